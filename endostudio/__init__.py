@@ -1,0 +1,1 @@
+"""Endoscopy video in, annotated datasets out."""

@@ -1,0 +1,33 @@
+"""The entry point. Commands load on demand, so that `select` never pays for Django."""
+
+import pkgutil
+import sys
+
+import click
+
+from endostudio.vision.errors import BadInput
+
+COMMANDS = ("demo", "serve", "select", "deidentify", "upload")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return pkgutil.resolve_name(f"endostudio.cli.{cmd_name}:{cmd_name}")
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="endostudio")
+def commands() -> None:
+    """Turn endoscopy video into de-identified, annotated datasets."""
+
+
+def main() -> None:
+    try:
+        commands()
+    except (BadInput, OSError) as error:
+        sys.exit(f"Error: {error}")

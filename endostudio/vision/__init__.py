@@ -1,0 +1,1 @@
+"""Image and video work in plain Python. Nothing here imports Django."""

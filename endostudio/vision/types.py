@@ -1,0 +1,28 @@
+"""The words that every part of `vision` shares."""
+
+from collections.abc import Callable
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rgb = NDArray[np.uint8]
+"""An image of shape (height, width, 3), in RGB order."""
+
+Mask = NDArray[np.bool_]
+"""An array of shape (height, width)."""
+
+Progress = Callable[[str, float], None]
+"""Told the stage in plain words, and the share of the whole work that is done (0 to 1)."""
+
+
+class Modality(StrEnum):
+    NBI = "nbi"
+    WL = "wl"
+
+
+class Quality(StrEnum):
+    INFORMATIVE = "informative"
+    BLURRED = "blurred"
+    SPECULAR = "specular"
+    UNDEREXPOSED = "underexposed"
