@@ -1,0 +1,59 @@
+"""Opens a video container with FFmpeg, so that nothing but that one file can be read."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from endostudio.vision.decoding.sniffing import AUDIO_ONLY, NOT_MEDIA
+from endostudio.vision.decoding.spans import Span, SpanReader
+from endostudio.vision.errors import BadInput
+
+_DEMUXERS = "mov,avi,matroska,asf,mpeg,mpegts"
+# DICOM may hold a stream with no container around it.
+_BARE_STREAMS = "mpegvideo,h264,hevc"
+
+
+@contextmanager
+def open_container(
+    path: Path, spans: Sequence[Span] | None = None
+) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """The container that is the whole file, or lies in `spans` of it, and its main video."""
+    options = {
+        "format_whitelist": _DEMUXERS if spans is None else f"{_DEMUXERS},{_BARE_STREAMS}",
+        # We do the reading, so FFmpeg needs no protocol, and "none" is not the name of one.
+        "protocol_whitelist": "none",
+        "enable_drefs": "0",
+    }
+    with SpanReader(path, spans) as file:
+        try:
+            container = av.open(file, "r", container_options=options, metadata_errors="ignore")
+        except av.FFmpegError:
+            file.seek(0)
+            raise BadInput(_why_unopenable(file.read(12) or b"")) from None
+        with container:
+            yield container, _main_video(container)
+
+
+def _why_unopenable(head: bytes) -> str:
+    if head[4:8] == b"ftyp":
+        return (
+            "The video is damaged or incomplete: its index is missing. "
+            "The recording or the copy was probably interrupted."
+        )
+    if head[8:] == b"AVI " or head[:4] in (b"\x1a\x45\xdf\xa3", b"\x30\x26\xb2\x75"):
+        return "The video is damaged or incomplete: its header cannot be read."
+    return NOT_MEDIA
+
+
+def _main_video(container: InputContainer) -> av.VideoStream:
+    videos = [s for s in container.streams.video if Disposition.attached_pic not in s.disposition]
+    if not videos:
+        raise BadInput(AUDIO_ONLY if container.streams.audio else "The file holds no video.")
+    decodable = [stream for stream in videos if stream.codec_context is not None]
+    if not decodable:
+        raise BadInput("The video is compressed with a codec that is not supported.")
+    return max(decodable, key=lambda stream: stream.width * stream.height)

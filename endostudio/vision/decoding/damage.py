@@ -1,0 +1,34 @@
+"""What was lost from a damaged video, and how to say so."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Damage:
+    read: int = 0
+    """Frames that were decoded, the flawed ones among them."""
+    flawed: int = 0
+    """Frames in which the decoder had to paint over a part."""
+    lost: int = 0
+    """Frames that could not be decoded at all."""
+    cut_short: bool = False
+    missing_s: float = 0.0
+    """How much more the header promised, where it tells."""
+
+    def note(self) -> str:
+        losses = []
+        if self.lost:
+            losses.append(f"about {_frames(self.lost)} could not be read")
+        if self.flawed:
+            losses.append(f"{_frames(self.flawed)} or more may show blocks or smears")
+        if self.missing_s:
+            losses.append(f"it ends {self.missing_s:.1f} s earlier than its header says")
+        elif self.cut_short:
+            losses.append("it breaks off, and an unknown length is missing at the end")
+        if not losses:
+            return ""
+        return f"The video is damaged: {'; '.join(losses)}. {_frames(self.read)} could be read."
+
+
+def _frames(count: int) -> str:
+    return f"{count:,} frame{'' if count == 1 else 's'}"

@@ -1,0 +1,101 @@
+"""DICOM files. Only the tags that describe the pixels are read, and none is passed on."""
+
+import io
+import struct
+from collections.abc import Generator, Iterator
+from fractions import Fraction
+from itertools import accumulate, chain, count
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+import pydicom
+from numpy.typing import NDArray
+from pydicom.pixels import apply_color_lut, iter_pixels
+from pydicom.uid import MPEGTransferSyntaxes
+
+from endostudio.vision.decoding.clock import Clock
+from endostudio.vision.decoding.damage import Damage
+from endostudio.vision.decoding.frames import VideoFrame, square_size
+from endostudio.vision.decoding.pixels import as_rgb, to_8_bit
+from endostudio.vision.decoding.spans import Span
+from endostudio.vision.errors import BadInput
+from endostudio.vision.types import Rgb
+
+_ITEM_TAG = b"\xfe\xff\x00\xe0"
+_PIXEL_DATA_HEADER_BYTES = 12
+
+
+class Dicom:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            with path.open("rb") as file:
+                self._tags = tags = pydicom.dcmread(file, stop_before_pixels=True)
+                self._pixels_at = file.tell()
+            self._syntax = tags.file_meta.TransferSyntaxUID
+            self.size = int(tags.get("Columns") or 0), int(tags.get("Rows") or 0)
+            self.expected_frames = max(int(tags.get("NumberOfFrames") or 1), 1)
+            self._step_s = self._read_step()
+            self._pixel_aspect = self._read_pixel_aspect()
+        except Exception:
+            # Not chained: pydicom's errors quote the values of tags.
+            raise BadInput("The DICOM file is damaged: its header cannot be read.") from None
+        if 0 in self.size:
+            raise BadInput("The DICOM file holds no image.")
+        self.holds_stream = self._syntax in MPEGTransferSyntaxes
+        self.is_video = self.holds_stream or self.expected_frames > 1
+        self.duration_s = self.expected_frames * self._step_s
+
+    def stream_spans(self) -> list[Span]:
+        """Where in the file the fragments of an encapsulated video lie."""
+        spans = []
+        size = self._path.stat().st_size
+        with self._path.open("rb") as file:
+            file.seek(self._pixels_at + _PIXEL_DATA_HEADER_BYTES)
+            while len(item := file.read(8)) == 8 and item.startswith(_ITEM_TAG):
+                (length,) = struct.unpack("<I", item[4:])
+                spans.append((file.tell(), min(length, size - file.tell())))
+                file.seek(length, io.SEEK_CUR)
+        return spans[1:]  # The first item is a table of offsets.
+
+    def frames(self, damage: Damage | None = None) -> Generator[VideoFrame, None, None]:
+        """The frames of a file that stores each on its own, up to the first broken one."""
+        clock, stamps = Clock(self._step_s), self._stamps()
+        read = 0
+        for rgb in self._pictures():
+            size = square_size(rgb.shape[1], rgb.shape[0], self._pixel_aspect)
+            picture = av.VideoFrame.from_ndarray(rgb, "rgb24")
+            yield VideoFrame(read, clock.tell(next(stamps)), *size, picture)
+            read += 1
+        if damage:
+            damage.lost = max(self.expected_frames - read, 0)
+
+    def _pictures(self) -> Iterator[Rgb]:
+        try:
+            for samples in iter_pixels(self._path):
+                yield self._rgb(samples)
+        except Exception:
+            return
+
+    def _rgb(self, samples: NDArray[Any]) -> Rgb:
+        model = self._tags.PhotometricInterpretation
+        if model == "PALETTE COLOR":
+            return as_rgb(to_8_bit(apply_color_lut(samples, self._tags)[..., :3]))
+        image = to_8_bit(samples, self._tags.get("BitsStored"))
+        return as_rgb(np.invert(image) if model == "MONOCHROME1" else image)
+
+    def _stamps(self) -> Iterator[float | None]:
+        steps_ms = self._tags.get("FrameTimeVector") or []
+        return chain(accumulate(float(step) / 1000 for step in steps_ms), (None for _ in count()))
+
+    def _read_step(self) -> float:
+        if (milliseconds := float(self._tags.get("FrameTime") or 0)) > 0:
+            return milliseconds / 1000
+        rate = self._tags.get("CineRate") or self._tags.get("RecommendedDisplayFrameRate")
+        return 1 / max(float(rate or 25), 1)
+
+    def _read_pixel_aspect(self) -> Fraction | None:
+        height, width = self._tags.get("PixelAspectRatio") or (0, 0)
+        return Fraction(int(width), int(height)) if height else None

@@ -1,0 +1,84 @@
+"""A decoded frame, converted only when and as large as it is looked at."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import lru_cache
+from threading import get_ident
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from numpy.typing import NDArray
+
+from endostudio.vision.decoding.orientation import UPRIGHT, Orientation
+from endostudio.vision.types import Rgb
+
+Size = tuple[int, int]
+"""Width and height, in pixels."""
+
+_UNSPECIFIED_MATRIX = 2
+# Without these two, swscale takes short cuts that are up to three levels off.
+_EXACT = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+
+
+@dataclass(frozen=True, eq=False)
+class VideoFrame:
+    """One frame as a player shows it. It stays valid for as long as it is kept."""
+
+    index: int
+    time_s: float
+    width: int
+    height: int
+    _picture: av.VideoFrame = field(repr=False)
+    _orientation: Orientation = field(default=UPRIGHT, repr=False)
+
+    def rgb(self, size: Size | None = None) -> Rgb:
+        return self._convert("rgb24", size)
+
+    def grey(self, size: Size | None = None) -> NDArray[np.uint8]:
+        """Luma from 0 to 255, of shape (height, width)."""
+        return self._convert("gray", size)
+
+    def _convert(self, pixel_format: str, size: Size | None) -> NDArray[np.uint8]:
+        picture = self._picture
+        width, height = self._orientation.swap(size or (self.width, self.height))
+        scaling = Interpolation.AREA if width < picture.width else Interpolation.BICUBIC
+        converted = _reformatter(pixel_format, width, height, get_ident()).reformat(
+            picture,
+            width,
+            height,
+            pixel_format,
+            src_colorspace=_assumed_matrix(picture),
+            dst_colorspace=_assumed_matrix(picture),
+            dst_color_range=ColorRange.JPEG,
+            interpolation=scaling | _EXACT,
+            threads=1,
+        )
+        pixels = np.asarray(converted.to_ndarray(), np.uint8)
+        if converted is picture:
+            # The caller may draw on the result, and the decoder may still refer to this picture.
+            pixels = pixels.copy()
+        return self._orientation.apply(pixels)
+
+
+def square_size(width: int, height: int, pixel_aspect: Fraction | None) -> Size:
+    """The size with square pixels. One side is stretched, so that no detail is lost."""
+    if not pixel_aspect or not 1 / 4 <= pixel_aspect <= 4:
+        return width, height
+    if pixel_aspect > 1:
+        return round(width * pixel_aspect), height
+    return width, round(height / pixel_aspect)
+
+
+def _assumed_matrix(picture: av.VideoFrame) -> Colorspace | None:
+    """Players take untagged HD video to be BT.709, where swscale would take BT.601."""
+    if picture.colorspace != _UNSPECIFIED_MATRIX:
+        return None
+    is_hd = picture.width >= 1280 or picture.height >= 720
+    return Colorspace.ITU709 if is_hd else Colorspace.ITU601
+
+
+@lru_cache(maxsize=16)
+def _reformatter(pixel_format: str, width: int, height: int, thread: int) -> VideoReformatter:
+    """One for each output and thread: setting one up costs more than using it."""
+    return VideoReformatter()

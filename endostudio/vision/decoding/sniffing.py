@@ -1,0 +1,64 @@
+"""Tells what a file is from its first bytes. Its name is never looked at."""
+
+import re
+from enum import Enum, auto
+from pathlib import Path
+
+from endostudio.vision.decoding.limits import Limits
+from endostudio.vision.errors import BadInput
+
+AUDIO_ONLY = "The file holds audio only: there is no picture in it."
+NOT_MEDIA = (
+    "The file is not a video or an image in a supported format "
+    "(MP4, MOV, AVI, MKV, WMV, MPEG, JPEG, PNG, BMP, TIFF, DICOM)."
+)
+
+
+class Kind(Enum):
+    DICOM = auto()
+    TIFF = auto()
+    PICTURE = auto()
+    """JPEG, PNG or BMP."""
+    OTHER = auto()
+    """Perhaps a video container: only FFmpeg can tell."""
+
+
+# DICOM comes first, as its free preamble may pass for a TIFF header.
+_SIGNATURES = {
+    Kind.DICOM: rb".{128}DICM",
+    Kind.TIFF: rb"II[*+]\0|MM\0[*+]",
+    Kind.PICTURE: rb"\xff\xd8\xff|\x89PNG|BM.{13}\0\0\0",
+}
+
+# These only choose the wording. What keeps such files out is the allow-list of demuxers.
+_REFUSALS = {
+    "The file is a playlist that points to other files, not a video.": (
+        rb"(\xef\xbb\xbf)?\s*(?i:#EXTM3U|ffconcat|file |\[playlist]|<asx|(<\?xml.*)?<MPD)"
+    ),
+    AUDIO_ONLY: rb"RIFF.{4}WAVE|FORM.{4}AIF|ID3|fLaC|OggS.{24,25}(OpusHead|vorbis)|\xff[\xf1\xfb]",
+    # These share MP4's container, and would be read as a video of their tiles.
+    "HEIC and AVIF images are not supported: save the image as JPEG or PNG.": (
+        rb".{4}ftyp(hei[cx]|mif1|avif)"
+    ),
+}
+
+
+def sniff(path: Path, limits: Limits | None = None) -> Kind:
+    try:
+        with path.open("rb") as file:
+            head = file.read(512)
+        size = path.stat().st_size
+    except OSError as error:
+        # Not chained: the original error holds the path.
+        raise BadInput(f"The file cannot be read: {error.strerror}.") from None
+    if not head:
+        raise BadInput("The file is empty.")
+    if limits:
+        limits.check_bytes(size)
+    for kind, signature in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return kind
+    for message, signature in _REFUSALS.items():
+        if re.match(signature, head, re.DOTALL):
+            raise BadInput(message)
+    return Kind.OTHER

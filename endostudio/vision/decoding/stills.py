@@ -1,0 +1,77 @@
+"""Still images."""
+
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageCms
+
+from endostudio.vision.decoding.dicom import Dicom
+from endostudio.vision.decoding.limits import DEFAULT_LIMITS, Limits
+from endostudio.vision.decoding.orientation import Orientation
+from endostudio.vision.decoding.pixels import as_rgb, over_black, to_8_bit
+from endostudio.vision.decoding.sniffing import Kind, sniff
+from endostudio.vision.decoding.tiff import read_tiff
+from endostudio.vision.decoding.video import is_video
+from endostudio.vision.errors import BadInput
+from endostudio.vision.types import Rgb
+
+_DAMAGED = "The image is damaged or incomplete."
+
+
+def read_stills(path: Path | str, limits: Limits = DEFAULT_LIMITS) -> Iterator[Rgb]:
+    """Each picture in the file, upright: one, unless it is a TIFF of several pages."""
+    path = Path(path)
+    kind = sniff(path, limits)
+    if is_video(path):
+        raise BadInput("The file is a video, not a still image.")
+    reader = {Kind.PICTURE: _read_picture, Kind.TIFF: read_tiff, Kind.DICOM: _read_dicom}[kind]
+    found = False
+    try:
+        for still in reader(path, limits):
+            found = True
+            yield still
+    except BadInput:
+        raise
+    except Image.DecompressionBombError:
+        raise limits.too_many_pixels() from None
+    except Exception:
+        # On a broken file these libraries raise errors of every type, some with the path in them.
+        raise BadInput(_DAMAGED) from None
+    if not found:
+        raise BadInput(_DAMAGED)
+
+
+def _read_dicom(path: Path, limits: Limits) -> Iterator[Rgb]:
+    dicom = Dicom(path)
+    limits.check_size(*dicom.size)
+    for frame in dicom.frames():
+        yield frame.rgb()
+
+
+def _read_picture(path: Path, limits: Limits) -> Iterator[Rgb]:
+    with Image.open(path, formats=["JPEG", "PNG", "BMP"]) as image:
+        limits.check_size(*image.size)
+        rgb = _colours(image)
+        if image.has_transparency_data:
+            rgb = over_black(rgb, np.asarray(image.convert("RGBA"))[..., 3])
+        yield Orientation.from_exif(image.getexif().get(ExifTags.Base.Orientation)).apply(rgb)
+
+
+def _colours(image: Image.Image) -> Rgb:
+    if image.mode.startswith("I"):
+        # Pillow's own conversion of 16-bit grey clips at 255.
+        return as_rgb(to_8_bit(np.asarray(image), 16))
+    if image.mode != "CMYK":
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB").convert("RGB")
+    if profile := image.info.get("icc_profile"):
+        # A profile that is broken, or is for grey, is ignored, as browsers do.
+        with suppress(ImageCms.PyCMSError):
+            srgb = ImageCms.createProfile("sRGB")
+            image = (
+                ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
+                or image
+            )
+    return np.array(image.convert("RGB"))

@@ -1,0 +1,68 @@
+"""TIFF, read with tifffile: Pillow cuts deep colour short and refuses files with odd tags."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from PIL import Image
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+
+from endostudio.vision.decoding.limits import Limits
+from endostudio.vision.decoding.orientation import Orientation
+from endostudio.vision.decoding.pixels import as_rgb, over_black, to_8_bit
+from endostudio.vision.errors import BadInput
+from endostudio.vision.types import Rgb
+
+_MAX_CHANNELS = 5  # CMYK and alpha
+
+
+def read_tiff(path: Path, limits: Limits) -> Iterator[Rgb]:
+    with tifffile.TiffFile(path) as tiff:
+        for number, entry in enumerate(tiff.pages):
+            page = entry.aspage()
+            if page.is_mask or (page.is_reduced and number > 0):
+                continue  # A thumbnail of another page, not a picture of its own.
+            limits.check_size(page.imagewidth, page.imagelength * page.imagedepth)
+            if page.is_tiled:
+                limits.check_size(page.tilewidth, page.tilelength)
+            if page.samplesperpixel > _MAX_CHANNELS:
+                raise BadInput("The TIFF has more channels than a colour image has.")
+            orientation = Orientation.from_exif(page.tags.valueof("Orientation"))
+            yield orientation.apply(_rgb(page))
+
+
+def _rgb(page: tifffile.TiffPage) -> Rgb:
+    # Channels are stored either in planes (the first axis) or interleaved (the last).
+    stored = page.asarray(squeeze=False)[:, 0]
+    samples = np.moveaxis(stored, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
+    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+        # A palette should be 16-bit, but some programs write 8-bit values into it.
+        palette = to_8_bit(page.colormap.T, 16 if page.colormap.max() > 255 else 8)
+        return palette[samples[..., 0].astype(np.intp)]
+
+    channels = to_8_bit(samples, page.bitspersample)
+    rgb = _colours(page, channels)
+    if EXTRASAMPLE.UNASSALPHA in page.extrasamples:
+        return over_black(rgb, channels[..., -1])
+    return rgb
+
+
+def _colours(page: tifffile.TiffPage, channels: Rgb) -> Rgb:
+    def converted(mode: str, count: int) -> Rgb:
+        size = page.imagewidth, page.imagelength
+        return np.array(Image.frombytes(mode, size, channels[..., :count].tobytes()).convert("RGB"))
+
+    match page.photometric:
+        case PHOTOMETRIC.MINISBLACK if channels.shape[2] < 3:
+            return as_rgb(channels[..., 0])
+        case PHOTOMETRIC.MINISWHITE:
+            return as_rgb(255 - channels[..., 0])
+        case PHOTOMETRIC.SEPARATED:
+            return converted("CMYK", 4)
+        case PHOTOMETRIC.YCBCR if page.compression not in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
+            return converted("YCbCr", 3)
+        # Three "grey" channels are mislabelled RGB, and the JPEG decoder has converted YCbCr.
+        case PHOTOMETRIC.RGB | PHOTOMETRIC.MINISBLACK | PHOTOMETRIC.YCBCR:
+            return channels[..., :3]
+    raise BadInput("The TIFF's colour model is not supported: save it as RGB.")

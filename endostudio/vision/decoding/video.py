@@ -1,0 +1,86 @@
+"""A video file of any supported kind."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Self
+from weakref import WeakSet
+
+from endostudio.vision.decoding.containers import open_container
+from endostudio.vision.decoding.damage import Damage
+from endostudio.vision.decoding.dicom import Dicom
+from endostudio.vision.decoding.frames import VideoFrame
+from endostudio.vision.decoding.limits import DEFAULT_LIMITS, Limits
+from endostudio.vision.decoding.sniffing import Kind, sniff
+from endostudio.vision.decoding.streams import StreamSource
+from endostudio.vision.errors import BadInput
+
+
+def is_video(path: Path | str) -> bool:
+    """True for a video and False for stills. Anything else raises `BadInput`."""
+    path = Path(path)
+    match sniff(path):
+        case Kind.DICOM:
+            return Dicom(path).is_video
+        case Kind.OTHER:
+            with open_container(path):
+                return True
+    return False
+
+
+class Video:
+    """Use as `with Video(path) as video: for frame in video.frames(): ...`."""
+
+    expected_frames: int | None
+    """The header's word, good for a progress bar only."""
+    duration_s: float
+    """The header's word (0 if it has none), until a whole pass has measured it."""
+    damage: str
+    """After a whole pass: a note for users on what was lost, or empty."""
+
+    def __init__(self, path: Path | str, limits: Limits = DEFAULT_LIMITS) -> None:
+        self._source = _open_source(Path(path), limits)
+        self._limits = limits
+        self._passes: WeakSet[Generator[VideoFrame, None, None]] = WeakSet()
+        self.expected_frames = self._source.expected_frames
+        self.duration_s = self._source.duration_s or 0.0
+        self.damage = ""
+        limits.check_seconds(self.duration_s)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for unfinished in list(self._passes):
+            unfinished.close()
+
+    def frames(self) -> Iterator[VideoFrame]:
+        """Every readable frame. Each call is a pass of its own, from the start."""
+        frames = self._decode()
+        self._passes.add(frames)
+        return frames
+
+    def _decode(self) -> Generator[VideoFrame, None, None]:
+        damage = Damage()
+        time_s = step_s = 0.0
+        with closing(self._source.frames(damage)) as frames:
+            for frame in frames:
+                self._limits.check_size(frame.width, frame.height)
+                self._limits.check_seconds(frame.time_s)
+                time_s, step_s = frame.time_s, frame.time_s - time_s
+                damage.read += 1
+                yield frame
+        if not damage.read:
+            raise BadInput("The video is damaged: not one frame of it can be read.")
+        self.duration_s = time_s + step_s or self.duration_s
+        self.damage = damage.note()
+
+
+def _open_source(path: Path, limits: Limits) -> StreamSource | Dicom:
+    kind = sniff(path, limits)
+    if kind is Kind.OTHER:
+        return StreamSource(path, limits)
+    if kind is Kind.DICOM and (dicom := Dicom(path)).is_video:
+        limits.check_size(*dicom.size)
+        return StreamSource(path, limits, dicom.stream_spans()) if dicom.holds_stream else dicom
+    raise BadInput("The file is a still image, not a video.")

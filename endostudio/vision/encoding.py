@@ -1,0 +1,114 @@
+"""Writes the media that we store and serve. Pixels and times go in, and nothing else."""
+
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import av
+import cv2
+from av.video.frame import PictureType
+from av.video.reformatter import (
+    ColorPrimaries,
+    ColorRange,
+    Colorspace,
+    ColorTrc,
+    Interpolation,
+    VideoReformatter,
+)
+from PIL import Image
+
+from endostudio.vision.types import Rgb
+
+_TICKS_PER_SECOND = 90_000
+_KEYFRAME_TICKS = 2 * _TICKS_PER_SECOND
+_BT709_MATRIX = 1
+
+
+class VideoWriter:
+    """An H.264 MP4 that browsers play. If the `with` block fails, no file is left.
+
+    `size` is (width, height). H.264 needs both even, so an odd one gains a copy of the last
+    column or row.
+    """
+
+    def __init__(self, path: Path | str, size: tuple[int, int]) -> None:
+        self._path = Path(path)
+        self._size = width, height = size
+        self._container = av.open(  # noqa: TID251 (for writing)
+            # The prefix keeps a colon in the path from being read as a protocol.
+            f"file:{self._path}",
+            "w",
+            format="mp4",
+            container_options={"movflags": "+faststart", "fflags": "+bitexact"},
+        )
+        self._stream = self._container.add_stream(
+            "libx264", rate=25, options={"preset": "superfast", "crf": "18", "bf": "0"}
+        )
+        self._stream.time_base = Fraction(1, _TICKS_PER_SECOND)
+        codec = self._stream.codec_context
+        codec.width, codec.height = width + width % 2, height + height % 2
+        codec.pix_fmt = "yuv420p"
+        codec.time_base = Fraction(1, _TICKS_PER_SECOND)
+        codec.thread_type = "FRAME"
+        codec.colorspace, codec.color_range = _BT709_MATRIX, ColorRange.MPEG
+        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.IEC61966_2_1
+        self._reformatter = VideoReformatter()
+        self._last_tick = -1
+        self._keyframe_due = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        finished = False
+        try:
+            with self._container:
+                if error is None:
+                    self._container.mux(self._stream.encode(None))
+            finished = error is None
+        finally:
+            if not finished:
+                self._path.unlink(missing_ok=True)
+
+    def write(self, rgb: Rgb, time_s: float) -> None:
+        height, width = rgb.shape[:2]
+        if (width, height) != self._size:
+            raise ValueError(f"A frame of {(width, height)} does not fit a video of {self._size}.")
+        padded = cv2.copyMakeBorder(rgb, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        frame = self._reformatter.reformat(
+            av.VideoFrame.from_numpy_buffer(padded, "rgb24"),
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
+            threads=1,
+        )
+        # Two frames on one tick would become one, and shift the numbers of all that follow.
+        self._last_tick = max(round(time_s * _TICKS_PER_SECOND), self._last_tick + 1)
+        frame.pts, frame.time_base = self._last_tick, Fraction(1, _TICKS_PER_SECOND)
+        if self._last_tick >= self._keyframe_due:
+            frame.pict_type = PictureType.I
+            self._keyframe_due = self._last_tick + _KEYFRAME_TICKS
+        self._container.mux(self._stream.encode(frame))
+
+
+def write_jpeg(path: Path | str, rgb: Rgb) -> None:
+    # Colour is kept at full resolution: fine vessels differ from mucosa mostly in colour.
+    Image.fromarray(rgb).save(path, "JPEG", quality=95, subsampling="4:4:4")
+
+
+def write_png(path: Path | str, rgb: Rgb) -> None:
+    Image.fromarray(rgb).save(path, "PNG", compress_level=3)
+
+
+def write_thumbnail(path: Path | str, rgb: Rgb, side: int = 360) -> None:
+    """A JPEG whose longer side is at most `side`."""
+    image = Image.fromarray(rgb)
+    image.thumbnail((side, side))
+    image.save(path, "JPEG", quality=85)
