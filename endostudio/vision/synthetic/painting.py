@@ -1,0 +1,111 @@
+"""Gives a relief its mucosa, and lights it from the scope's tip."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from endostudio.vision.synthetic.anatomy import Relief
+from endostudio.vision.synthetic.canvas import Canvas, Field, ramp
+from endostudio.vision.types import Modality, Rgb
+
+_Colour = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class _Palette:
+    mucosa: _Colour
+    flushed: _Colour
+    cartilage: _Colour
+    fold: _Colour
+    airway: _Colour
+    lesion: _Colour
+    capillary: _Colour
+    vein: _Colour
+    shadow: _Colour
+    """How fast each channel fades in shade: red light scatters furthest under the surface."""
+
+
+_PALETTES = {
+    Modality.WL: _Palette(
+        mucosa=(226, 128, 112),
+        flushed=(208, 92, 88),
+        cartilage=(244, 178, 146),
+        fold=(250, 224, 208),
+        airway=(120, 58, 52),
+        lesion=(226, 100, 96),
+        capillary=(176, 44, 48),
+        vein=(170, 72, 88),
+        shadow=(0.8, 1.15, 1.2),
+    ),
+    # Haemoglobin absorbs both narrow bands: shallow vessels show brown, and deep ones cyan.
+    Modality.NBI: _Palette(
+        mucosa=(150, 146, 124),
+        flushed=(138, 112, 92),
+        cartilage=(176, 190, 170),
+        fold=(204, 222, 210),
+        airway=(58, 68, 60),
+        lesion=(168, 136, 116),
+        capillary=(84, 48, 36),
+        vein=(58, 122, 116),
+        shadow=(1.0, 1.0, 1.05),
+    ),
+}
+
+
+def paint(canvas: Canvas, relief: Relief) -> dict[Modality, Rgb]:
+    """The same tissue under each light."""
+    mucosa = (1 - relief.airway) * (1 - relief.fold) * (1 - relief.lesion)
+    mottle = 0.5 * canvas.noise(9) + 0.3 * canvas.noise(30) + 0.25 * canvas.noise(110)
+    flush = 0.8 * ramp(mottle, -1, 1.6)
+    veins = 0.5 * canvas.blur(canvas.vessels(40, 0.45, 0.009, 0.22), 0.004) * mucosa
+    capillaries = (
+        0.6 * canvas.vessels(260, 0.2, 0.003, 0.4) * mucosa * ramp(canvas.noise(7), -2, 1)
+        + 0.45 * canvas.vessels(110, 0.3, 0.003, 0.07) * relief.fold
+        # The dotted capillary loops that make a lesion stand out under NBI.
+        + 0.8 * ramp(canvas.noise(190), 0.4, 1.5) * relief.lesion
+    )
+    shade, glints = _light(canvas, relief)
+
+    def under(palette: _Palette) -> Rgb:
+        layers = [
+            (palette.flushed, flush),
+            (palette.cartilage, 0.75 * relief.cartilage),
+            (palette.fold, relief.fold * (1 - 0.35 * flush)),
+            (palette.airway, relief.airway),
+            (palette.lesion, relief.lesion),
+            (palette.vein, veins),
+            (palette.capillary, capillaries),
+        ]
+        channels = []
+        for channel in range(3):
+            value = np.full_like(shade, palette.mucosa[channel])
+            for colour, cover in layers:
+                value += cover * (colour[channel] - value)
+            value *= shade ** palette.shadow[channel]
+            channels.append(cv2.convertScaleAbs(value + glints * (255 - value)))
+        return np.dstack(channels)
+
+    return {modality: under(palette) for modality, palette in _PALETTES.items()}
+
+
+def _light(canvas: Canvas, relief: Relief) -> tuple[Field, Field]:
+    """The diffuse light on each point, and the highlights on its wet surface."""
+    height = relief.height
+    skin = height + 0.0016 * canvas.noise(26) + 0.0003 * canvas.noise(90)
+    hollow = np.maximum(canvas.blur(height, 0.05) - height, 0)
+    nearness = np.clip(0.80 + 0.75 * height + 0.2 * relief.fold + 0.15 * relief.lesion, 0.1, 1.08)
+    shade = nearness * (0.3 + 0.7 * _facing(canvas, skin)) * np.exp(-4.5 * hollow)
+
+    film = skin + 0.0007 * canvas.noise(120)
+    wet = ramp(canvas.noise(10), 0, 1.2) * (1 - relief.airway) * ramp(shade, 0.7, 0.9)
+    glints = ramp(_facing(canvas, film) * (0.99 + 0.01 * wet), 0.9955, 0.9995)
+    return shade, np.minimum(0.85 * glints + 0.5 * canvas.blur(glints, 0.012), 1)
+
+
+def _facing(canvas: Canvas, height: Field) -> Field:
+    """The cosine between the surface's normal and the way to the lamp."""
+    down, across = np.gradient(height, 2 / canvas.side)
+    lamp_x, lamp_y = -0.35 * canvas.x, -0.35 * canvas.y + 0.15
+    lengths = np.sqrt((1 + across**2 + down**2) * (1 + lamp_x**2 + lamp_y**2))
+    return np.maximum((1 - across * lamp_x - down * lamp_y) / lengths, 0)
