@@ -52,7 +52,7 @@ class Relief:
 class Larynx:
     def __init__(self, rng: np.random.Generator) -> None:
         self._opening = rng.uniform(0.17, 0.21)
-        self._fold_width = rng.uniform(0.125, 0.15)
+        self._fold_width = rng.uniform(0.14, 0.165)
         self._inlet_width = rng.uniform(0.56, 0.64)
         side, y = int(rng.choice([-1, 1])), rng.uniform(-0.04, 0.1)
         x = side * (float(self._gap(np.array(y))) + 0.04)
@@ -64,43 +64,45 @@ class Larynx:
         y = canvas.y + 0.02 * canvas.noise(6)
         out = np.abs(x)
 
-        past_glottis = np.maximum(out - self._gap(y), -0.40 - y + 1.5 * x * x)
-        taper = np.sqrt(np.clip((_COMMISSURE_Y + 0.05 - y) / 0.3, 0, 1))
-        past_fold = np.maximum(
-            past_glottis - self._fold_width * taper * ramp(y, -0.5, -0.2),
-            y - _COMMISSURE_Y - 0.03,
+        beyond_commissure = np.maximum(y - _COMMISSURE_Y, 0)
+        past_glottis = _smooth_max(
+            out - self._gap(y) + 0.5 * beyond_commissure, -0.42 - y + 1.2 * x * x, 0.06
         )
-        tracheal_rings = 0.012 * np.sin(48 * np.hypot(1.3 * x, y + 0.36))
-        airway = 1 - ramp(past_glottis, -0.004, 0.006)
+        taper = 0.35 + 0.65 * np.sqrt(np.clip((_COMMISSURE_Y - y) / 0.4, 0, 1))
+        past_fold = past_glottis - self._fold_width * taper * ramp(y, -0.6, -0.15)
+        tracheal_rings = 0.006 * np.sin(55 * np.hypot(1.1 * x, y + 0.3))
+        airway = 1 - ramp(past_glottis, -0.008, 0.012)
         height = (
-            airway * (tracheal_rings - 0.26 * ramp(y, 0.35, -0.35))
-            + 0.07 * ledge(past_glottis, 0.05)
-            + 0.17 * ledge(past_fold, 0.2)
-            + 0.10 * bump(x, y, (0, 0.60), (0.17, 0.13))  # the epiglottic tubercle
+            airway * (tracheal_rings - 0.42 * ramp(y, 0.45, -0.3))
+            + 0.06 * ramp(past_glottis, -0.02, 0.07)
+            + 0.15 * ledge(past_fold, 0.22)  # the ventricular folds
+            + 0.10 * bump(x, y, (0, 0.60), (0.22, 0.14))  # the epiglottic tubercle
         )
 
         # The rim of the inlet is an oval, with the piriform sinuses beyond it on either side.
-        oval = np.hypot(x / (self._inlet_width + 0.12 * y), (y - 0.16) / 0.72)
-        rim = np.exp(-np.minimum(((oval - 1) / 0.15) ** 2, 30))
-        height += 0.11 * rim - 0.26 * ramp(oval, 1.05, 1.3) * ramp(oval, 1.9, 1.3)
+        oval = np.hypot(x / (self._inlet_width + 0.16 * y), (y - 0.2) / 0.8)
+        rim = bump(oval, y, (1, 0.1), (0.17, 0.7))
+        height += 0.15 * rim - 0.05 * bump(oval, y, (0.74, 0.1), (0.14, 0.5))
+        height -= 0.24 * ramp(oval, 1.0, 1.35) * ramp(oval, 2.1, 1.3)
         arytenoids = np.zeros_like(height)
-        for centre, radius in (((0.2, -0.5), 0.16), ((0.41, -0.35), 0.13)):
-            arytenoids += bump(out, y, centre, (radius, radius)) ** 1.5
-        height += 0.13 * arytenoids
+        for centre_x, centre_y, radius in ((0.22, -0.54, 0.19), (0.44, -0.36, 0.16)):
+            dome = ledge(radius - np.hypot(out - centre_x, 1.1 * (y - centre_y)), radius)
+            arytenoids = _smooth_max(arytenoids, canvas.blur(dome, 0.02), 0.1)
+        height += arytenoids * (0.3 - height)
 
         past_epiglottis = y - 0.66 + 0.62 * x * x
         epiglottis = ledge(past_epiglottis, 0.13) * ramp(past_epiglottis, 0.6, 0.1)
         height += 0.24 * epiglottis
 
         in_lesion = self.lesion.inside(canvas.x, canvas.y)
-        lesion = ramp(in_lesion, -0.004, 0.006)
-        mound = 0.07 + ledge(in_lesion, 0.06) * (0.06 + 0.004 * canvas.noise(70))
+        lesion = ramp(in_lesion, -0.012, 0.012)
+        mound = 0.05 + ramp(in_lesion, -0.01, 0.07) * (0.035 + 0.005 * canvas.noise(60))
         height += lesion * (np.maximum(mound, height) - height)
 
-        fold = (1 - airway) * ramp(past_fold, 0.008, -0.012) * ramp(y, -0.4, -0.2)
-        cartilage = 0.5 * arytenoids + 0.3 * rim + epiglottis * ramp(past_epiglottis, 0.3, 0.05)
+        fold = (1 - airway) * ramp(past_fold, 0.012, -0.06) * ramp(y, -0.46, -0.12)
+        cartilage = 0.6 * arytenoids + 0.3 * rim + epiglottis * ramp(past_epiglottis, 0.3, 0.05)
         return Relief(
-            height=canvas.blur(height, 0.004),
+            height=canvas.blur(height, 0.006),
             airway=airway * (1 - lesion),
             fold=fold * (1 - lesion),
             cartilage=np.minimum(cartilage, 1),
@@ -109,10 +111,15 @@ class Larynx:
 
     def adduction(self, x: Field, y: Field) -> Field:
         """How far to the side the tissue now seen at (x, y) lay before the folds closed."""
-        travel = 0.8 * self._gap(np.maximum(y, _VOCAL_PROCESS_Y)) * ramp(y, -0.95, -0.4)
+        travel = 0.7 * self._gap(np.maximum(y, _VOCAL_PROCESS_Y)) * ramp(y, -1.2, -0.3)
         return travel * np.tanh(x / 0.035) * ramp(np.abs(x), 0.9, 0.1)
 
     def _gap(self, y: Field) -> Field:
         """Half the width of the open glottis."""
         along = np.clip((_COMMISSURE_Y - y) / (_COMMISSURE_Y - _VOCAL_PROCESS_Y), 0, None)
-        return self._opening * along**0.85
+        return self._opening * along**0.9
+
+
+def _smooth_max(a: Field, b: Field, width: float) -> Field:
+    """The larger of the two, with the corner rounded where they are within `width`."""
+    return np.maximum(a, b) + np.maximum(width - np.abs(a - b), 0) ** 2 / (4 * width)

@@ -17,7 +17,7 @@ Points = NDArray[Any]
 class Canvas:
     def __init__(self, side: int, rng: np.random.Generator) -> None:
         self.side, self.rng = side, rng
-        axis = np.linspace(-1, 1, side, dtype=np.float32)
+        axis = (np.arange(side, dtype=np.float32) + 0.5) * 2 / side - 1
         self.x, self.y = np.meshgrid(axis, axis)
 
     def noise(self, across: int, down: int | None = None) -> Field:

@@ -31,17 +31,17 @@ _PALETTES = {
         mucosa=(226, 128, 112),
         flushed=(208, 92, 88),
         cartilage=(244, 178, 146),
-        fold=(250, 224, 208),
+        fold=(246, 214, 196),
         airway=(120, 58, 52),
-        lesion=(226, 100, 96),
+        lesion=(226, 122, 112),
         capillary=(176, 44, 48),
         vein=(170, 72, 88),
         shadow=(0.8, 1.15, 1.2),
     ),
     # Haemoglobin absorbs both narrow bands: shallow vessels show brown, and deep ones cyan.
     Modality.NBI: _Palette(
-        mucosa=(150, 146, 124),
-        flushed=(138, 112, 92),
+        mucosa=(160, 164, 140),
+        flushed=(150, 124, 102),
         cartilage=(176, 190, 170),
         fold=(204, 222, 210),
         airway=(58, 68, 60),
@@ -56,14 +56,14 @@ _PALETTES = {
 def paint(canvas: Canvas, relief: Relief) -> dict[Modality, Rgb]:
     """The same tissue under each light."""
     mucosa = (1 - relief.airway) * (1 - relief.fold) * (1 - relief.lesion)
-    mottle = 0.5 * canvas.noise(9) + 0.3 * canvas.noise(30) + 0.25 * canvas.noise(110)
+    mottle = 0.5 * canvas.noise(9) + 0.3 * canvas.noise(30) + 0.3 * canvas.noise(150)
     flush = 0.8 * ramp(mottle, -1, 1.6)
     veins = 0.5 * canvas.blur(canvas.vessels(40, 0.45, 0.009, 0.22), 0.004) * mucosa
     capillaries = (
-        0.6 * canvas.vessels(260, 0.2, 0.003, 0.4) * mucosa * ramp(canvas.noise(7), -2, 1)
-        + 0.45 * canvas.vessels(110, 0.3, 0.003, 0.07) * relief.fold
+        0.5 * canvas.vessels(420, 0.2, 0.003, 0.3) * mucosa * ramp(canvas.noise(7), -2, 1)
+        + 0.45 * canvas.vessels(220, 0.3, 0.003, 0.05) * relief.fold
         # The dotted capillary loops that make a lesion stand out under NBI.
-        + 0.8 * ramp(canvas.noise(190), 0.4, 1.5) * relief.lesion
+        + 0.7 * ramp(canvas.noise(260), 0, 1.6) * relief.lesion
     )
     shade, glints = _light(canvas, relief)
 
@@ -71,7 +71,7 @@ def paint(canvas: Canvas, relief: Relief) -> dict[Modality, Rgb]:
         layers = [
             (palette.flushed, flush),
             (palette.cartilage, 0.75 * relief.cartilage),
-            (palette.fold, relief.fold * (1 - 0.35 * flush)),
+            (palette.fold, relief.fold * (1 - 0.45 * flush)),
             (palette.airway, relief.airway),
             (palette.lesion, relief.lesion),
             (palette.vein, veins),
@@ -94,13 +94,18 @@ def _light(canvas: Canvas, relief: Relief) -> tuple[Field, Field]:
     height = relief.height
     skin = height + 0.0016 * canvas.noise(26) + 0.0003 * canvas.noise(90)
     hollow = np.maximum(canvas.blur(height, 0.05) - height, 0)
-    nearness = np.clip(0.80 + 0.75 * height + 0.2 * relief.fold + 0.15 * relief.lesion, 0.1, 1.08)
-    shade = nearness * (0.3 + 0.7 * _facing(canvas, skin)) * np.exp(-4.5 * hollow)
+    nearness = np.clip(0.86 + 0.85 * height + 0.12 * relief.fold + 0.15 * relief.lesion, 0.1, 1.12)
+    shade = (
+        nearness
+        * (0.3 + 0.7 * _facing(canvas, skin))
+        * np.exp(-4.5 * hollow)
+        * (1 - 0.3 * relief.airway)
+    )
 
-    film = skin + 0.0007 * canvas.noise(120)
+    film = skin + 0.0006 * canvas.noise(170)
     wet = ramp(canvas.noise(10), 0, 1.2) * (1 - relief.airway) * ramp(shade, 0.7, 0.9)
-    glints = ramp(_facing(canvas, film) * (0.99 + 0.01 * wet), 0.9955, 0.9995)
-    return shade, np.minimum(0.85 * glints + 0.5 * canvas.blur(glints, 0.012), 1)
+    glints = ramp(_facing(canvas, film) * (0.99 + 0.01 * wet), 0.995, 0.999)
+    return shade, np.minimum(0.9 * glints + 0.7 * canvas.blur(glints, 0.012), 1)
 
 
 def _facing(canvas: Canvas, height: Field) -> Field:

@@ -16,24 +16,25 @@ _FIELD_OF_VIEW = 0.84
 
 class Scope:
     def __init__(self, seed: int, side: int) -> None:
-        self._seed, self._side = seed, side
+        self._seed, self._side, self._size = seed, side, (side, side)
         rng = np.random.default_rng(seed)
         self._larynx = Larynx(rng)
         self._phases = rng.uniform(0, 2 * np.pi, 5)
+        self._lens = Canvas(side, rng)
+        # The warp is smooth, so it is worked out on a coarse mesh.
+        self._mesh = Canvas(128, rng)
 
     def view(self, time_s: float, modality: Modality, quality: Quality) -> Rgb:
         """The square around the round view."""
         painting = self._paintings[modality]
-        half = (len(painting) - 1) / 2
-        lens = self._lens
+        mesh = self._mesh
         (a, b, shift_x), (c, d, shift_y) = self._pose(time_s).tolist()
-        x, y = a * lens.x + b * lens.y + shift_x, c * lens.x + d * lens.y + shift_y
+        x, y = a * mesh.x + b * mesh.y + shift_x, c * mesh.x + d * mesh.y + shift_y
         x += self._closure(time_s) * self._larynx.adduction(x, y)
-        image = cv2.remap(
-            painting, (x + 1) * half, (y + 1) * half, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
-        )
+        x, y = (cv2.resize((z + 1) * len(painting) / 2 - 0.5, self._size) for z in (x, y))
+        image = cv2.remap(painting, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         if quality is Quality.BLURRED:
-            image = lens.blur(image, 0.04)
+            image = self._lens.blur(image, 0.04)
         exposure = 0.13 if quality is Quality.UNDEREXPOSED else 1.0
         return np.asarray(cv2.multiply(image, self._vignette, scale=exposure / 255), np.uint8)
 
@@ -47,7 +48,7 @@ class Scope:
             moved.append((np.interp(x, origins, across), y))
         pose = self._pose(time_s)
         seen = (np.array(moved) - pose[:, 2]) @ np.linalg.inv(pose[:, :2]).T
-        return (seen + 1) / 2 * (self._side - 1) + 0.5
+        return (seen + 1) / 2 * self._side
 
     def _pose(self, time_s: float) -> Field:
         """The affine map from the view to the painting."""
@@ -67,10 +68,6 @@ class Scope:
         side = round(self._side / _FIELD_OF_VIEW)
         canvas = Canvas(side, np.random.default_rng([self._seed, 1]))
         return paint(canvas, self._larynx.relief(canvas))
-
-    @cached_property
-    def _lens(self) -> Canvas:
-        return Canvas(self._side, np.random.default_rng([self._seed, 2]))
 
     @cached_property
     def _vignette(self) -> Rgb:
