@@ -1,0 +1,105 @@
+"""NBI or white light? The processor's badge says so where there is one; otherwise colour does."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.modality_features import colour_features
+from endostudio.vision.types import Modality, Rgb
+
+SHIPPED = Path(__file__).parent / "models" / "modality"
+
+NO_COLOUR = 0.45
+"""The answer for a dark or grey view: white light on its own, and no evidence in a video."""
+
+# Evidence is log-odds times seconds. Odds too near even count for nothing, and no frame counts
+# for more than the cap, so a spell of the other modality must last 0.3 s to pay for two switches.
+_LEAST_LOG_ODDS, _MOST_LOG_ODDS = 0.25, 3.25
+_SWITCH_COST = 0.45
+_LONGEST_FRAME_S = 1.0
+_USUAL_FRAME_S = 0.04
+
+
+@dataclass(frozen=True)
+class ColourModel:
+    """A network of one hidden layer, on `colour_features`."""
+
+    hidden_weights: NDArray[np.float64]
+    hidden_bias: NDArray[np.float64]
+    output_weights: NDArray[np.float64]
+    output_bias: NDArray[np.float64]
+
+    def probability(self, features: NDArray[np.float32] | None) -> float:
+        if features is None:
+            return NO_COLOUR
+        hidden = np.maximum(features @ self.hidden_weights + self.hidden_bias, 0)
+        logit = hidden @ self.output_weights + self.output_bias
+        return float(1 + np.tanh(logit / 2)) / 2
+
+
+@cache
+def _shipped() -> ColourModel:
+    layers = json.loads((SHIPPED / "model.json").read_text())["layers"]
+    return ColourModel(**{name: np.array(values) for name, values in layers.items()})
+
+
+def nbi_probability(view: Rgb) -> float:
+    """The chance that a view is NBI, from its colours alone."""
+    return _shipped().probability(colour_features(view))
+
+
+def of_still(probability: float, badge: bool | None) -> Modality:
+    """The modality of an image with no neighbours. The badge, if known, overrules colour."""
+    nbi = probability > 0.5 if badge is None else badge
+    return Modality.NBI if nbi else Modality.WL
+
+
+def decide(
+    probabilities: Sequence[float], badge: Sequence[bool | None], times_s: Sequence[float]
+) -> list[Modality]:
+    """Every frame's modality: the sequence that best fits the evidence, at a cost per switch.
+
+    `badge` is True while the NBI badge shows, False while a known badge is off, and None where
+    colour decides. Unlike a moving average, this leaves a real switch on its exact frame, and
+    carries the modality across any length of darkness.
+    """
+    if not len(probabilities) == len(badge) == len(times_s):
+        raise ValueError("Give one probability, one badge state and one time for every frame.")
+    evidence = _log_odds(probabilities) * _durations(times_s)
+
+    # Viterbi. With two states, all it carries is NBI's lead over white light.
+    leads, lead = [], 0.0
+    for weight, shown in zip(evidence.tolist(), badge, strict=True):
+        if shown is None:
+            lead = min(max(lead, -_SWITCH_COST), _SWITCH_COST) + weight
+        else:
+            lead = np.inf if shown else -np.inf
+        leads.append(lead)
+
+    modalities, nbi = [], lead > 0
+    for lead in reversed(leads):
+        if abs(lead) > _SWITCH_COST:
+            nbi = lead > 0
+        modalities.append(Modality.NBI if nbi else Modality.WL)
+    return modalities[::-1]
+
+
+def _log_odds(probabilities: Sequence[float]) -> NDArray[np.float64]:
+    chances = np.clip(probabilities, 1e-6, 1 - 1e-6)
+    odds = np.log(chances / (1 - chances))
+    size = np.clip(np.abs(odds), _LEAST_LOG_ODDS, _MOST_LOG_ODDS) - _LEAST_LOG_ODDS
+    return np.sign(odds) * size
+
+
+def _durations(times_s: Sequence[float]) -> NDArray[np.float64]:
+    """How long each frame shows. Times that stall or run backwards get the usual step."""
+    steps = np.diff(times_s, append=-np.inf)
+    forward = steps > 0
+    usual = steps[forward].mean() if forward.any() else _USUAL_FRAME_S
+    # A frame before a gap in the recording does not speak for the whole gap.
+    return np.minimum(np.where(forward, steps, usual), min(2 * usual, _LONGEST_FRAME_S))

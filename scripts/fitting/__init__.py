@@ -1,0 +1,1 @@
+"""What the fitting scripts and the benchmarks share."""
