@@ -86,7 +86,7 @@ class VideoWriter:
             format="yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
-            interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
+            interpolation=Interpolation.AREA,
             threads=1,
         )
         # Two frames on one tick would become one, and shift the numbers of all that follow.

@@ -2,7 +2,8 @@
 
 import math
 
-MIN_STEP_S = 1 / 1000
+_JITTER_STEPS = 4
+_SQUEEZE_S = 0.001
 
 
 class Clock:
@@ -23,11 +24,11 @@ class Clock:
             return guess
 
         gap = stamp + self._offset - self._last
-        if abs(gap) < self._step_s / 2 and gap < MIN_STEP_S / 2:
-            # A repeated stamp: squeeze the frame in, and leave the later ones their true times.
-            self._last += MIN_STEP_S
-        elif 0 < gap <= self._longest_gap_s:
+        if 0 < gap <= self._longest_gap_s:
             self._last = stamp + self._offset
+        elif -_JITTER_STEPS * self._step_s < gap <= 0:
+            # A repeated or misplaced stamp: squeeze the frame in, and keep later times true.
+            self._last += _SQUEEZE_S
         else:
             # The recorder's clock was reset, as where two recordings are joined.
             self._offset, self._last = guess - stamp, guess

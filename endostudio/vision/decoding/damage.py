@@ -11,18 +11,22 @@ class Damage:
     """Frames in which the decoder had to paint over a part."""
     lost: int = 0
     """Frames that could not be decoded at all."""
+    gaps: int = 0
+    """Frames that the timestamps leave room for: lost only if there is another sign of damage."""
+    skipped: bool = False
+    """Whether the demuxer passed over a part of the file."""
     cut_short: bool = False
     missing_s: float = 0.0
     """How much more the header promised, where it tells."""
 
     def note(self) -> str:
         losses = []
-        if self.lost:
-            losses.append(f"about {_frames(self.lost)} could not be read")
+        if (self.lost or self.flawed or self.skipped) and (lost := max(self.lost, self.gaps)):
+            losses.append(f"about {_frames(lost)} could not be read")
         if self.flawed:
             losses.append(f"{_frames(self.flawed)} or more may show blocks or smears")
         if self.missing_s:
-            losses.append(f"it ends {self.missing_s:.1f} s earlier than its header says")
+            losses.append(f"it is {self.missing_s:.1f} s shorter than its header says")
         elif self.cut_short:
             losses.append("it breaks off, and an unknown length is missing at the end")
         if not losses:

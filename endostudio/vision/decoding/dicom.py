@@ -4,7 +4,7 @@ import io
 import struct
 from collections.abc import Generator, Iterator
 from fractions import Fraction
-from itertools import accumulate, chain, count
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,12 @@ import av
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
-from pydicom.pixels import apply_color_lut, iter_pixels
-from pydicom.uid import MPEGTransferSyntaxes
+from pydicom.filereader import read_file_meta_info
+from pydicom.multival import MultiValue
+from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
+from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, MPEGTransferSyntaxes
 
+from endostudio.vision.decoding import lossless_jpeg
 from endostudio.vision.decoding.clock import Clock
 from endostudio.vision.decoding.damage import Damage
 from endostudio.vision.decoding.frames import VideoFrame, square_size
@@ -26,19 +29,25 @@ from endostudio.vision.types import Rgb
 _ITEM_TAG = b"\xfe\xff\x00\xe0"
 _PIXEL_DATA_HEADER_BYTES = 12
 
+lossless_jpeg.register()
+
 
 class Dicom:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
+            self._syntax = read_file_meta_info(path).TransferSyntaxUID
+            _check_syntax(self._syntax)
             with path.open("rb") as file:
                 self._tags = tags = pydicom.dcmread(file, stop_before_pixels=True)
                 self._pixels_at = file.tell()
-            self._syntax = tags.file_meta.TransferSyntaxUID
             self.size = int(tags.get("Columns") or 0), int(tags.get("Rows") or 0)
             self.expected_frames = max(int(tags.get("NumberOfFrames") or 1), 1)
             self._step_s = self._read_step()
+            self._stamps_s = self._read_stamps()
             self._pixel_aspect = self._read_pixel_aspect()
+        except BadInput:
+            raise
         except Exception:
             # Not chained: pydicom's errors quote the values of tags.
             raise BadInput("The DICOM file is damaged: its header cannot be read.") from None
@@ -62,12 +71,12 @@ class Dicom:
 
     def frames(self, damage: Damage | None = None) -> Generator[VideoFrame, None, None]:
         """The frames of a file that stores each on its own, up to the first broken one."""
-        clock, stamps = Clock(self._step_s), self._stamps()
+        clock, stamps = Clock(self._step_s), iter(self._stamps_s)
         read = 0
         for rgb in self._pictures():
             size = square_size(rgb.shape[1], rgb.shape[0], self._pixel_aspect)
             picture = av.VideoFrame.from_ndarray(rgb, "rgb24")
-            yield VideoFrame(read, clock.tell(next(stamps)), *size, picture)
+            yield VideoFrame(read, clock.tell(next(stamps, None)), *size, picture)
             read += 1
         if damage:
             damage.lost = max(self.expected_frames - read, 0)
@@ -77,7 +86,7 @@ class Dicom:
             for samples in iter_pixels(self._path):
                 yield self._rgb(samples)
         except Exception:
-            return
+            return  # pydicom cannot go on past a broken frame. The caller counts what is missing.
 
     def _rgb(self, samples: NDArray[Any]) -> Rgb:
         model = self._tags.PhotometricInterpretation
@@ -86,9 +95,11 @@ class Dicom:
         image = to_8_bit(samples, self._tags.get("BitsStored"))
         return as_rgb(np.invert(image) if model == "MONOCHROME1" else image)
 
-    def _stamps(self) -> Iterator[float | None]:
-        steps_ms = self._tags.get("FrameTimeVector") or []
-        return chain(accumulate(float(step) / 1000 for step in steps_ms), (None for _ in count()))
+    def _read_stamps(self) -> list[float]:
+        steps_ms = self._tags.get("FrameTimeVector")
+        if not isinstance(steps_ms, MultiValue):
+            return []
+        return list(accumulate(float(step) / 1000 for step in steps_ms))
 
     def _read_step(self) -> float:
         if (milliseconds := float(self._tags.get("FrameTime") or 0)) > 0:
@@ -99,3 +110,15 @@ class Dicom:
     def _read_pixel_aspect(self) -> Fraction | None:
         height, width = self._tags.get("PixelAspectRatio") or (0, 0)
         return Fraction(int(width), int(height)) if height else None
+
+
+def _check_syntax(syntax: UID) -> None:
+    try:
+        is_readable = syntax in MPEGTransferSyntaxes or get_decoder(syntax).is_available
+    except NotImplementedError:
+        is_readable = False
+    # A deflated file is unpacked whole, into memory, before its size is known.
+    if not is_readable or syntax == DeflatedExplicitVRLittleEndian:
+        raise BadInput(
+            "The DICOM file is compressed in a way that is not supported: export it uncompressed."
+        )

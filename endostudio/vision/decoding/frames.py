@@ -6,7 +6,9 @@ from functools import lru_cache
 from threading import get_ident
 
 import av
+import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
@@ -17,7 +19,7 @@ Size = tuple[int, int]
 """Width and height, in pixels."""
 
 _UNSPECIFIED_MATRIX = 2
-# Without these two, swscale takes short cuts that are up to three levels off.
+# Without these two, swscale takes short cuts that are up to four levels off.
 _EXACT = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
@@ -33,32 +35,35 @@ class VideoFrame:
     _orientation: Orientation = field(default=UPRIGHT, repr=False)
 
     def rgb(self, size: Size | None = None) -> Rgb:
-        return self._convert("rgb24", size)
+        """The picture, scaled to `size` if that is given. The array is the caller's own."""
+        # swscale is exact and quick only when it writes planes: packed RGB takes twice as long.
+        green, blue, red = self._planes("gbrp", size, _assumed_matrix(self._picture))
+        return self._orientation.apply(np.asarray(cv2.merge([red, green, blue]), np.uint8))
 
     def grey(self, size: Size | None = None) -> NDArray[np.uint8]:
         """Luma from 0 to 255, of shape (height, width)."""
-        return self._convert("gray", size)
+        # Told of any other matrix, swscale goes by way of RGB instead of taking the luma plane.
+        (luma,) = self._planes("gray", size, Colorspace.ITU601)
+        return self._orientation.apply(luma.copy())
 
-    def _convert(self, pixel_format: str, size: Size | None) -> NDArray[np.uint8]:
+    def _planes(
+        self, pixel_format: str, size: Size | None, matrix: Colorspace | None
+    ) -> list[NDArray[np.uint8]]:
         picture = self._picture
         width, height = self._orientation.swap(size or (self.width, self.height))
-        scaling = Interpolation.AREA if width < picture.width else Interpolation.BICUBIC
+        scaling = Interpolation.BICUBIC if width > picture.width else Interpolation.AREA
         converted = _reformatter(pixel_format, width, height, get_ident()).reformat(
             picture,
             width,
             height,
             pixel_format,
-            src_colorspace=_assumed_matrix(picture),
-            dst_colorspace=_assumed_matrix(picture),
+            src_colorspace=matrix,
+            dst_colorspace=matrix,
             dst_color_range=ColorRange.JPEG,
             interpolation=scaling | _EXACT,
             threads=1,
         )
-        pixels = np.asarray(converted.to_ndarray(), np.uint8)
-        if converted is picture:
-            # The caller may draw on the result, and the decoder may still refer to this picture.
-            pixels = pixels.copy()
-        return self._orientation.apply(pixels)
+        return [_as_array(plane) for plane in converted.planes]
 
 
 def square_size(width: int, height: int, pixel_aspect: Fraction | None) -> Size:
@@ -68,6 +73,12 @@ def square_size(width: int, height: int, pixel_aspect: Fraction | None) -> Size:
     if pixel_aspect > 1:
         return round(width * pixel_aspect), height
     return width, round(height / pixel_aspect)
+
+
+def _as_array(plane: VideoPlane) -> NDArray[np.uint8]:
+    # Rows may be padded, and a bottom-up picture has a negative line size.
+    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
+    return rows[:: -1 if plane.line_size < 0 else 1, : plane.width]
 
 
 def _assumed_matrix(picture: av.VideoFrame) -> Colorspace | None:

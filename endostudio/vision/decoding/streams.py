@@ -1,34 +1,114 @@
 """The frames of a compressed video stream."""
 
-from collections.abc import Generator, Sequence
+import math
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import av
+import numpy as np
+from av.container import InputContainer
 
 from endostudio.vision.decoding.clock import Clock
 from endostudio.vision.decoding.containers import open_container
 from endostudio.vision.decoding.damage import Damage
 from endostudio.vision.decoding.deinterlacing import deinterlaced
-from endostudio.vision.decoding.frames import VideoFrame, square_size
+from endostudio.vision.decoding.frames import Size, VideoFrame, square_size
+from endostudio.vision.decoding.header import demuxer, read_header
 from endostudio.vision.decoding.limits import Limits
+from endostudio.vision.decoding.orientation import UPRIGHT, Orientation
+from endostudio.vision.decoding.packets import decode_pictures
 from endostudio.vision.decoding.spans import Span
+from endostudio.vision.errors import BadInput
+
+_MPEG_CLOCK_JUMP_S = 10
+"""An MPEG stream's clock may jump. Like FFmpeg, we take a longer gap for that, not for a pause."""
 
 
 class StreamSource:
     def __init__(self, path: Path, limits: Limits, spans: Sequence[Span] | None = None) -> None:
         self._path, self._spans = path, spans
+        # Frames are checked once decoded. This keeps an absurd one from being allocated at all.
+        self._decoder_pixels = min(2 * max(limits.max_pixels, Limits.max_pixels), 2**31 - 1)
         with open_container(path, spans) as (container, stream):
             limits.check_size(stream.width, stream.height)
-            self._step_s = 1 / float(stream.guessed_rate or 25)
-            self.duration_s = (container.duration or 0) / av.time_base or None
-            self.expected_frames = stream.frames or (
-                round(self.duration_s / self._step_s) if self.duration_s else None
-            )
+            self._header = header = read_header(path, container, stream)
+            self.duration_s = header.duration_s
+            # Other containers' lengths can be far off: too little to refuse a recording on.
+            is_reliable = header.stated_end_s and demuxer(container) != "avi"
+            if self.duration_s > limits.max_seconds and not is_reliable:
+                self.duration_s = self._count_seconds(container, stream, limits.max_seconds)
+            listed = stream.frames if demuxer(container) == "mov" else 0
+            self.expected_frames = listed or round(self.duration_s / header.step_s) or None
 
     def frames(self, damage: Damage) -> Generator[VideoFrame, None, None]:
         with open_container(self._path, self._spans) as (container, stream):
             stream.thread_type = "AUTO"
-            clock = Clock(self._step_s)
-            for index, picture in enumerate(deinterlaced(container.decode(stream))):
-                size = square_size(picture.width, picture.height, stream.sample_aspect_ratio)
-                yield VideoFrame(index, clock.tell(picture.time), *size, picture)
+            stream.codec_context.options = {"max_pixels": str(self._decoder_pixels)}
+            times: deque[float] = deque()
+            sizes = _DisplaySizes(stream)
+            orientation = UPRIGHT
+
+            def pictures() -> Iterator[av.VideoFrame]:
+                # Times are set aside here, as the deinterlacer rewrites them.
+                for time_s, picture in self._timed_pictures(container, stream, damage):
+                    times.append(time_s)
+                    yield picture
+
+            try:
+                for index, picture in enumerate(deinterlaced(pictures())):
+                    if index == 0:
+                        orientation = _orientation(picture)
+                    width, height = orientation.swap(sizes.of(picture))
+                    yield VideoFrame(index, times.popleft(), width, height, picture, orientation)
+            except av.FFmpegError:
+                raise BadInput("The video's pictures are in a form that cannot be read.") from None
+
+    def _timed_pictures(
+        self, container: InputContainer, stream: av.VideoStream, damage: Damage
+    ) -> Iterator[tuple[float, av.VideoFrame]]:
+        kind, step_s = demuxer(container), self._header.step_s
+        clock = Clock(step_s, _MPEG_CLOCK_JUMP_S if kind in ("mpeg", "mpegts") else math.inf)
+        last_s = 0.0
+        for picture in decode_pictures(container, stream, self._header, damage):
+            # These store no presentation times, and FFmpeg's made-up ones ignore B-frames.
+            stamp = picture.dts if kind in ("avi", "asf") else picture.pts
+            time_s = clock.tell(None if stamp is None else stamp * float(stream.time_base or 0))
+            damage.gaps += max(round((time_s - last_s) / step_s) - 1, 0)
+            last_s = time_s
+            yield time_s, picture
+
+    def _count_seconds(
+        self, container: InputContainer, stream: av.VideoStream, enough_s: float
+    ) -> float:
+        """The length by counting packets, which is far quicker than decoding them."""
+        seconds = 0.0
+        with suppress(av.FFmpegError):
+            for packet in container.demux(stream):
+                seconds += self._header.step_s if packet.size else 0
+                if seconds > enough_s:
+                    break
+        return seconds
+
+
+class _DisplaySizes:
+    """The container gives the shape of the first pixels. After a change of size the codec does."""
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        self._stream = stream
+        self._known: dict[Size, Size] = {}
+
+    def of(self, picture: av.VideoFrame) -> Size:
+        stored = picture.width, picture.height
+        if stored not in self._known:
+            source = self._stream.codec_context if self._known else self._stream
+            self._known[stored] = square_size(*stored, source.sample_aspect_ratio)
+        return self._known[stored]
+
+
+def _orientation(picture: av.VideoFrame) -> Orientation:
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return UPRIGHT
+    return Orientation.from_display_matrix(np.frombuffer(bytes(matrix), np.int32).tolist())

@@ -30,6 +30,16 @@ def read_tiff(path: Path, limits: Limits) -> Iterator[Rgb]:
                 raise BadInput("The TIFF has more channels than a colour image has.")
             orientation = Orientation.from_exif(page.tags.valueof("Orientation"))
             yield orientation.apply(_rgb(page))
+        if _points_to_another_page(tiff):
+            raise BadInput("The TIFF is damaged or incomplete: its last pages are missing.")
+
+
+def _points_to_another_page(tiff: tifffile.TiffFile) -> bool:
+    """tifffile stops at a page that it cannot find, and only logs that."""
+    if (pointer_at := tiff.pages.next_page_offset) is None:
+        return False
+    tiff.filehandle.seek(pointer_at)
+    return any(tiff.filehandle.read(tiff.tiff.offsetsize))
 
 
 def _rgb(page: tifffile.TiffPage) -> Rgb:

@@ -43,7 +43,7 @@ class Video:
         self._limits = limits
         self._passes: WeakSet[Generator[VideoFrame, None, None]] = WeakSet()
         self.expected_frames = self._source.expected_frames
-        self.duration_s = self._source.duration_s or 0.0
+        self.duration_s = self._source.duration_s
         self.damage = ""
         limits.check_seconds(self.duration_s)
 

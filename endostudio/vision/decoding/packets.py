@@ -1,0 +1,81 @@
+"""Decodes a stream to its end, past whatever is broken, and keeps count of the losses."""
+
+from collections.abc import Iterator
+
+import av
+from av.container import InputContainer
+
+from endostudio.vision.decoding.damage import Damage
+from endostudio.vision.decoding.header import Header, demuxer
+
+_MAX_READ_ERRORS = 100
+"""In a row. A demuxer usually finds its footing again at once, or never."""
+_TS_PACKET_BYTES = (188, 192, 204)
+
+
+def decode_pictures(
+    container: InputContainer, stream: av.VideoStream, header: Header, damage: Damage
+) -> Iterator[av.VideoFrame]:
+    for packet in _video_packets(container, stream, header, damage):
+        yield from _decode(stream, packet, damage)
+    yield from _decode(stream, None, damage)
+
+
+def _decode(
+    stream: av.VideoStream, packet: av.Packet | None, damage: Damage
+) -> list[av.VideoFrame]:
+    try:
+        pictures = stream.decode(packet)
+    except av.FFmpegError:
+        damage.lost += 1
+        return []
+    damage.flawed += sum(picture.is_corrupt for picture in pictures)
+    return pictures
+
+
+def _video_packets(
+    container: InputContainer, stream: av.VideoStream, header: Header, damage: Damage
+) -> Iterator[av.Packet]:
+    kind = demuxer(container)
+    reached_s, next_byte = 0.0, None
+    for packet in _all_packets(container, damage):
+        is_video = packet.stream_index == stream.index
+        stamp = packet.dts if packet.pts is None else packet.pts
+        # These two state one length for the whole file, in which the sound may outlast the video.
+        if stamp is not None and (is_video or kind in ("matroska", "asf")):
+            end = stamp + (packet.duration or 0)
+            reached_s = max(reached_s, end * float(packet.time_base or 0))
+        # Some demuxers pass over what they cannot parse, and report no error.
+        if packet.pos is not None:
+            damage.skipped |= packet.pos - (next_byte or packet.pos) > header.overhead_bytes
+            next_byte = max(next_byte or 0, packet.pos) + packet.size
+        if not is_video:
+            continue
+        damage.skipped |= packet.is_corrupt
+        if packet.is_corrupt and kind in ("mov", "avi"):
+            # The file ends inside it. Its error would cost the frames that the decoder still holds.
+            damage.lost += 1
+        else:
+            yield packet
+
+    # The last frame's own length is often not stored, so a little short is not cut short.
+    if header.stated_end_s and header.stated_end_s - reached_s > 0.1 + 2 * header.step_s:
+        damage.missing_s = header.stated_end_s - reached_s
+    if kind == "mpegts" and all((container.size or 0) % size for size in _TS_PACKET_BYTES):
+        damage.cut_short = True
+
+
+def _all_packets(container: InputContainer, damage: Damage) -> Iterator[av.Packet]:
+    errors = 0
+    while errors < _MAX_READ_ERRORS:
+        try:
+            for packet in container.demux():
+                # An empty packet would tell the decoder that the stream has ended.
+                if packet.size:
+                    errors = 0
+                    yield packet
+            return
+        except av.FFmpegError:
+            errors += 1
+            damage.skipped = True
+    damage.cut_short = True
