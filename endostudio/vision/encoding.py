@@ -7,6 +7,7 @@ from typing import Self
 
 import av
 import cv2
+import numpy as np
 from av.video.frame import PictureType
 from av.video.reformatter import (
     ColorPrimaries,
@@ -23,6 +24,8 @@ from endostudio.vision.types import Rgb
 _TICKS_PER_SECOND = 90_000
 _KEYFRAME_TICKS = 2 * _TICKS_PER_SECOND
 _BT709_MATRIX = 1
+# The quickest preset has no B-frames. Two cheap tools go back on, for a quarter less size.
+_X264_OPTIONS = {"preset": "ultrafast", "crf": "18", "x264-params": "cabac=1:deblock=0,0"}
 
 
 class VideoWriter:
@@ -42,9 +45,7 @@ class VideoWriter:
             format="mp4",
             container_options={"movflags": "+faststart", "fflags": "+bitexact"},
         )
-        self._stream = self._container.add_stream(
-            "libx264", rate=25, options={"preset": "superfast", "crf": "18", "bf": "0"}
-        )
+        self._stream = self._container.add_stream("libx264", rate=25, options=_X264_OPTIONS)
         self._stream.time_base = Fraction(1, _TICKS_PER_SECOND)
         codec = self._stream.codec_context
         codec.width, codec.height = width + width % 2, height + height % 2
@@ -82,7 +83,7 @@ class VideoWriter:
             raise ValueError(f"A frame of {(width, height)} does not fit a video of {self._size}.")
         padded = cv2.copyMakeBorder(rgb, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         frame = self._reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(padded, "rgb24"),
+            av.VideoFrame.from_numpy_buffer(np.asarray(padded, np.uint8), "rgb24"),
             format="yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,

@@ -10,26 +10,31 @@ class Clock:
     def __init__(self, step_s: float, longest_gap_s: float = math.inf) -> None:
         """`step_s` stands in for a timestamp that is missing or cannot be true."""
         self._step_s = step_s
+        self._jitter_s = _JITTER_STEPS * step_s
         self._longest_gap_s = longest_gap_s
-        self._offset: float | None = None
-        self._last: float | None = None
+        self._now = -step_s
+        # What turns a stamp into a time. NaN, as no stamp can follow on from it, until the first.
+        self._offset = self._earlier_offset = math.nan
 
     def tell(self, stamp: float | None) -> float:
-        guess = 0.0 if self._last is None else self._last + self._step_s
         if stamp is None:
-            self._last = guess
-            return guess
-        if self._offset is None or self._last is None:
-            self._offset, self._last = guess - stamp, guess
-            return guess
+            self._now += self._step_s
+            return self._now
 
-        gap = stamp + self._offset - self._last
-        if 0 < gap <= self._longest_gap_s:
-            self._last = stamp + self._offset
-        elif -_JITTER_STEPS * self._step_s < gap <= 0:
-            # A repeated or misplaced stamp: squeeze the frame in, and keep later times true.
-            self._last += _SQUEEZE_S
+        leaps = stamp + self._offset - self._now > self._jitter_s
+        if leaps and self._follows_on(stamp + self._earlier_offset):
+            # What looked like a reset was a stray frame, as a decoder gives out after damage.
+            self._offset, self._earlier_offset = self._earlier_offset, math.nan
+
+        time_s = stamp + self._offset
+        if self._follows_on(time_s):
+            # A repeated or misplaced stamp is squeezed in, which keeps later times true.
+            self._now = time_s if time_s > self._now else self._now + _SQUEEZE_S
         else:
-            # The recorder's clock was reset, as where two recordings are joined.
-            self._offset, self._last = guess - stamp, guess
-        return self._last
+            # The start, or the recorder's clock was reset, as where two recordings are joined.
+            self._now += self._step_s
+            self._offset, self._earlier_offset = self._now - stamp, self._offset
+        return self._now
+
+    def _follows_on(self, time_s: float) -> bool:
+        return -self._jitter_s < time_s - self._now <= self._longest_gap_s

@@ -26,7 +26,7 @@ class Damage:
         if self.flawed:
             losses.append(f"{_frames(self.flawed)} or more may show blocks or smears")
         if self.missing_s:
-            losses.append(f"it is {self.missing_s:.1f} s shorter than its header says")
+            losses.append(f"it is {max(self.missing_s, 0.1):.1f} s shorter than its header says")
         elif self.cut_short:
             losses.append("it breaks off, and an unknown length is missing at the end")
         if not losses:

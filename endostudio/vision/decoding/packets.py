@@ -1,6 +1,7 @@
 """Decodes a stream to its end, past whatever is broken, and keeps count of the losses."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import av
 from av.container import InputContainer
@@ -16,9 +17,18 @@ _TS_PACKET_BYTES = (188, 192, 204)
 def decode_pictures(
     container: InputContainer, stream: av.VideoStream, header: Header, damage: Damage
 ) -> Iterator[av.VideoFrame]:
-    for packet in _video_packets(container, stream, header, damage):
-        yield from _decode(stream, packet, damage)
-    yield from _decode(stream, None, damage)
+    first_pts, is_first_picture = None, True
+    # None makes the decoder give up the pictures that it still holds.
+    for packet in chain(_video_packets(container, stream, header, damage), [None]):
+        if first_pts is None and packet is not None and not packet.is_discard:
+            first_pts = packet.pts
+        for picture in _decode(stream, packet, damage):
+            # Whatever comes before the first good keyframe is dropped with no error.
+            if is_first_picture and first_pts is not None and picture.pts is not None:
+                late_s = (picture.pts - first_pts) * float(stream.time_base or 0)
+                damage.lost = max(damage.lost, round(late_s / header.step_s))
+            is_first_picture = False
+            yield picture
 
 
 def _decode(
@@ -40,7 +50,7 @@ def _video_packets(
     reached_s, next_byte = 0.0, None
     for packet in _all_packets(container, damage):
         is_video = packet.stream_index == stream.index
-        stamp = packet.dts if packet.pts is None else packet.pts
+        stamp = packet.dts if packet.pts is None or kind == "avi" else packet.pts
         # These two state one length for the whole file, in which the sound may outlast the video.
         if stamp is not None and (is_video or kind in ("matroska", "asf")):
             end = stamp + (packet.duration or 0)
@@ -59,7 +69,8 @@ def _video_packets(
             yield packet
 
     # The last frame's own length is often not stored, so a little short is not cut short.
-    if header.stated_end_s and header.stated_end_s - reached_s > 0.1 + 2 * header.step_s:
+    slack_s = 0.99 * header.step_s if kind == "avi" else 0.1 + 2 * header.step_s
+    if header.stated_end_s and header.stated_end_s - reached_s > slack_s:
         damage.missing_s = header.stated_end_s - reached_s
     if kind == "mpegts" and all((container.size or 0) % size for size in _TS_PACKET_BYTES):
         damage.cut_short = True

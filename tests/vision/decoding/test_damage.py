@@ -24,7 +24,7 @@ def recording(path, container, codec):
         clip(100),
         container,
         codec,
-        options={"g": "10"},
+        options={"g": "10", "x264-params": "scenecut=0"},
         muxer_options=muxer_options.get(container),
     )
     return bytearray(path.read_bytes())
@@ -63,6 +63,16 @@ def test_decoding_goes_on_past_a_corrupt_stretch(path, container, codec):
         assert frames[-1].time_s == pytest.approx(99 / 25)
         lost = int(re.search(r"about (\d+) frames", damage)[1])
         assert lost == pytest.approx(100 - len(frames), abs=2)
+
+
+def test_a_stream_that_starts_between_keyframes(path):
+    data = recording(path, "mpegts", "libx264")
+    path.write_bytes(data[188 * (len(data) // 188 // 25) :])
+
+    frames, damage = read(path)
+
+    assert numbers(frames) == list(range(10, 100))
+    assert "could not be read" in damage
 
 
 def test_an_mp4_cut_before_its_index(path):
