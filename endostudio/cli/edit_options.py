@@ -1,0 +1,36 @@
+"""The options with which `select` and `deidentify` remove more than they find."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from endostudio.vision.pipeline import Box, Edits
+
+Numbers = tuple[tuple[float, ...], ...]
+
+
+def edit_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    mask = click.option(
+        "--mask",
+        "masks",
+        type=click.FloatRange(0, 1),
+        nargs=4,
+        multiple=True,
+        metavar="LEFT TOP RIGHT BOTTOM",
+        help="Also black out this box, in fractions of the input's picture. May be repeated.",
+    )
+    cut = click.option(
+        "--cut",
+        "cuts",
+        type=click.FloatRange(0),
+        nargs=2,
+        multiple=True,
+        metavar="START END",
+        help="Black out the frames between these times, in seconds. May be repeated.",
+    )
+    return mask(cut(command))
+
+
+def edits_from(masks: Numbers, cuts: Numbers) -> Edits:
+    return Edits(tuple(Box(*sides) for sides in masks), tuple((start, end) for start, end in cuts))

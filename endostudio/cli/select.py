@@ -1,0 +1,102 @@
+"""`endostudio select`: the ingest pipeline with no server."""
+
+import csv
+import re
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from endostudio.cli.edit_options import Numbers, edit_options, edits_from
+from endostudio.cli.progress import progress_bar
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline import BadgeReader, Selection, isolated
+from endostudio.vision.pipeline.batch import TABLE
+from endostudio.vision.pipeline.staging import staged
+
+
+@click.command()
+@click.argument("source", metavar="INPUT", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Where the stills and frames.csv go.",
+)
+@click.option(
+    "--modality",
+    type=click.Choice(["nbi", "wl", "any"]),
+    default="any",
+    show_default=True,
+    help="Keep NBI, white light or both.",
+)
+@click.option(
+    "--every",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="Keep every Nth informative frame.",
+)
+@click.option(
+    "--best",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Instead, keep the N sharpest that differ from each other.",
+)
+@click.option(
+    "--badge-reader",
+    type=click.Choice(["rapidocr", "tesseract"]),
+    default="rapidocr",
+    show_default=True,
+    help="What reads the NBI badge.",
+)
+@edit_options
+def select(
+    source: Path,
+    out: Path,
+    modality: Literal["nbi", "wl", "any"],
+    every: int,
+    best: int | None,
+    badge_reader: BadgeReader,
+    masks: Numbers,
+    cuts: Numbers,
+) -> None:
+    """Pick de-identified stills from a video, or clean a folder of stills.
+
+    DIR/frames.csv has a row for every frame. Stills of an earlier run in DIR are replaced.
+    """
+    if not source.exists():
+        raise BadInput("The input does not exist.")
+    if out.exists() and not out.is_dir():
+        raise BadInput("--out must be a folder, and is a file.")
+    earlier = _earlier_stills(out)
+    if source.resolve() in {path.resolve() for path in (out, *earlier)}:
+        raise BadInput("The output would replace the input. Give another folder as --out.")
+
+    selection = (
+        Selection(modality, "best", count=best) if best else Selection(modality, every=every)
+    )
+    options = {
+        "selection": selection,
+        "edits": edits_from(masks, cuts),
+        "badge_reader": badge_reader,
+    }
+    with progress_bar() as progress, staged(out) as scratch:
+        notes = isolated.run("select", {"source": source, "out": scratch, **options}, progress)
+        taken = {out / file.name for file in scratch.iterdir() if (out / file.name).exists()}
+        if taken - earlier - {out / TABLE}:
+            raise BadInput("--out holds other files with the same names. Give an empty folder.")
+        for still in earlier:
+            still.unlink(missing_ok=True)
+    click.echo("\n".join(notes))
+
+
+def _earlier_stills(out: Path) -> set[Path]:
+    """Only what an earlier run says that it wrote: nothing else in the folder is ours to delete."""
+    if not (out / TABLE).is_file():
+        return set()
+    with (out / TABLE).open(newline="", errors="replace") as table:
+        names = [row.get("file") or "" for row in csv.DictReader(table)]
+    return {out / name for name in names if re.fullmatch(r"\d{6,}\.(jpg|png)", name)}

@@ -1,0 +1,91 @@
+"""The processor's NBI badge: read once, then recognised by its look."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import cv2
+import numpy as np
+
+from endostudio.vision.deidentify.geometry import Rect
+from endostudio.vision.deidentify.imprint import Imprint
+from endostudio.vision.deidentify.ocr import Ocr
+from endostudio.vision.deidentify.screen import Screen
+from endostudio.vision.errors import BadInput
+from endostudio.vision.types import Rgb
+
+Reader = Callable[[Rgb], str]
+
+# The whole line must match: "SW2 NBI" names a button, and stays on screen in white light.
+_NBI = re.compile(r"\W*N ?[B8] ?[I1L|\]]\W*")
+_LINE_HEIGHT = 48
+_SAME = 0.8
+_READ_AGAIN_S = 0.5
+
+
+def reader(name: str, ocr: Ocr) -> Reader:
+    if name == "rapidocr":
+        return lambda line: ocr.read(line)[0]
+    import pytesseract
+
+    try:
+        pytesseract.get_tesseract_version()
+    except pytesseract.TesseractNotFoundError:
+        raise BadInput("Tesseract is not installed. Install it, or choose RapidOCR.") from None
+    return partial(_read_with_tesseract, pytesseract.image_to_string)
+
+
+def _read_with_tesseract(image_to_string: Callable[..., str], line: Rgb) -> str:
+    """Tesseract wants dark print on a white page with margins."""
+    grey = cv2.cvtColor(line, cv2.COLOR_RGB2GRAY)
+    page = cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU)[1]
+    if np.mean(page) < 128:
+        page = 255 - page
+    return image_to_string(np.pad(page, 16, constant_values=255), config="--psm 7")
+
+
+class BadgeWatcher:
+    def __init__(self, read: Reader) -> None:
+        self._read = read
+        self._badges: list[Imprint] = []
+        self._others: dict[Rect, tuple[Imprint, float]] = {}
+        self._shown: list[bool | None] = []
+
+    def follow(self, history: Sequence[Screen], lines: Sequence[Rect]) -> None:
+        """`history` ends with the present screen, and `lines` is the text on that."""
+        screen = history[-1]
+        shown = any(badge.likeness(screen) > _SAME for badge in self._badges)
+        self._shown.append(shown)
+        self._others = {line: self._others[line] for line in lines if line in self._others}
+        if not shown and (badge := self._find(screen, lines)):
+            self._badges = [badge, *self._badges[:3]]
+            self._look_back(badge, history)
+
+    def finish(self) -> list[bool | None]:
+        """For each frame: the badge is on, it is off, or (None) there is no telling."""
+        return self._shown if self._badges else [None] * len(self._shown)
+
+    def _find(self, screen: Screen, lines: Sequence[Rect]) -> Imprint | None:
+        for line in lines:
+            if 0.9 < line.width / line.height < 4.5 and self._is_unread(screen, line):
+                imprint = Imprint(screen, line)
+                words = self._read(screen.close_up(line, _LINE_HEIGHT / line.height))
+                if _NBI.fullmatch(words.upper()):
+                    return imprint
+                self._others[line] = imprint, screen.time_s
+        return None
+
+    def _is_unread(self, screen: Screen, line: Rect) -> bool:
+        """New, or changed since it was read: the badge may take the place of another."""
+        if line not in self._others:
+            return True
+        imprint, read_s = self._others[line]
+        return screen.time_s - read_s > _READ_AGAIN_S and imprint.likeness(screen) < _SAME
+
+    def _look_back(self, badge: Imprint, history: Sequence[Screen]) -> None:
+        for back, earlier in enumerate(reversed(history), start=1):
+            if back > 1 and badge.likeness(earlier) <= _SAME:
+                return
+            self._shown[-back] = True
+        # It came up at some time before the history begins.
+        self._shown[: -len(history)] = [shown or None for shown in self._shown[: -len(history)]]

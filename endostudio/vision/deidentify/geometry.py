@@ -1,0 +1,119 @@
+"""Places on a screen."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.types import Rgb
+
+Size = tuple[int, int]
+"""Width and height, in pixels."""
+
+
+class Rect(NamedTuple):
+    """In pixels. `right` and `bottom` are the first that lie outside."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def around(cls, left: float, top: float, right: float, bottom: float) -> Self:
+        """Rounds outward, so that a mask never shrinks."""
+        return cls(math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def area(self) -> int:
+        return max(self.width, 0) * max(self.height, 0)
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """For indexing an image. What lies beyond the image is left out."""
+        left, top, right, bottom = (max(side, 0) for side in self)
+        return slice(top, bottom), slice(left, right)
+
+    def scaled(self, across: float, down: float) -> "Rect":
+        left, top, right, bottom = self
+        return Rect.around(left * across, top * down, right * across, bottom * down)
+
+    def moved(self, across: int, down: int) -> "Rect":
+        return Rect(self.left + across, self.top + down, self.right + across, self.bottom + down)
+
+    def grown(self, across: float, down: float) -> "Rect":
+        left, top, right, bottom = self
+        return Rect.around(left - across, top - down, right + across, bottom + down)
+
+    def within(self, other: "Rect") -> "Rect":
+        """The part shared with `other`. Its area is 0 if there is none."""
+        return Rect(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+
+@dataclass(frozen=True)
+class Box:
+    """In fractions of a picture's width and height."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def on(self, size: Size) -> Rect:
+        width, height = size
+        left, right = sorted((self.left * width, self.right * width))
+        top, bottom = sorted((self.top * height, self.bottom * height))
+        # Without the rounding, 0.1 * 30 would reach into a fourth pixel.
+        return Rect.around(*(round(side, 6) for side in (left, top, right, bottom)))
+
+
+@dataclass(frozen=True)
+class View:
+    """The part of a screen that shows what the endoscope sees."""
+
+    screen: Size
+    crop: Rect
+    outline: tuple[tuple[int, int], ...] = ()
+    """A convex polygon on the screen. Without one, the view fills the crop."""
+
+    @classmethod
+    def whole(cls, screen: Size) -> Self:
+        return cls(screen, Rect(0, 0, *screen))
+
+    @property
+    def size(self) -> Size:
+        return self.crop.width, self.crop.height
+
+    def cut_from(self, screen: Rgb) -> Rgb:
+        """A cropped copy, black outside the outline. `screen` may have been scaled down."""
+        height, width = screen.shape[:2]
+        crop, inside = _stencil(self, (width, height))
+        picture = screen[crop.slices]
+        return np.asarray(cv2.copyTo(picture, inside, np.zeros_like(picture)), np.uint8)
+
+    def touches(self, rect: Rect) -> bool:
+        crop, inside = _stencil(self, self.screen)
+        return bool(inside[rect.moved(-crop.left, -crop.top).slices].any())
+
+
+@lru_cache(maxsize=4)
+def _stencil(view: View, size: Size) -> tuple[Rect, NDArray[np.uint8]]:
+    scale = np.divide(size, view.screen)
+    crop = view.crop.scaled(*scale).within(Rect(0, 0, *size))
+    inside = np.full((crop.height, crop.width), 0 if view.outline else 255, np.uint8)
+    if view.outline:
+        corners = np.rint(np.array(view.outline) * scale) - crop[:2]
+        cv2.fillPoly(inside, [corners.astype(np.int32)], 255)
+    return crop, inside

@@ -1,0 +1,132 @@
+"""Follows the view through a video.
+
+One picture may be too dark to show the whole border, so the evidence of many is pooled. The
+pooling starts afresh when the processor changes its layout.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from endostudio.vision.deidentify.geometry import Size, View
+from endostudio.vision.deidentify.outline import Outline
+from endostudio.vision.deidentify.screen import Screen
+from endostudio.vision.deidentify.surround import find_outline
+
+Shot = list[Screen]
+"""A short run of frames with no abrupt change, and so with one layout."""
+
+_SHOT_FRAMES = 25
+_SHOT_PIXELS = 25 * 960 * 540
+_BRIEF_FRAMES = 50
+_SAMPLES = 64
+
+
+def shots(screens: Iterable[Screen]) -> Iterator[Shot]:
+    shot: Shot = []
+    before, usual = None, 0.0
+    for screen in screens:
+        now = cv2.resize(screen.rgb, (96, 54), interpolation=cv2.INTER_NEAREST)[..., 0]
+        # On a log scale, surround that turns into tissue counts for more than tissue that moves.
+        levels = np.log2(now + np.float32(8))
+        change = 0.0 if before is None else float(np.mean(np.abs(levels - before) > 1))
+        full = len(shot) >= min(_SHOT_FRAMES, _SHOT_PIXELS / screen.bounds.area)
+        if shot and (full or screen.size != shot[0].size or change > 0.02 + 2 * usual):
+            yield shot
+            shot = []
+        shot.append(screen)
+        before, usual = levels, change
+    if shot:
+        yield shot
+
+
+@dataclass(eq=False)
+class _Layout:
+    screen: Size
+    outline: Outline | None = None
+    frames: int = 0
+    _samples: list[Outline] = field(default_factory=list)
+    _farthest: np.ndarray | float = -np.inf
+    _seen: int = 0
+
+    def add(self, outline: Outline) -> None:
+        self._seen += 1
+        self._farthest = np.maximum(self._farthest, outline.reach)
+        # A sample that stays small and spread over the whole video.
+        if len(self._samples) < _SAMPLES:
+            self._samples.append(outline)
+        elif (place := np.random.default_rng(self._seen).integers(self._seen)) < _SAMPLES:
+            self._samples[place] = outline
+
+        reach = np.array([sample.reach for sample in self._samples])
+        sharp = np.array([sample.sharp for sample in self._samples])
+        usual = np.quantile(reach, 0.6, axis=0, method="higher")
+        agreeing = sharp & (np.abs(reach - usual) < outline.tolerance / 2)
+        # Where a border shows in the same place time after time, a label that once stuck out
+        # does not move it. Elsewhere, all that was ever lit is in the view.
+        steady = agreeing.mean(axis=0) > 0.5
+        seen_sharp = (sharp & (reach > self._farthest - outline.tolerance)).any(axis=0)
+        self.outline = Outline(
+            self.screen,
+            np.where(steady, usual, self._farthest),
+            steady | seen_sharp,
+            2 * sum(sample.surrounded for sample in self._samples) > len(self._samples),
+        )
+
+    def view(self) -> View:
+        return self.outline.view() if self.outline else View.whole(self.screen)
+
+    def gives_way_to(self, other: "_Layout") -> bool:
+        """Whether this was no layout of its own, but darkness, a flash or a menu."""
+        if other is self or other.screen != self.screen or other.outline is None:
+            return False
+        if self.outline is None:
+            return True
+        if self.outline.is_regular and not self.outline.at_edge.all():
+            return False
+        if other.outline.contains(self.outline):
+            return True
+        return self.frames < min(_BRIEF_FRAMES, other.frames / 2)
+
+
+class ViewFollower:
+    def __init__(self) -> None:
+        self._runs: list[tuple[_Layout, int]] = []
+        self._recent: list[_Layout] = []
+
+    def follow(self, shot: Shot) -> View | None:
+        """The view as far as it is known by now, or None if the shot shows nothing."""
+        screen = shot[0].size
+        first, middle, last = shot[0].rgb, shot[len(shot) // 2].rgb, shot[-1].rgb
+        average = cv2.addWeighted(
+            cv2.addWeighted(first, 0.5, last, 0.5, 0), 2 / 3, middle, 1 / 3, 0
+        )
+        outline = find_outline(np.asarray(average, np.uint8), screen)
+        layout = self._layout_of(outline, screen)
+        layout.frames += len(shot)
+        self._runs.append((layout, len(shot)))
+        if outline is None:
+            return None
+        layout.add(outline)
+        return layout.view()
+
+    def _layout_of(self, outline: Outline | None, screen: Size) -> _Layout:
+        def fits(layout: _Layout) -> bool:
+            if layout.screen != screen:
+                return False
+            return not (outline and layout.outline and layout.outline.contradicts(outline))
+
+        layout = next(filter(fits, self._recent), None) or _Layout(screen)
+        self._recent = [layout, *(other for other in self._recent[:8] if other is not layout)]
+        return layout
+
+    def finish(self) -> tuple[list[View], np.ndarray]:
+        """The views, and for each frame the position of its view among them."""
+        layouts = dict.fromkeys(layout for layout, _ in self._runs)
+        longest = sorted(layouts, key=lambda layout: -layout.frames)[:16]
+        views = {one: next(filter(one.gives_way_to, longest), one).view() for one in layouts}
+        positions = {view: at for at, view in enumerate(dict.fromkeys(views.values()))}
+        runs = np.array([(positions[views[layout]], frames) for layout, frames in self._runs])
+        return list(positions), np.repeat(runs[:, 0], runs[:, 1]).astype(np.uint32)

@@ -1,0 +1,28 @@
+"""From a recording to de-identified stills, with no server. See docs/frame-selection.md.
+
+1. `analyse` reads the file once, and learns where the view and the text are and what each frame
+   is worth.
+2. `choose` picks frames from that `Analysis`, without reading the file.
+3. `render` writes the chosen stills and the cleaned video.
+
+`isolated` runs 1 and 3 in a process of their own. Importing this package loads no model.
+"""
+
+from endostudio.vision.deidentify.geometry import Box
+from endostudio.vision.pipeline.analysis import Analysis
+from endostudio.vision.pipeline.choosing import choose, why_none
+from endostudio.vision.pipeline.options import BadgeReader, Edits, Selection
+from endostudio.vision.pipeline.reading import analyse
+from endostudio.vision.pipeline.rendering import render
+
+__all__ = [
+    "Analysis",
+    "BadgeReader",
+    "Box",
+    "Edits",
+    "Selection",
+    "analyse",
+    "choose",
+    "render",
+    "why_none",
+]

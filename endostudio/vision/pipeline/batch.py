@@ -1,0 +1,156 @@
+"""The work of `endostudio select` and `endostudio deidentify`, each into an empty folder.
+
+Outputs are named by number, as the name of an input may identify a patient.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from endostudio.vision.decoding import is_video, read_stills
+from endostudio.vision.encoding import write_jpeg
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline.analysis import Analysis
+from endostudio.vision.pipeline.choosing import choose, why_none
+from endostudio.vision.pipeline.options import BadgeReader, Edits, Selection
+from endostudio.vision.pipeline.reading import analyse
+from endostudio.vision.pipeline.rendering import CLEANED_VIDEO, render
+from endostudio.vision.types import Modality, Progress, Quality
+
+TABLE = "frames.csv"
+COLUMNS = ("index", "time_s", "modality", "quality", "selected", "file")
+
+_MEDIA_SUFFIX = re.compile(r"(?i)\.(jpe?g|png|bmp|tiff?|dcm|mp4|m4v|mov|avi|mkv|wmv|mpe?g|m?ts)")
+
+
+def select(
+    source: Path,
+    out: Path,
+    selection: Selection,
+    edits: Edits,
+    badge_reader: BadgeReader,
+    progress: Progress,
+) -> list[str]:
+    """Writes the selected stills and the table of all frames. Returns what to tell the user."""
+    first = selected = 0
+    notes = []
+    files = media_in(source)
+    with (out / TABLE).open("w", newline="") as table:
+        rows = csv.writer(table, lineterminator="\n")
+        rows.writerow(COLUMNS)
+        for number, file in enumerate(files):
+            with _one_of(files, number, progress, 0.75) as (analysing, rendering):
+                if source.is_dir() and is_video(file):
+                    raise BadInput("It is a video. Give one video, or a folder of stills.")
+                analysis = analyse(
+                    file, badge_reader=badge_reader, masks=edits.masks, progress=analysing
+                )
+                chosen = choose(analysis, selection, edits.cuts)
+                render(
+                    file,
+                    analysis,
+                    out,
+                    indices=chosen,
+                    edits=edits,
+                    thumbnails=False,
+                    progress=rendering,
+                )
+            names = _numbered(out, analysis, chosen, first)
+            rows.writerows(_rows(analysis, names, first))
+            first, selected = first + analysis.frame_count, selected + len(chosen)
+            notes += [analysis.damage] if analysis.damage else []
+    if not selected:
+        return [*notes, why_none(analysis, selection, edits.cuts)]
+    return [*notes, f"Selected {selected:,} of {first:,} frames."]
+
+
+def deidentify(
+    source: Path, out: Path, edits: Edits, as_jpeg: bool, progress: Progress
+) -> list[str]:
+    """Writes one cleaned file for each video and each still. Returns notes on any damage."""
+    written, notes = 0, []
+    files = media_in(source)
+    for number, file in enumerate(files):
+        with _one_of(files, number, progress, 0.5) as (analysing, rendering):
+            analysis = analyse(file, progress=analysing)
+            pages = [] if analysis.is_video else list(range(analysis.frame_count))
+            render(
+                file,
+                analysis,
+                out,
+                indices=pages,
+                edits=edits,
+                playback=True,
+                thumbnails=False,
+                progress=rendering,
+            )
+        if analysis.is_video:
+            (out / CLEANED_VIDEO).rename(out / f"{written:06d}.mp4")
+        for name in _numbered(out, analysis, pages, written).values():
+            if as_jpeg:
+                write_jpeg((out / name).with_suffix(".jpg"), *read_stills(out / name))
+                (out / name).unlink()
+        written += len(pages) or 1
+        notes += [_about(files, number, analysis.damage)] if analysis.damage else []
+    return notes
+
+
+def media_in(source: Path) -> list[Path]:
+    """The file itself, or the videos and stills in the folder, in name order."""
+    if not source.is_dir():
+        return [source]
+    files = [file for file in sorted(source.iterdir()) if _is_media(file)]
+    if not files:
+        raise BadInput("The folder holds no video or still.")
+    return files
+
+
+def _is_media(file: Path) -> bool:
+    """A file named like media counts even if it is broken, so that it is not skipped unnoticed."""
+    if file.name.startswith(".") or not file.is_file():
+        return False
+    if not _MEDIA_SUFFIX.fullmatch(file.suffix):
+        try:
+            is_video(file)
+        except BadInput:
+            return False
+    return True
+
+
+@contextmanager
+def _one_of(
+    files: list[Path], number: int, progress: Progress, analysis_share: float
+) -> Iterator[tuple[Progress, Progress]]:
+    """Gives one file's two steps their part of the progress, and says which file was bad."""
+
+    def part(start: float, share: float) -> Progress:
+        return lambda stage, done: progress(stage, (number + start + share * done) / len(files))
+
+    try:
+        yield part(0, analysis_share), part(analysis_share, 1 - analysis_share)
+    except BadInput as error:
+        raise BadInput(_about(files, number, str(error))) from None
+
+
+def _about(files: list[Path], number: int, message: str) -> str:
+    if len(files) == 1:
+        return message
+    return f"File {number + 1} of {len(files)}, in name order: {message}"
+
+
+def _numbered(out: Path, analysis: Analysis, indices: list[int], first: int) -> dict[int, str]:
+    """Renames one file's stills by their place among those of all files."""
+    suffix = "jpg" if analysis.is_video else "png"
+    names = {index: f"{first + index:06d}.{suffix}" for index in indices}
+    for index, name in names.items():
+        (out / f"{index}.{suffix}").rename(out / name)
+    return names
+
+
+def _rows(analysis: Analysis, names: dict[int, str], first: int) -> Iterator[tuple[object, ...]]:
+    modalities, qualities = list(Modality), list(Quality)
+    for index, time_s in enumerate(analysis.times_s):
+        classes = modalities[analysis.modality[index]], qualities[analysis.quality[index]]
+        yield first + index, f"{time_s:.3f}", *classes, int(index in names), names.get(index, "")

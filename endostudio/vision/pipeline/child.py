@@ -1,0 +1,93 @@
+"""The far side of `isolated`: one request on standard input, JSON lines on standard output."""
+
+import json
+import os
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import cv2
+
+from endostudio.vision.decoding import Limits
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline import Analysis, Box, Edits, Selection, analyse, batch, render
+
+_REPORT_EVERY_S = 0.2
+
+
+def _analyse_to_file(result: Path, **arguments: Any) -> None:
+    analyse(**arguments).save(result)
+
+
+def _boxes(boxes: list[dict[str, float]]) -> tuple[Box, ...]:
+    return tuple(Box(**box) for box in boxes)
+
+
+TASKS: dict[str, Callable[..., Any]] = {
+    "analyse": _analyse_to_file,
+    "render": render,
+    "select": batch.select,
+    "deidentify": batch.deidentify,
+}
+
+_FROM_JSON: dict[str, Callable[[Any], Any]] = {
+    "source": Path,
+    "out": Path,
+    "result": Path,
+    "analysis": Analysis.load,
+    "limits": lambda fields: Limits(**fields),
+    "selection": lambda fields: Selection(**fields),
+    "masks": _boxes,
+    "edits": lambda fields: Edits(_boxes(fields["masks"]), tuple(map(tuple, fields["cuts"]))),
+}
+
+
+class _Reporter:
+    def __init__(self, send: Callable[..., None]) -> None:
+        self._send, self._due = send, 0.0
+
+    def __call__(self, stage: str, done: float) -> None:
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + _REPORT_EVERY_S
+            self._send(progress=[stage, float(done)])
+
+
+def _send(channel: IO[str], **message: Any) -> None:
+    print(json.dumps(message), file=channel, flush=True)
+
+
+def _die_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # Returns when the parent's end of the pipe closes.
+    os._exit(1)
+
+
+def main() -> None:
+    # Whatever a library prints must not get among the messages.
+    send = partial(_send, os.fdopen(os.dup(sys.stdout.fileno()), "w"))
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    request = json.loads(sys.stdin.readline())
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    cv2.setNumThreads(1)  # On pictures this small, its threads cost more than they save.
+    try:
+        arguments = {
+            name: _FROM_JSON[name](value) if name in _FROM_JSON else value
+            for name, value in request["arguments"].items()
+        }
+        send(result=TASKS[request["task"]](**arguments, progress=_Reporter(send)))
+    except BadInput as error:
+        send(bad_input=str(error))
+    except OSError as error:
+        send(os_error=[error.errno, error.strerror or type(error).__name__])
+    except Exception as error:
+        # Its type and place, but not its message, which could hold a name.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        send(crash=f"{type(error).__name__} in {Path(place.filename).name}, line {place.lineno}")
+
+
+if __name__ == "__main__":
+    main()

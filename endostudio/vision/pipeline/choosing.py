@@ -1,0 +1,68 @@
+"""Which frames to keep."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.pipeline.analysis import EMBEDDING_SCALE, Analysis
+from endostudio.vision.pipeline.options import Cut, Selection, is_cut
+from endostudio.vision.types import Modality, Quality
+
+_ALIKE = 0.9
+"""The dot product of embeddings from which two frames show the same thing."""
+_MOST_CANDIDATES = 20_000
+
+
+def choose(analysis: Analysis, selection: Selection, cuts: Sequence[Cut] = ()) -> list[int]:
+    """Frame indices, in order. Stills were chosen by a person, so all of them are kept."""
+    if not analysis.is_video:
+        return list(range(analysis.frame_count))
+    unfit = np.any(list(_objections(analysis, selection, cuts).values()), axis=0)
+    usable = np.flatnonzero(~unfit)
+    if selection.mode == "best":
+        return _sharpest_distinct(analysis, usable, selection.count)
+    return usable[:: selection.every].tolist()
+
+
+def why_none(analysis: Analysis, selection: Selection, cuts: Sequence[Cut] = ()) -> str:
+    """A sentence for users, when `choose` finds nothing. Each frame is counted once."""
+    counted, reasons = np.zeros(analysis.frame_count, bool), []
+    for reason, frames in _objections(analysis, selection, cuts).items():
+        if count := np.count_nonzero(frames & ~counted):
+            reasons.append(f"{count:,} {'was' if count == 1 else 'were'} {reason}")
+        counted |= frames
+    total = f"{analysis.frame_count:,} frame{'' if analysis.frame_count == 1 else 's'}"
+    return f"No frame was selected. Of {total}, {', '.join(reasons) or 'none was unfit'}."
+
+
+def _objections(
+    analysis: Analysis, selection: Selection, cuts: Sequence[Cut]
+) -> dict[str, NDArray[np.bool_]]:
+    qualities = list(Quality)
+    objections = {
+        "cut": is_cut(analysis.times_s, cuts),
+        "too dark": analysis.quality == qualities.index(Quality.UNDEREXPOSED),
+        "blurred": analysis.quality == qualities.index(Quality.BLURRED),
+        "specular (saliva, bubbles or glare)": analysis.quality
+        == qualities.index(Quality.SPECULAR),
+    }
+    if selection.modality != "any":
+        other = "white light, not NBI" if selection.modality == "nbi" else "NBI, not white light"
+        objections[other] = analysis.modality != list(Modality).index(Modality(selection.modality))
+    return objections
+
+
+def _sharpest_distinct(analysis: Analysis, usable: NDArray[np.intp], count: int) -> list[int]:
+    if len(usable) > _MOST_CANDIDATES:
+        # Neighbours are alike anyway, so the sharpest can stand for them.
+        runs = np.array_split(usable, _MOST_CANDIDATES)
+        usable = np.array([run[analysis.sharpness[run].argmax()] for run in runs])
+    ranked = usable[np.argsort(-analysis.sharpness[usable], kind="stable")]
+    embeddings = analysis.embeddings[ranked] / np.float32(EMBEDDING_SCALE)
+    chosen: list[int] = []
+    while len(ranked) and len(chosen) < count:
+        chosen.append(int(ranked[0]))
+        different = embeddings[1:] @ embeddings[0] < _ALIKE
+        ranked, embeddings = ranked[1:][different], embeddings[1:][different]
+    return sorted(chosen)

@@ -1,0 +1,48 @@
+"""What people decide about a recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.deidentify.geometry import Box
+
+BadgeReader = Literal["rapidocr", "tesseract"]
+
+Cut = tuple[float, float]
+"""Start and end in seconds, both included."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    modality: Literal["nbi", "wl", "any"] = "any"
+    mode: Literal["every", "best"] = "every"
+    every: int = 10
+    """In mode "every": keep one in this many informative frames."""
+    count: int = 30
+    """In mode "best": keep up to this many of the sharpest that differ from each other."""
+
+
+@dataclass(frozen=True)
+class Edits:
+    masks: tuple[Box, ...] = ()
+    """On the source screen, so that they fit every recording of one device. For all frames."""
+    cuts: tuple[Cut, ...] = ()
+    """Frames in these turn black, keep their numbers, and are never selected."""
+
+
+NO_EDITS = Edits()
+
+
+def is_cut(times_s: NDArray[np.float64], cuts: Sequence[Cut]) -> NDArray[np.bool_]:
+    cut = np.zeros(len(times_s), bool)
+    for start, end in map(sorted, cuts):
+        # Players report times rounded to the millisecond.
+        cut |= (times_s >= start - 0.001) & (times_s <= end + 0.001)
+    return cut
+
+
+def unreported(stage: str, done: float) -> None:
+    """The `Progress` of a caller that shows none."""

@@ -1,0 +1,114 @@
+"""Writes de-identified stills and the cleaned video."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from endostudio.vision.decoding import Limits
+from endostudio.vision.decoding.limits import DEFAULT_LIMITS
+from endostudio.vision.deidentify.geometry import Rect, Size
+from endostudio.vision.encoding import VideoWriter, write_jpeg, write_png, write_thumbnail
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline import sources
+from endostudio.vision.pipeline.analysis import Analysis
+from endostudio.vision.pipeline.options import NO_EDITS, Edits, is_cut, unreported
+from endostudio.vision.pipeline.staging import staged
+from endostudio.vision.types import Progress, Rgb
+
+CLEANED_VIDEO = "cleaned.mp4"
+_MISMATCH = "The file is not the one that was analysed."
+
+
+def render(
+    source: Path,
+    analysis: Analysis,
+    out: Path,
+    *,
+    indices: Sequence[int],
+    edits: Edits = NO_EDITS,
+    playback: bool = False,
+    from_cleaned: bool = False,
+    thumbnails: bool = True,
+    limits: Limits = DEFAULT_LIMITS,
+    progress: Progress = unreported,
+) -> None:
+    """Writes `<index>.jpg` (`.png` for stills), `<index>.thumb.jpg` and `cleaned.mp4` in `out`.
+
+    With `from_cleaned`, `source` is an earlier `cleaned.mp4`, or the cleaned PNG of one index.
+    """
+    wanted = set(map(int, indices))
+    if not all(0 <= index < analysis.frame_count for index in wanted):
+        raise BadInput("The recording has no such frame.")
+    playback = playback and analysis.is_video
+    needed = range(analysis.frame_count) if playback else sorted(wanted)
+    stage = "Writing the cleaned video" if playback else "Writing the stills"
+    cleaner = _Cleaner(analysis, edits, from_cleaned)
+    pictures = sources.pictures(
+        source, analysis, needed, from_cleaned, limits, partial(progress, stage)
+    )
+
+    with staged(out) as scratch, ExitStack() as stack:
+        stack.enter_context(closing(pictures))
+        video = None
+        if playback:
+            video = stack.enter_context(VideoWriter(scratch / CLEANED_VIDEO, cleaner.canvas))
+        written = 0
+        for index, picture in pictures:
+            still = cleaner.clean(index, picture)
+            if video:
+                video.write(cleaner.on_canvas(still), analysis.times_s[index])
+            if index in wanted:
+                write, suffix = (write_jpeg, "jpg") if analysis.is_video else (write_png, "png")
+                write(scratch / f"{index}.{suffix}", still)
+                if thumbnails:
+                    write_thumbnail(scratch / f"{index}.thumb.jpg", still)
+            written += 1
+        if written < len(needed):
+            raise BadInput(_MISMATCH)
+
+
+class _Cleaner:
+    def __init__(self, analysis: Analysis, edits: Edits, from_cleaned: bool) -> None:
+        self._analysis, self._masks, self._from_cleaned = analysis, edits.masks, from_cleaned
+        self._cut = is_cut(analysis.times_s, edits.cuts if analysis.is_video else ())
+        widths, heights = zip(*(view.size for view in analysis.views), strict=True)
+        self.canvas: Size = max(widths), max(heights)
+        """Of the cleaned video. Smaller views lie in its middle, unscaled."""
+
+    def clean(self, index: int, picture: Rgb) -> Rgb:
+        view = self._analysis.view(index)
+        if self._from_cleaned:
+            still = self._taken_from_cleaned(picture, view.size)
+        elif picture.shape[1::-1] == view.screen:
+            still = view.cut_from(picture)
+        else:
+            raise BadInput(_MISMATCH)
+        drawn = [mask.on(view.screen) for mask in self._masks]
+        for mask in self._analysis.text_masks(index) + drawn:
+            still[mask.moved(-view.crop.left, -view.crop.top).slices] = 0
+        if self._cut[index]:
+            still[:] = 0
+        return still
+
+    def on_canvas(self, still: Rgb) -> Rgb:
+        if still.shape[1::-1] == self.canvas:
+            return still
+        canvas = np.zeros((self.canvas[1], self.canvas[0], 3), np.uint8)
+        canvas[self._place((still.shape[1], still.shape[0])).slices] = still
+        return canvas
+
+    def _taken_from_cleaned(self, picture: Rgb, size: Size) -> Rgb:
+        if not self._analysis.is_video:
+            if picture.shape[1::-1] != size:
+                raise BadInput(_MISMATCH)
+            return picture.copy()
+        if picture.shape[1::-1] != tuple(side + side % 2 for side in self.canvas):
+            raise BadInput(_MISMATCH)
+        return picture[self._place(size).slices].copy()
+
+    def _place(self, size: Size) -> Rect:
+        left, top = ((room - side) // 2 for room, side in zip(self.canvas, size, strict=True))
+        return Rect(0, 0, *size).moved(left, top)

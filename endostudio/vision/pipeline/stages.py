@@ -1,0 +1,129 @@
+"""The stages of analysis, in order."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision import modality
+from endostudio.vision.decoding import Video
+from endostudio.vision.deidentify import badge
+from endostudio.vision.deidentify.geometry import Box, View
+from endostudio.vision.deidentify.layouts import ViewFollower, shots
+from endostudio.vision.deidentify.ocr import Ocr
+from endostudio.vision.deidentify.screen import Screen
+from endostudio.vision.deidentify.spotter import Spotter
+from endostudio.vision.deidentify.surround import find_outline
+from endostudio.vision.deidentify.tracking import Sighting, TextTracker
+from endostudio.vision.pipeline.analysis import Analysis
+from endostudio.vision.pipeline.background import ahead
+from endostudio.vision.pipeline.judging import Judge
+from endostudio.vision.pipeline.options import BadgeReader
+from endostudio.vision.types import Modality, Rgb
+
+_MARGIN_S = 0.2
+"""Masks come early and stay late by this much, for text that fades or leaves a ghost."""
+
+_spotter, _ocr = cache(Spotter), cache(Ocr)
+
+
+class _Overlay:
+    """The text and the badge of one video, or of one still."""
+
+    def __init__(self, read_badge: badge.Reader) -> None:
+        self.text = TextTracker(_ocr())
+        self.badge = badge.BadgeWatcher(read_badge)
+
+    def follow(self, screen: Screen) -> Screen:
+        self.text.follow(screen, _spotter().look(screen.rgb))
+        self.badge.follow(self.text.history, self.text.lines)
+        return screen
+
+
+def analyse_video(
+    video: Video, badge_reader: BadgeReader, masks: tuple[Box, ...], report: Callable[[int], None]
+) -> Analysis:
+    overlay, follower, judge = (
+        _Overlay(badge.reader(badge_reader, _ocr())),
+        ViewFollower(),
+        Judge(masks),
+    )
+
+    screens = map(Screen.of_frame, video.frames())  # 1. Decode and scale down.
+    searched = map(overlay.follow, screens)  # 2. Find the text and the badge.
+    with closing(ahead(searched, 12)) as ready:
+        for shot in shots(ready):
+            view = follower.follow(shot)  # 3. Find the view.
+            for screen in shot:
+                judge.add(screen, view)  # 4. Judge the view's quality and colour.
+                report(screen.index)
+
+    # 5. Settle what takes the whole video to know.
+    views, view_ids = follower.finish()
+    times_s = np.array(judge.times_s)
+    modalities = modality.decide(judge.nbi_probabilities, overlay.badge.finish(), judge.times_s)
+    text = _masks(overlay.text.finish(), views, view_ids, times_s)
+    return _assembled(judge, modalities, views, view_ids, text, video.damage, is_video=True)
+
+
+def analyse_stills(
+    stills: Iterable[Rgb],
+    badge_reader: BadgeReader,
+    masks: tuple[Box, ...],
+    report: Callable[[], None],
+) -> Analysis:
+    """The same stages, with each still on its own."""
+    read_badge, judge = badge.reader(badge_reader, _ocr()), Judge(masks)
+    views, modalities, text = [], [], []
+    for index, still in enumerate(stills):
+        overlay = _Overlay(read_badge)
+        screen = overlay.follow(Screen.of_still(index, still))
+        outline = find_outline(screen.rgb, screen.size)
+        view = outline.view() if outline else View.whole(screen.size)
+        judge.add(screen, view)
+        views.append(view)
+        modalities.append(modality.of_still(judge.nbi_probabilities[-1], *overlay.badge.finish()))
+        text += [
+            (index, index, *one.mask) for one in overlay.text.finish() if view.touches(one.line)
+        ]
+        report()
+    return _assembled(judge, modalities, views, np.arange(len(views)), text, "", is_video=False)
+
+
+def _masks(
+    sightings: list[Sighting], views: list[View], view_ids: NDArray, times_s: NDArray
+) -> Sequence[tuple[int, ...]]:
+    """Rows of `Analysis.text`, for the text that reaches into the view."""
+    rows = []
+    for first, last, line, mask in sightings:
+        if any(views[at].touches(line) for at in np.unique(view_ids[first : last + 1])):
+            early = min(np.searchsorted(times_s, times_s[first] - _MARGIN_S), first - 1)
+            late = max(np.searchsorted(times_s, times_s[last] + _MARGIN_S) - 1, last + 1)
+            rows.append((max(early, 0), min(late, len(times_s) - 1), *mask))
+    return rows
+
+
+def _assembled(
+    judge: Judge,
+    modalities: list[Modality],
+    views: list[View],
+    view_ids: NDArray,
+    text: Sequence[tuple[int, ...]],
+    damage: str,
+    *,
+    is_video: bool,
+) -> Analysis:
+    return Analysis(
+        is_video=is_video,
+        damage=damage,
+        times_s=np.array(judge.times_s),
+        modality=np.fromiter(map(list(Modality).index, modalities), np.uint8),
+        quality=np.array(judge.qualities, np.uint8),
+        sharpness=np.array(judge.sharpness, np.float32),
+        embeddings=np.frombuffer(judge.embeddings, np.int8).reshape(len(modalities), -1),
+        views=tuple(views),
+        view_ids=view_ids.astype(np.uint32),
+        text=np.array(text, np.int32).reshape(-1, 6),
+    )
