@@ -28,15 +28,15 @@ class _Palette:
 
 _PALETTES = {
     Modality.WL: _Palette(
-        mucosa=(226, 128, 112),
-        flushed=(208, 92, 88),
-        cartilage=(244, 178, 146),
-        fold=(246, 214, 196),
-        airway=(120, 58, 52),
-        lesion=(226, 122, 112),
+        mucosa=(226, 138, 108),
+        flushed=(212, 100, 92),
+        cartilage=(244, 188, 132),
+        fold=(246, 218, 196),
+        airway=(110, 58, 42),
+        lesion=(226, 120, 106),
         capillary=(176, 44, 48),
-        vein=(170, 72, 88),
-        shadow=(0.8, 1.15, 1.2),
+        vein=(170, 78, 92),
+        shadow=(0.85, 1.12, 0.98),
     ),
     # Haemoglobin absorbs both narrow bands: shallow vessels show brown, and deep ones cyan.
     Modality.NBI: _Palette(
