@@ -7,7 +7,7 @@ import click
 
 from endostudio.vision.errors import BadInput
 
-COMMANDS = ("demo", "serve", "select", "deidentify", "upload")
+COMMANDS = ("demo", "serve", "select", "deidentify", "upload", "models")
 
 
 class Commands(click.Group):

@@ -1,0 +1,44 @@
+"""What the encoder made of one picture."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.assist.sam.files import FEATURES
+from endostudio.vision.errors import BadInput
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    size: tuple[int, int]
+    """Width and height of the picture."""
+    features: dict[str, NDArray[np.float16]]
+
+    def save(self, path: Path | str) -> None:
+        """Writes 8 MiB. Another process sees the whole file or none of it."""
+        path = Path(path)
+        with TemporaryDirectory(prefix=".embedding-", dir=path.parent) as scratch:
+            draft = Path(scratch) / path.name
+            # Arrays end to end: as an .npz, checksums and copies would slow every click.
+            with draft.open("wb") as file:
+                for array in (np.array(self.size), *(self.features[name] for name in FEATURES)):
+                    np.lib.format.write_array(file, array, allow_pickle=False)
+            draft.replace(path)
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Raises `FileNotFoundError` for a missing file, and `BadInput` for a damaged one."""
+        try:
+            with Path(path).open("rb") as file:
+                width, height = np.lib.format.read_array(file, allow_pickle=False).tolist()
+                features = {
+                    name: np.lib.format.read_array(file, allow_pickle=False).reshape(shape)
+                    for name, shape in FEATURES.items()
+                }
+        except (TypeError, ValueError):
+            raise BadInput("The frame's stored embedding is damaged.") from None
+        return cls((width, height), features)

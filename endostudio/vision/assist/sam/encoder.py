@@ -1,0 +1,22 @@
+"""The slow half of SAM."""
+
+from pathlib import Path
+
+import cv2
+
+from endostudio.vision.assist.sam.embedding import Embedding
+from endostudio.vision.assist.sam.files import ENCODER, FEATURES, IMAGE_SIDE, open_graph
+from endostudio.vision.types import Rgb
+
+
+class Encoder:
+    def __init__(self, folder: Path | str, threads: int = 0) -> None:
+        """With 0 `threads`, it takes one for each core."""
+        self._graph = open_graph(Path(folder) / ENCODER, threads)
+
+    def encode(self, image: Rgb) -> Embedding:
+        height, width = image.shape[:2]
+        scaling = cv2.INTER_AREA if min(width, height) > IMAGE_SIDE else cv2.INTER_LINEAR
+        square = cv2.resize(image, (IMAGE_SIDE, IMAGE_SIDE), interpolation=scaling)
+        features = self._graph.run(list(FEATURES), {"image": square})
+        return Embedding((width, height), dict(zip(FEATURES, features, strict=True)))

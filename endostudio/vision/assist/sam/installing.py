@@ -1,0 +1,98 @@
+"""Prepares the model's folder, once."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from shutil import copyfile
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from endostudio.vision.assist.sam import Decoder, Encoder, is_installed
+from endostudio.vision.assist.sam.files import DECODER, ENCODER
+from endostudio.vision.errors import BadInput
+from endostudio.vision.types import Progress
+
+DEFAULT_SOURCE = "facebook/sam2.1-hiera-tiny"
+
+_WEIGHTS = ["config.json", "model.safetensors"]
+_CONVERTERS = ("torch", "transformers", "onnxscript")
+
+
+def install(source: str, folder: Path, progress: Progress) -> None:
+    """`source` is a name on Hugging Face, a folder of weights, or a folder prepared earlier.
+
+    `folder` changes only once the new model has been seen to work.
+    """
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".endostudio-", dir=folder.parent) as scratch:
+        draft = Path(scratch) / "new"
+        draft.mkdir()
+        if is_installed(source):
+            progress("Copying the model", 0)
+            for name in (ENCODER, DECODER):
+                copyfile(Path(source) / name, draft / name)
+        else:
+            _convert(source, draft, progress)
+
+        progress("Checking the model", 0.9)
+        _check(draft)
+        if folder.exists():
+            folder.rename(Path(scratch) / "old")
+        draft.rename(folder)
+
+
+def _convert(source: str, out: Path, progress: Progress) -> None:
+    weights = Path(source)
+    if weights.is_dir():
+        _require_weights(weights)
+    elif weights.is_absolute() or source.startswith("."):
+        raise BadInput("The source is not a folder.")
+    if not all(map(find_spec, _CONVERTERS)):
+        raise BadInput(
+            "Converting the model needs PyTorch: install Endostudio with its `assist` extra, "
+            "or give --source a folder that was prepared on another machine."
+        )
+    if not weights.is_dir():
+        progress("Downloading the weights", 0)
+        weights = _download(source)
+        _require_weights(weights)
+
+    progress("Loading the weights", 0.3)
+    from endostudio.vision.assist.sam.conversion import convert
+
+    convert(weights, out, progress)
+
+
+def _require_weights(folder: Path) -> None:
+    if not all((folder / name).is_file() for name in _WEIGHTS):
+        raise BadInput(
+            f"The source must hold {' and '.join(_WEIGHTS)}, or {ENCODER} and {DECODER}. "
+            "A .pt checkpoint is not read, as it could run code."
+        )
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    disable_progress_bars()
+    try:
+        return Path(snapshot_download(name, allow_patterns=_WEIGHTS))
+    except Exception as error:  # The hub's own errors, and those of its HTTP client.
+        raise BadInput(
+            f"{name} is not a folder, and could not be downloaded from Hugging Face "
+            f"({type(error).__name__}). Check the name and the connection."
+        ) from error
+
+
+def _check(folder: Path) -> None:
+    """Any working model finds a red square on grey."""
+    picture = np.full((256, 256, 3), 128, np.uint8)
+    picture[64:128, 96:160] = 200, 30, 30
+    try:
+        outline = Decoder(folder).outline(Encoder(folder).encode(picture), (90, 58, 166, 134))
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise BadInput("The model's files are damaged, or are not those of SAM 2.1.") from error
+    bounds = [*np.min(outline, 0), *np.max(outline, 0)] if outline else 0
+    if not np.allclose(bounds, (96, 64, 160, 128), atol=4):
+        raise BadInput("The model runs, but does not outline a test picture rightly.")

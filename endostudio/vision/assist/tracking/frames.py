@@ -1,0 +1,25 @@
+"""Tracking through any run of frames."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from endostudio.vision.assist.tracking.patches import Scene
+from endostudio.vision.assist.tracking.track import Track
+from endostudio.vision.assist.types import Outline
+from endostudio.vision.types import Rgb
+
+
+def carry(frames: Iterable[Rgb], outlines: Sequence[Outline]) -> Iterator[list[Outline | None]]:
+    """For each frame after the first, where the `outlines` of the first now lie.
+
+    An outline is None from the frame in which it is lost. Once all are lost, nothing more is
+    yielded or read.
+    """
+    scenes = map(Scene, frames)
+    if not outlines or (first := next(scenes, None)) is None:
+        return
+    tracks = [Track(first, outline) for outline in outlines]
+    for scene in scenes:
+        places = [track.follow(scene) for track in tracks]
+        if not any(places):
+            return
+        yield places

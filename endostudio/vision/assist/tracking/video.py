@@ -1,0 +1,97 @@
+"""Tracking through a recording's cleaned video."""
+
+import math
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from endostudio.vision.assist.tracking.frames import carry
+from endostudio.vision.assist.tracking.patches import WORKING_SIDE
+from endostudio.vision.assist.types import Outline, Points, as_outline
+from endostudio.vision.decoding.limits import DEFAULT_LIMITS
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline import Analysis, sources
+from endostudio.vision.pipeline.options import unreported
+from endostudio.vision.types import Progress, Rgb
+
+_STAGE = "Carrying the outlines"
+_STRETCH = 50
+"""Video decodes only forward, so going back holds this many shrunken frames at a time."""
+
+
+def carry_in_video(
+    video: Path,
+    analysis: Analysis,
+    index: int,
+    outlines: Sequence[Outline],
+    targets: Iterable[int],
+    progress: Progress = unreported,
+) -> dict[int, list[Outline | None]]:
+    """Where the `outlines` drawn on frame `index` lie in each of `targets`, or None where lost.
+
+    `video` is the `cleaned.mp4` of `analysis`. Outlines are in the pixels of each frame's still.
+    """
+    targets = set(targets)
+    if not analysis.is_video:
+        raise BadInput("Outlines can be carried only through a video.")
+    if not all(0 <= frame < analysis.frame_count for frame in {index, *targets}):
+        raise BadInput("The recording has no such frame.")
+
+    cleaned = _CleanedVideo(video, analysis)
+    drawn = [cleaned.from_still(index, outline) for outline in outlines]
+    carried: dict[int, list[Outline | None]] = {
+        target: list(outlines) if target == index else [None] * len(outlines) for target in targets
+    }
+    first, last = min({index, *targets}), max({index, *targets})
+    done = 0
+    for route in range(index, last + 1), range(index, first - 1, -1):
+        with closing(cleaned.frames(route)) as frames:
+            for frame, places in zip(route[1:], carry(frames, drawn), strict=False):
+                progress(_STAGE, (done + abs(frame - index)) / (last - first))
+                if frame in targets:
+                    carried[frame] = [place and cleaned.to_still(frame, place) for place in places]
+        done += len(route) - 1
+    progress(_STAGE, 1)
+    return carried
+
+
+class _CleanedVideo:
+    """Its frames, shrunk to what tracking needs, and the way between those and the stills."""
+
+    def __init__(self, path: Path, analysis: Analysis) -> None:
+        self._path, self._analysis = path, analysis
+        self._canvas = np.max([view.size for view in analysis.views], axis=0)
+        self._shrink = math.ceil(self._canvas.max() / WORKING_SIDE)
+
+    def frames(self, route: range) -> Generator[Rgb, None, None]:
+        if route.step > 0:
+            yield from self._forward(route)
+        else:
+            for start in range(0, len(route), _STRETCH):
+                yield from reversed(list(self._forward(route[start : start + _STRETCH][::-1])))
+
+    def from_still(self, index: int, outline: Outline) -> Outline:
+        return as_outline((np.reshape(outline, (-1, 2)) + self._margin(index)) / self._shrink)
+
+    def to_still(self, index: int, outline: Outline) -> Outline:
+        points = np.multiply(outline, self._shrink) - self._margin(index)
+        return as_outline(np.clip(points, 0, self._analysis.size(index)))
+
+    def _margin(self, index: int) -> Points:
+        """A still that is smaller than the video lies in its middle."""
+        return (self._canvas - self._analysis.size(index)) // 2
+
+    def _forward(self, indices: range) -> Generator[Rgb, None, None]:
+        pictures = sources.pictures(
+            self._path, self._analysis, indices, True, DEFAULT_LIMITS, lambda done: None
+        )
+        scale, read = 1 / self._shrink, 0
+        with closing(pictures):
+            for _, picture in pictures:
+                read += 1
+                yield cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        if read < len(indices):
+            raise BadInput("The cleaned video is damaged.")
