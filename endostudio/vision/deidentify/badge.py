@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,8 +20,8 @@ Reader = Callable[[Rgb], str]
 # The whole line must match: "SW2 NBI" names a button, and stays on screen in white light.
 _NBI = re.compile(r"\W*N ?[B8] ?[I1L|\]]\W*")
 _LINE_HEIGHT = 48
-_SAME = 0.8
-_READ_AGAIN_S = 0.5
+_SAME = 0.7
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.3, 8.0
 
 
 def reader(name: str, ocr: Ocr) -> Reader:
@@ -44,11 +45,20 @@ def _read_with_tesseract(image_to_string: Callable[..., str], line: Rgb) -> str:
     return image_to_string(np.pad(page, 16, constant_values=255), config="--psm 7")
 
 
+class _Other(NamedTuple):
+    """A short line of text that is not known to be the badge."""
+
+    imprint: Imprint | None
+    """As it was when last read."""
+    since_s: float
+    wait_s: float
+
+
 class BadgeWatcher:
     def __init__(self, read: Reader) -> None:
         self._read = read
         self._badges: list[Imprint] = []
-        self._others: dict[Rect, tuple[Imprint, float]] = {}
+        self._others: dict[Rect, _Other] = {}
         self._shown: list[bool | None] = []
 
     def follow(self, history: Sequence[Screen], lines: Sequence[Rect]) -> None:
@@ -67,20 +77,23 @@ class BadgeWatcher:
 
     def _find(self, screen: Screen, lines: Sequence[Rect]) -> Imprint | None:
         for line in lines:
-            if 0.9 < line.width / line.height < 4.5 and self._is_unread(screen, line):
+            if 0.9 < line.width / line.height < 4.5 and self._is_due(screen, line):
                 imprint = Imprint(screen, line)
                 words = self._read(screen.close_up(line, _LINE_HEIGHT / line.height))
                 if _NBI.fullmatch(words.upper()):
                     return imprint
-                self._others[line] = imprint, screen.time_s
+                # Text that keeps changing is a counter, and is read ever more rarely.
+                wait_s = min(2 * self._others[line].wait_s, _LONGEST_WAIT_S)
+                self._others[line] = _Other(imprint, screen.time_s, wait_s)
         return None
 
-    def _is_unread(self, screen: Screen, line: Rect) -> bool:
-        """New, or changed since it was read: the badge may take the place of another."""
-        if line not in self._others:
-            return True
-        imprint, read_s = self._others[line]
-        return screen.time_s - read_s > _READ_AGAIN_S and imprint.likeness(screen) < _SAME
+    def _is_due(self, screen: Screen, line: Rect) -> bool:
+        """Unread, or changed since it was read: the badge may take the place of other text."""
+        # A badge stays put, so waiting saves reading text that moves. A still cannot wait.
+        other = self._others.setdefault(line, _Other(None, screen.time_s, _FIRST_WAIT_S))
+        if screen.time_s - other.since_s < other.wait_s and len(self._shown) > 1:
+            return False
+        return other.imprint is None or other.imprint.likeness(screen) < _SAME
 
     def _look_back(self, badge: Imprint, history: Sequence[Screen]) -> None:
         for back, earlier in enumerate(reversed(history), start=1):

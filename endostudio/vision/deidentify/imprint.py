@@ -25,6 +25,8 @@ class Imprint:
     def _strokes_on(self, screen: Screen) -> NDArray[np.float32]:
         patch = screen.rgb[self.rect.slices].astype(np.float32)
         side = max(min(patch.shape[:2]) // 4, 3) | 1
-        strokes = patch - cv2.blur(patch, (side, side))
+        # Upright strokes only, and none counting for much: the view's border or the edge of a
+        # label may run through the place, and stays when the text has gone.
+        strokes = np.clip(patch - cv2.blur(patch, (side, 1)), -24, 24)
         # The added level keeps the last traces of noise on flat black from counting as strokes.
         return strokes / np.float32(cv2.norm(strokes) + 0.3 * strokes.size**0.5)

@@ -36,8 +36,9 @@ class Ocr:
 
     def read(self, line: Rgb) -> tuple[str, float]:
         """The text of one line, and the recogniser's confidence."""
-        if line.shape[0] > 1.5 * line.shape[1]:
-            line = np.rot90(line)
+        if line.shape[0] > 1.5 * line.shape[1]:  # It runs up or down the screen.
+            readings = (self.read(np.rot90(line, turns)) for turns in (1, -1))
+            return max(readings, key=lambda reading: reading[1] * len(reading[0]))
         result = self._recogniser(TextRecInput(np.ascontiguousarray(line[..., ::-1])))
         return (result.txts or [""])[0], float(result.scores[0])
 
@@ -58,4 +59,5 @@ class Ocr:
 def _config(model: str, **settings: Any) -> Any:
     """Given a session, RapidOCR never looks for a model to download."""
     engine = {"engine_type": rapidocr.EngineType.ONNXRUNTIME, "session": session(_MODELS / model)}
-    return DictConfig(engine | settings, flags={"allow_objects": True})
+    settings.update(engine)
+    return DictConfig(settings, flags={"allow_objects": True})

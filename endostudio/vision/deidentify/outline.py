@@ -19,6 +19,7 @@ Reach = NDArray[np.float64]
 
 _ANGLES = np.radians(np.arange(0, 360, 2))
 DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_SIDES = [0, 45, 90, 135]  # The directions right, down, left and up.
 
 
 def reach_of(points: NDArray) -> Reach:
@@ -40,7 +41,11 @@ class Outline:
 
     @classmethod
     def whole(cls, screen: Size) -> Self:
-        return cls(screen, reach_of_screen(screen), np.ones(len(DIRECTIONS), bool))
+        return cls.sharp_all_round(screen, reach_of_screen(screen))
+
+    @classmethod
+    def sharp_all_round(cls, screen: Size, reach: Reach) -> Self:
+        return cls(screen, reach, np.ones(len(DIRECTIONS), bool))
 
     @property
     def tolerance(self) -> float:
@@ -53,11 +58,13 @@ class Outline:
     @property
     def is_regular(self) -> bool:
         """Round or symmetric, with a sharp border: a shape that lit tissue does not take."""
-        if self.sharp.mean() < 0.8:
-            return False
+        return bool(self.sharp.mean() > 0.8) and (self.is_symmetric or self._circle is not None)
+
+    @property
+    def is_symmetric(self) -> bool:
         opposite = np.roll(self.reach, len(DIRECTIONS) // 2)
         lopsided = (self.reach - opposite) / 2 - DIRECTIONS @ self._centre
-        return bool(np.abs(lopsided).max() < self.tolerance) or self._circle is not None
+        return bool(np.abs(lopsided).max() < self.tolerance)
 
     def contains(self, other: "Outline") -> bool:
         return bool((other.reach <= self.reach + self.tolerance).all())
@@ -74,8 +81,10 @@ class Outline:
         if not border.any() or not (self.surrounded or self.sharp[border].mean() > 0.3):
             return View.whole(self.screen)  # Only darkness, and no border.
         reach = self.reach
-        if self._circle is not None:
-            reach = np.where(self.sharp, reach, np.maximum(reach, self._circle))
+        if self._circle is not None and not self.sharp[_SIDES].all():
+            # A side fades away: the rest of the circle says where the border is.
+            reach = np.maximum(reach, self._circle)
+            reach[_SIDES] = np.where(self.sharp, self.reach, reach)[_SIDES]
         corners = self._corners(np.minimum(reach, reach_of_screen(self.screen)))
         sides = np.rint([*corners.min(axis=0), *corners.max(axis=0)])
         outline = tuple((x, y) for x, y in np.rint(corners).astype(int).tolist())

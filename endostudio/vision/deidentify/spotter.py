@@ -13,6 +13,8 @@ from endostudio.vision.types import Rgb
 
 MODEL = Path(__file__).parents[1] / "models" / "text" / "spotter.onnx"
 CELL = 8
+SUSPECT = 0.5
+"""The score from which a cell is looked into."""
 _FAR = 4
 """The network knows letters up to 45 pixels high, so it looks again from this much farther."""
 
@@ -32,13 +34,15 @@ class Suspicion:
         """Whether these cells are fine enough to tell that line from its neighbours."""
         return self.cell == CELL or line.height > self.cell
 
-    def peak(self, rect: Rect) -> float:
-        return float(self.scores[self.cells(rect)].max(initial=0))
+    def share(self, rect: Rect) -> float:
+        """How much of `rect` looks like text."""
+        cells = self.scores[self.cells(rect)]
+        return np.count_nonzero(cells > SUSPECT) / max(cells.size, 1)
 
 
 class Spotter:
     def __init__(self) -> None:
-        self._network = session(MODEL)
+        self._network = session(MODEL, one_size=True)
 
     def look(self, picture: Rgb) -> tuple[Suspicion, Suspicion]:
         """For ordinary and for large text."""

@@ -79,11 +79,12 @@ def _difference_from(paints: list[Colour], picture: Rgb) -> Grey:
     """How far each pixel is from being surround."""
     darkest = min(paints, key=sum)
     on_dark = np.full(picture.shape[:2], 255, np.uint8)
-    if darkest.max() <= _DARK:
+    is_black = darkest.max() <= _DARK and darkest[0] - darkest[1] < 8  # A shadow is reddish.
+    if is_black:
         on_dark = _distance(picture, darkest)
     difference = on_dark.copy()
     for paint in paints:
-        if paint is darkest and darkest.max() <= _DARK:
+        if paint is darkest and is_black:
             continue
         distance = _distance(picture, paint)
         corners = np.count_nonzero(distance[[0, 0, -1, -1], [0, -1, 0, -1]] <= _FAINT)
@@ -143,33 +144,41 @@ def _outline_of(difference: Grey, faint: float, screen: Size) -> Outline | None:
     inside = np.zeros_like(lit)
     cv2.drawContours(inside, parts, -1, 1, cv2.FILLED)
     typical = np.median(difference[::4, ::4][inside[::4, ::4] > 0])
-    clearly = faint + np.clip((typical - faint) / 3, 3, 12)
-    bright = _contours(_opened(difference > clearly, stroke) & inside)
-    if not bright:
-        return Outline(screen, reach, np.zeros(len(reach), bool))
-    bright_reach = _reach(bright, lit, screen)
-    fade = (reach - bright_reach) / min(screen)
-    # Compression leaves a faint halo. Round a regular shape, even a wide one is no tissue.
-    halo = fade < (0.06 if _is_regular(bright_reach, screen) else max(0.008, 3 / min(screen)))
-    return Outline(screen, np.where(halo, bright_reach, reach), halo | (fade < 0.02))
+
+    def reach_above(level: float) -> Reach:
+        brighter = _contours(_opened(difference > level, stroke) & inside)
+        return _reach(brighter, lit, screen) if brighter else np.zeros_like(reach) - sum(screen)
+
+    step = float(np.clip((typical - faint) / 3, 3, 12))
+    clear = reach_above(faint + step)
+    fade = (reach - clear) / min(screen)
+    halo = fade < max(0.008, 3 / min(screen))
+    if not halo.all() and _is_regular(clear, screen):
+        # Heavy compression leaves a wide, faint halo, but the light still ends in a step.
+        halo |= (fade < 0.06) & (clear - reach_above(faint + 2.5 * step) < 0.012 * min(screen))
+    return Outline(screen, np.where(halo, clear, reach), halo | (fade < 0.02))
 
 
 def _is_regular(reach: Reach, screen: Size) -> bool:
-    return Outline(screen, reach, np.ones(len(reach), bool)).is_regular
+    return Outline.sharp_all_round(screen, reach).is_regular
 
 
 def _parts_of_view(lit: Grey, screen: Size) -> list[NDArray]:
     """The largest lit part, and any tissue beyond a black shadow, but no inset picture."""
 
-    def is_picture(part: NDArray) -> bool:
+    def is_inset(part: NDArray) -> bool:
         solid = cv2.contourArea(part) > 0.95 * cv2.contourArea(cv2.convexHull(part))
-        return solid and _is_regular(_reach([part], lit, screen), screen)
+        return solid and Outline.sharp_all_round(screen, _reach([part], lit, screen)).is_symmetric
 
     parts = sorted(_contours(lit), key=cv2.contourArea, reverse=True)
-    if len(parts) < 2 or is_picture(parts[0]):
-        return parts[:1]
     others = [part for part in parts[1:6] if cv2.contourArea(part) > _SMALLEST_VIEW * lit.size / 2]
-    return parts[:1] + [part for part in others if not is_picture(part)]
+    joined = parts[:1] + [part for part in others if not is_inset(part)]
+    if len(joined) < 2:
+        return joined
+    alone, together = (
+        _is_regular(_reach(some, lit, screen), screen) for some in (parts[:1], joined)
+    )
+    return parts[:1] if alone and not together else joined
 
 
 def _reach(contours: list[NDArray], image: Grey, screen: Size) -> Reach:

@@ -13,10 +13,8 @@ import numpy as np
 from endostudio.vision.deidentify.geometry import Rect
 from endostudio.vision.deidentify.ocr import Ocr
 from endostudio.vision.deidentify.screen import Screen
-from endostudio.vision.deidentify.spotter import CELL, Suspicion
+from endostudio.vision.deidentify.spotter import CELL, SUSPECT, Suspicion
 
-SUSPECT = 0.5
-"""The spotter's score from which a cell is looked into."""
 _SURE, _SURE_CELLS = 0.85, 4
 _CLOSE_UP_PIXELS = 50_000
 _SWEEP_PIXELS = 600_000

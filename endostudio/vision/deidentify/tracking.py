@@ -16,7 +16,7 @@ _SWEEP_EVERY_S = 5.0
 _HOLD_S = 1.0
 """Text that is lost for less than this, in glare or by blinking, stays masked meanwhile."""
 _CLEARED_FOR_S = 0.4
-_STILL_THERE = 0.35
+_SPOTTED, _STILL_THERE = 0.25, 0.35
 _HISTORY_FRAMES, _HISTORY_PIXELS = 50, 50 * 960 * 540
 
 
@@ -50,8 +50,9 @@ class TextTracker:
 
     @property
     def lines(self) -> list[Rect]:
-        """Where text is believed to be now."""
-        return [track.imprint.rect for track in self._tracks]
+        """Where text is on the present screen."""
+        now = self.history[-1].index
+        return [track.imprint.rect for track in self._tracks if track.last == now]
 
     def follow(self, screen: Screen, suspicions: Sequence[Suspicion]) -> None:
         self._remember(screen)
@@ -82,8 +83,8 @@ class TextTracker:
         for track in self._tracks:
             # The spotter keeps hold of text that changes, and the imprint of text that fades.
             line = track.imprint.rect
-            spotted = max(one.peak(line) for one in suspicions if one.suits(line))
-            if spotted > text.SUSPECT or track.imprint.likeness(screen) > _STILL_THERE:
+            spotted = max(one.share(line) for one in suspicions if one.suits(line))
+            if spotted > _SPOTTED or track.imprint.likeness(screen) > _STILL_THERE:
                 track.last, track.last_s = screen.index, screen.time_s
         self._end([track for track in self._tracks if screen.time_s - track.last_s > _HOLD_S])
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import astuple, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 from zipfile import BadZipFile
@@ -14,7 +15,7 @@ from endostudio.vision.errors import BadInput
 
 FORMAT = 1
 EMBEDDING_SCALE = 127
-_ARRAYS = ("times_s", "modality", "quality", "sharpness", "embeddings", "view_ids", "text")
+_ARRAYS = ("times_s", "modality", "quality", "sharpness", "packed_embeddings", "view_ids", "text")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,8 @@ class Analysis:
     quality: NDArray[np.uint8]
     """Positions in `Quality`."""
     sharpness: NDArray[np.float32]
-    embeddings: NDArray[np.int8]
-    """Unit vectors, times `EMBEDDING_SCALE`."""
+    packed_embeddings: NDArray[np.int8]
+    """`embeddings`, times `EMBEDDING_SCALE`."""
     views: tuple[View, ...]
     view_ids: NDArray[np.uint32]
     """Positions in `views`."""
@@ -41,6 +42,11 @@ class Analysis:
     @property
     def frame_count(self) -> int:
         return len(self.times_s)
+
+    @cached_property
+    def embeddings(self) -> NDArray[np.float16]:
+        """Unit vectors. The dot product of two is near 1 for frames that look alike."""
+        return np.divide(self.packed_embeddings, EMBEDDING_SCALE, dtype=np.float16)
 
     def view(self, index: int) -> View:
         return self.views[self.view_ids[index]]

@@ -59,7 +59,7 @@ def _sharpest_distinct(analysis: Analysis, usable: NDArray[np.intp], count: int)
         runs = np.array_split(usable, _MOST_CANDIDATES)
         usable = np.array([run[analysis.sharpness[run].argmax()] for run in runs])
     ranked = usable[np.argsort(-analysis.sharpness[usable], kind="stable")]
-    embeddings = analysis.embeddings[ranked] / np.float32(EMBEDDING_SCALE)
+    embeddings = analysis.packed_embeddings[ranked] / np.float32(EMBEDDING_SCALE)
     chosen: list[int] = []
     while len(ranked) and len(chosen) < count:
         chosen.append(int(ranked[0]))

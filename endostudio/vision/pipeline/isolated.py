@@ -24,6 +24,8 @@ from endostudio.vision.pipeline.options import NO_EDITS, BadgeReader, Edits, unr
 from endostudio.vision.pipeline.staging import staged
 from endostudio.vision.types import Progress
 
+# -P keeps the working directory, which may hold anyone's files, off the import path.
+COMMAND = (sys.executable, "-P", "-m", "endostudio.vision.pipeline.child")
 STALL_S = 300.0
 """The longest that the child may go without finishing a frame."""
 TIME_LIMIT_S = 48 * 3600.0
@@ -68,13 +70,11 @@ def render(
         run("render", files | options | frames, progress)
 
 
-def run(task: str, arguments: dict[str, Any], progress: Progress, stall_s: float = STALL_S) -> Any:
+def run(task: str, arguments: dict[str, Any], progress: Progress) -> Any:
     """Runs one of `child.TASKS`, and returns what that returns."""
     request = json.dumps({"task": task, "arguments": arguments}, default=_plain)
-    # -P keeps the working directory, which may hold anyone's files, off the import path.
-    command = [sys.executable, "-P", "-m", "endostudio.vision.pipeline.child"]
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL  # Libraries print file names and metadata.
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nowhere, text=True) as child:
+    with subprocess.Popen(COMMAND, stdin=pipe, stdout=pipe, stderr=nowhere, text=True) as child:
         assert child.stdin and child.stdout
         lines: queue.SimpleQueue[str] = queue.SimpleQueue()
         listener = threading.Thread(target=_listen, args=(child.stdout, lines), daemon=True)
@@ -82,7 +82,7 @@ def run(task: str, arguments: dict[str, Any], progress: Progress, stall_s: float
         try:
             # The pipe then stays open: its closing tells the child that this process has died.
             print(request, file=child.stdin, flush=True)
-            return _await_result(lines, progress, stall_s)
+            return _await_result(lines, progress)
         finally:
             child.kill()
             listener.join()
@@ -98,7 +98,7 @@ def _listen(output: IO[str], lines: queue.SimpleQueue[str]) -> None:
     lines.put("")
 
 
-def _await_result(lines: queue.SimpleQueue[str], progress: Progress, stall_s: float) -> Any:
+def _await_result(lines: queue.SimpleQueue[str], progress: Progress) -> Any:
     started = heard = time.monotonic()
     stage, done = "Opening the file", 0.0
     while True:
@@ -106,9 +106,9 @@ def _await_result(lines: queue.SimpleQueue[str], progress: Progress, stall_s: fl
         if time.monotonic() - started > TIME_LIMIT_S:
             raise BadInput("Processing the file took too long, and was stopped.")
         try:
-            line = lines.get(timeout=min(_HEARTBEAT_S, stall_s))
+            line = lines.get(timeout=_HEARTBEAT_S)
         except queue.Empty:
-            if time.monotonic() - heard >= stall_s:
+            if time.monotonic() - heard >= STALL_S:
                 raise BadInput(
                     "Reading the file stalled, and was stopped. It may be damaged."
                 ) from None

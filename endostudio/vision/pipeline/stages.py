@@ -29,12 +29,12 @@ _MARGIN_S = 0.2
 _spotter, _ocr = cache(Spotter), cache(Ocr)
 
 
-class _Overlay:
+class Overlay:
     """The text and the badge of one video, or of one still."""
 
-    def __init__(self, read_badge: badge.Reader) -> None:
+    def __init__(self, badge_reader: BadgeReader) -> None:
         self.text = TextTracker(_ocr())
-        self.badge = badge.BadgeWatcher(read_badge)
+        self.badge = badge.BadgeWatcher(badge.reader(badge_reader, _ocr()))
 
     def follow(self, screen: Screen) -> Screen:
         self.text.follow(screen, _spotter().look(screen.rgb))
@@ -46,7 +46,7 @@ def analyse_video(
     video: Video, badge_reader: BadgeReader, masks: tuple[Box, ...], report: Callable[[int], None]
 ) -> Analysis:
     overlay, follower, judge = (
-        _Overlay(badge.reader(badge_reader, _ocr())),
+        Overlay(badge_reader),
         ViewFollower(),
         Judge(masks),
     )
@@ -75,10 +75,10 @@ def analyse_stills(
     report: Callable[[], None],
 ) -> Analysis:
     """The same stages, with each still on its own."""
-    read_badge, judge = badge.reader(badge_reader, _ocr()), Judge(masks)
+    judge = Judge(masks)
     views, modalities, text = [], [], []
     for index, still in enumerate(stills):
-        overlay = _Overlay(read_badge)
+        overlay = Overlay(badge_reader)
         screen = overlay.follow(Screen.of_still(index, still))
         outline = find_outline(screen.rgb, screen.size)
         view = outline.view() if outline else View.whole(screen.size)
@@ -122,7 +122,7 @@ def _assembled(
         modality=np.fromiter(map(list(Modality).index, modalities), np.uint8),
         quality=np.array(judge.qualities, np.uint8),
         sharpness=np.array(judge.sharpness, np.float32),
-        embeddings=np.frombuffer(judge.embeddings, np.int8).reshape(len(modalities), -1),
+        packed_embeddings=np.frombuffer(judge.embeddings, np.int8).reshape(len(modalities), -1),
         views=tuple(views),
         view_ids=view_ids.astype(np.uint32),
         text=np.array(text, np.int32).reshape(-1, 6),
