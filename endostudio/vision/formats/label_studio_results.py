@@ -11,7 +11,7 @@ from endostudio.vision.shapes import Kind, Point, Shape, Size, mask_of, runs_of
 
 Result = dict[str, Any]
 
-# Each kind's control tag. The tag's `name` is the kind, and its results' `type` is it in lower case.
+# Each kind's control tag. Its `name` is the kind, and its results' `type` is it in lower case.
 CONTROLS = {
     Kind.POLYGON: "PolygonLabels",
     Kind.MASK: "BrushLabels",

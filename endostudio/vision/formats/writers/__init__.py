@@ -1,0 +1,1 @@
+"""One module per format. Each writer makes a single pass over the samples."""
