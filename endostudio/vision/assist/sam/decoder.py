@@ -10,6 +10,7 @@ from endostudio.vision.assist.sam.embedding import Embedding
 from endostudio.vision.assist.sam.files import DECODER, IMAGE_SIDE, MASK_SIDE, open_graph
 from endostudio.vision.assist.sam.polygon import polygon_of
 from endostudio.vision.assist.types import Outline
+from endostudio.vision.errors import BadInput
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom."""
@@ -17,7 +18,8 @@ Click = tuple[float, float, bool]
 """x, y, and whether the place belongs to the object."""
 Logits = NDArray[np.float32]
 
-_CORNER_LABELS = 2, 3
+_TOP_LEFT, _BOTTOM_RIGHT = 2, 3
+"""SAM's labels for the corners of a box. A click's is 1 or 0."""
 
 
 class Decoder:
@@ -29,9 +31,32 @@ class Decoder:
     def outline(
         self, embedding: Embedding, box: Box | None, clicks: Sequence[Click] = ()
     ) -> Outline | None:
-        masks, scores = self._decode(embedding, box, clicks)
-        best = 0 if box or len(clicks) > 1 else 1 + scores[1:].argmax()
-        return polygon_of(masks[best], embedding.size, [(x, y) for x, y, on in clicks if on])
+        """A simple polygon inside the picture, or None if the prompt picks out nothing."""
+        if not np.isfinite([*(box or ()), *np.ravel(clicks)]).all():
+            raise BadInput("The box or a click has a coordinate that is not a number.")
+        box = _within(box, embedding.size) if box else None
+        wanted = [(x, y) for x, y, belongs in clicks if belongs]
+
+        if box:
+            masks, scores = self._decode(embedding, box, ())
+            mask = masks[scores.argmax()]
+        elif wanted:
+            mask = self._around(embedding, *wanted[0])
+        else:
+            return None
+
+        if len(clicks) > (0 if box else 1):
+            # Shown the first mask, SAM corrects it. Without it, a click often makes it start anew.
+            masks, _ = self._decode(embedding, box, clicks, earlier=mask)
+            mask = masks[0]
+        return polygon_of(mask, embedding.size, wanted)
+
+    def _around(self, embedding: Embedding, x: float, y: float) -> Logits:
+        """One click is ambiguous, and for that SAM's last three masks are trained."""
+        masks, scores = self._decode(embedding, None, [(x, y, True)])
+        column, row = np.clip(np.divide((x, y), embedding.size) * MASK_SIDE, 0, MASK_SIDE - 1)
+        holds_click = masks[:, int(row), int(column)] > 0
+        return masks[max((1, 2, 3), key=lambda one: (holds_click[one], scores[one]))]
 
     def _decode(
         self,
@@ -41,7 +66,7 @@ class Decoder:
         earlier: Logits | None = None,
     ) -> tuple[Logits, NDArray[np.float32]]:
         """Four masks, and the overlap with the truth that SAM expects of each."""
-        corners = [(*box[:2], _CORNER_LABELS[0]), (*box[2:], _CORNER_LABELS[1])] if box else []
+        corners = [(*box[:2], _TOP_LEFT), (*box[2:], _BOTTOM_RIGHT)] if box else []
         prompt = np.array([*corners, *clicks], np.float64)
         # SAM counts from the centre of the first pixel.
         points = prompt[:, :2] / embedding.size * IMAGE_SIDE - 0.5
@@ -54,3 +79,10 @@ class Decoder:
         }
         masks, scores = self._graph.run(None, embedding.features | inputs)
         return masks, scores
+
+
+def _within(box: Box, size: tuple[int, int]) -> Box | None:
+    """The part inside the picture, from whichever corner it was dragged. None if it is empty."""
+    corners = np.clip(np.sort(np.reshape(box, (2, 2)), axis=0), 0, size)
+    left, top, right, bottom = corners.ravel().tolist()
+    return (left, top, right, bottom) if left < right and top < bottom else None

@@ -13,7 +13,7 @@ from endostudio.vision.assist.types import Outline
 _TRACING_SIDE = 1024
 _SPECK_AREA = 16
 _FEWEST_VERTICES, _MOST_VERTICES = 12, 30
-_GOOD_DICE = 0.99
+_GOOD_DICE = 0.985
 """Against the mask. Vertices are added until the polygon reaches it."""
 
 
@@ -40,11 +40,10 @@ def _regions(logits: NDArray[np.float32], size: tuple[int, int]) -> list[Polygon
     regions = []
     for contour in contours:
         if cv2.contourArea(contour) >= _SPECK_AREA:
+            path = cv2.approxPolyDP(contour, 0.7, closed=True)[:, 0] + 0.5
             # A contour joins the centres of the outermost pixels, and may touch itself. Half a
             # pixel more gives the region's true edge, which does not.
-            band = shapely.LinearRing(contour[:, 0] + 0.5).buffer(
-                0.501, cap_style="square", quad_segs=1
-            )
+            band = shapely.LineString([*path, path[0]]).buffer(0.51, quad_segs=1)
             corners = np.clip(band.exterior.coords, 0, _TRACING_SIDE)
             regions.append(Polygon(corners * size / _TRACING_SIDE))
     return regions
@@ -52,7 +51,7 @@ def _regions(logits: NDArray[np.float32], size: tuple[int, int]) -> list[Polygon
 
 def _simplified(region: Polygon, size: tuple[int, int]) -> Polygon:
     best = shapely.envelope(region)
-    for tolerance in region.length * np.geomspace(0.05, 0.0005, 32):
+    for tolerance in region.length * np.geomspace(0.04, 0.001, 20):
         polygon = _with_area(region.simplify(tolerance), region.area, size)
         vertices = len(polygon.exterior.coords) - 1
         if vertices > _MOST_VERTICES:

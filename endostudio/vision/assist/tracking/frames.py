@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from endostudio.vision.assist.tracking.patches import Scene
 from endostudio.vision.assist.tracking.track import Track
 from endostudio.vision.assist.types import Outline
+from endostudio.vision.errors import BadInput
 from endostudio.vision.types import Rgb
 
 
@@ -14,6 +17,8 @@ def carry(frames: Iterable[Rgb], outlines: Sequence[Outline]) -> Iterator[list[O
     An outline is None from the frame in which it is lost. Once all are lost, nothing more is
     yielded or read.
     """
+    if not all(len(outline) and np.isfinite(outline).all() for outline in outlines):
+        raise BadInput("An outline has no vertices, or one that is not a number.")
     scenes = map(Scene, frames)
     if not outlines or (first := next(scenes, None)) is None:
         return

@@ -8,10 +8,9 @@ from endostudio.vision.assist.tracking.search import guesses
 from endostudio.vision.assist.tracking.template import Template
 from endostudio.vision.assist.types import Outline, as_outline
 
-_SURE = 0.8
-"""The likeness from which a match is taken without looking further."""
+_RENEW_BELOW, _SEARCH_BELOW = 0.8, 0.75
 _LEAST_LIKENESS = 0.65
-_LEAST_TRUST = 0.2
+_LEAST_TRUST = 0.05
 _LEAST_IN_VIEW, _LEAST_SHARPNESS = 0.6, 0.5
 """As shares of what they were where the outline was drawn."""
 
@@ -20,7 +19,7 @@ class Track:
     """A template is kept for as long as it fits, as matching frame to frame would drift."""
 
     def __init__(self, scene: Scene, outline: Outline) -> None:
-        points = np.array(outline, np.float64)
+        points = np.clip(np.array(outline, np.float64), 0, scene.size)
         self._template = template = Template(scene, points)
         self._scene, self._last = scene, Match(template.pose, template.patch, points, 1)
         self._trust = 1.0
@@ -40,12 +39,13 @@ class Track:
     def _find(self, scene: Scene) -> Match:
         pose = self._last.pose
         match = align(self._template, scene, pose)
-        if match.likeness < _SURE and self._last.likeness < 1:
+        template_is_old = self._last.likeness < 1
+        if match.likeness < _RENEW_BELOW and template_is_old:
             self._trust *= self._last.likeness
             self._template = Template(self._scene, self._last.points)
             pose = self._template.pose
             match = align(self._template, scene, pose)
-        if match.likeness >= _SURE:
+        if match.likeness >= _SEARCH_BELOW:
             return match
         others = (align(self._template, scene, one) for one in guesses(self._template, scene, pose))
         return max(match, *others, key=lambda one: one.likeness)
