@@ -30,6 +30,10 @@ class Format:
     holds: Collection[Kind] = tuple(Kind)
     boxes_only: bool = False
 
+    def keeps(self, sample: Sample) -> bool:
+        """Whether the frame is written: it is "no finding", or has a shape that this holds."""
+        return not sample.shapes or any(shape.kind in self.holds for shape in sample.shapes)
+
 
 FORMATS = {
     entry.key: entry

@@ -1,0 +1,87 @@
+"""What reading annotations needs of an image: its size, or a mask's own pixel values."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from endostudio.vision.decoding.limits import DEFAULT_LIMITS, Limits
+from endostudio.vision.decoding.orientation import UPRIGHT, Orientation
+from endostudio.vision.decoding.sniffing import Kind, sniff
+from endostudio.vision.decoding.stills import read_stills
+from endostudio.vision.errors import BadInput
+
+_SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "PNG": ".png"}
+
+
+@dataclass(frozen=True)
+class StillHeader:
+    size: tuple[int, int]
+    """Of the upright image."""
+    orientation: Orientation = UPRIGHT
+    suffix: str | None = None
+    """".jpg" or ".png" if it is one of those, whatever its name."""
+
+
+@dataclass(frozen=True)
+class StoredMask:
+    pixels: NDArray[np.integer]
+    """Grey values or palette indices (height, width), or RGB (height, width, 3)."""
+    palette: NDArray[np.uint8] | None = None
+    is_lossy: bool = False
+
+
+def read_still_header(path: Path, limits: Limits = DEFAULT_LIMITS) -> StillHeader:
+    if sniff(path, limits) != Kind.PICTURE:
+        first = next(read_stills(path, limits))
+        return StillHeader((first.shape[1], first.shape[0]))
+    with _opened(path, limits) as image:
+        orientation = _orientation(image)
+        return StillHeader(
+            orientation.swap(image.size), orientation, _SUFFIXES.get(image.format or "")
+        )
+
+
+def read_mask(source: Path | bytes, limits: Limits = DEFAULT_LIMITS) -> StoredMask:
+    """With no colour management and no scaling, since the values are class numbers."""
+    with _opened(source if isinstance(source, Path) else io.BytesIO(source), limits) as image:
+        is_lossy = _SUFFIXES.get(image.format or "") == ".jpg"
+        if image.mode == "P":
+            palette = np.zeros((256, 3), np.uint8)
+            colours = np.reshape(image.getpalette() or [], (-1, 3))
+            palette[: len(colours)] = colours
+            return StoredMask(np.asarray(image), palette)
+        if image.mode in ("L", "F") or image.mode.startswith("I"):
+            values = np.asarray(image)
+            if image.mode == "F" and (values != np.floor(values)).any():
+                raise BadInput("A mask holds fractions, not class numbers.")
+            return StoredMask(values if image.mode == "L" else values.astype(int), None, is_lossy)
+        rgba = np.asarray(image.convert("RGBA"))
+        rgb, shown = rgba[..., :3], rgba[..., 3] > 0
+        if not shown.all() and not rgb[shown].any():
+            return StoredMask(rgba[..., 3])  # Black paint on a clear sheet.
+        return StoredMask(rgb * shown[..., None], None, is_lossy)
+
+
+def _orientation(image: Image.Image) -> Orientation:
+    return Orientation.from_exif(image.getexif().get(ExifTags.Base.Orientation))
+
+
+@contextmanager
+def _opened(source: Path | io.BytesIO, limits: Limits) -> Iterator[Image.Image]:
+    try:
+        with Image.open(source, formats=["JPEG", "PNG", "BMP", "TIFF", "GIF"]) as image:
+            limits.check_size(*image.size)
+            yield image
+    except BadInput:
+        raise
+    except Image.DecompressionBombError:
+        raise limits.too_many_pixels() from None
+    except Exception:
+        # On a broken file Pillow raises errors of every type, some with the path in them.
+        raise BadInput("The image is damaged or incomplete.") from None

@@ -1,0 +1,132 @@
+"""Reads annotations from a file, a folder or a zip, in whichever format they are."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats.imported import ImportedSet
+from endostudio.vision.formats.readers.archive import ImportLimits, is_zip
+from endostudio.vision.formats.readers.assembly import assemble
+from endostudio.vision.formats.readers.files import Files
+from endostudio.vision.formats.readers.masks import masks_among
+from endostudio.vision.formats.readers.paths import is_image, is_mask_folder, tidy
+from endostudio.vision.formats.readers.reading import MALFORMED, Reading
+from endostudio.vision.formats.readers.recognition import (
+    DOCUMENT_SUFFIXES,
+    READERS,
+    SIDE_TABLE,
+    sort_documents,
+)
+from endostudio.vision.formats.readers.side_tables import SideTables
+from endostudio.vision.types import Progress
+
+DEFAULT_LIMITS = ImportLimits()
+_UNKNOWN = (
+    "No annotations were recognised. These can be read: LabelMe, Label Studio, COCO, YOLO, "
+    "Pascal VOC, images with a masks folder, and a table with image and mask or label columns."
+)
+
+
+@contextmanager
+def read_dataset(
+    source: Path,
+    *,
+    only: str | None = None,
+    images: Path | None = None,
+    look_beside: bool = False,
+    limits: ImportLimits = DEFAULT_LIMITS,
+    scratch: Path | None = None,
+    progress: Progress = lambda stage, done: None,
+) -> Iterator[ImportedSet]:
+    """The images' files last until the block ends. Raises BadInput if no image can be read.
+
+    `only` is a key of READERS, for an input that holds several formats. `images` is a further
+    folder of images. A lone annotation file is read by itself unless `look_beside` is set, which
+    a server never does. A zip is unpacked under `scratch`.
+    """
+    if not source.exists():
+        raise BadInput("The input does not exist.")
+    with TemporaryDirectory(prefix="endostudio-import-", dir=scratch) as folder:
+        progress("Reading the annotations", 0)
+        files = Files(Path(folder), limits)
+        lone = _gather(files, source, look_beside)
+        if images:
+            files.add_images(images)
+        reading = Reading(files)
+        try:
+            dataset = _read(reading, lone, only, is_mask_folder(source.name), progress)
+        except MALFORMED:
+            raise BadInput("An annotation file, or its list of classes, is malformed.") from None
+        yield dataset
+
+
+def _gather(files: Files, source: Path, look_beside: bool) -> str | None:
+    """Lists the input's files. Returns the annotation file's name if the input is only that."""
+    if source.is_dir():
+        files.add_folder(source)
+    elif is_zip(source):
+        files.add_zip(source)
+    elif look_beside and source.suffix.lower() in (".yaml", ".yml"):
+        files.add_folder(source.parent)
+    else:
+        if not source.stat().st_size and source.suffix != ".txt":
+            raise BadInput("The file is empty.")
+        if look_beside and not is_image(source.name):
+            files.add_neighbours(source)
+        files.on_disk[tidy(source.name)] = source
+        return tidy(source.name)
+    return None
+
+
+def _read(
+    reading: Reading, lone: str | None, only: str | None, named_masks: bool, progress: Progress
+) -> ImportedSet:
+    names = list(reading.files.on_disk)
+    if lone:
+        found = {"masks": [lone]} if is_image(lone) and only == "masks" else {}
+        found = found or ({} if is_image(lone) else sort_documents(reading, [lone]))
+        beside = [name for name in names if name in ("images.csv", "labels.csv") and name != lone]
+        tables = sort_documents(Reading(reading.files), beside)
+    else:
+        documents = (name for name in names if name.lower().endswith(DOCUMENT_SUFFIXES))
+        found = tables = sort_documents(reading, documents)
+        pictures = reading.files.images()
+        masks = masks_among(pictures) or (pictures if named_masks and not found else [])
+        if masks := masks or (pictures if only == "masks" else []):
+            found["masks"] = masks
+        for name in names:
+            if name.lower().endswith(".zip"):
+                reading.notes.add("A zip inside the input is not opened.", name)
+    key = _choose(reading, found, only)
+    READERS[key].read(reading, found[key])
+    side = [*tables.get(SIDE_TABLE, ()), *(tables.get("classes", ()) if key != "classes" else ())]
+    images = assemble(reading, SideTables(reading, side), not lone, progress)
+    if not images:
+        raise _nothing_read(reading, "The annotation files list no images.")
+    return ImportedSet(READERS[key].title, reading.labels(), images, list(reading.notes))
+
+
+def _choose(reading: Reading, found: dict[str, list[str]], only: str | None) -> str:
+    keys = [key for key in READERS if key in found]
+    if "yolo" in keys and len(keys) > 1 and not any(map(reading.lines, found["yolo"])):
+        keys.remove("yolo")  # Stray empty text files.
+    if only and only not in keys:
+        raise BadInput(f"The input holds no annotations of the format {only}.")
+    if not keys:
+        raise _nothing_read(reading, _UNKNOWN)
+    chosen = only or keys[0]
+    for other in keys:
+        if not only and other != chosen and (chosen, other) != ("table", "masks"):
+            title = READERS[other].title
+            reading.notes.add(f"The input also holds {title} ({other}), which is not read.")
+    return chosen
+
+
+def _nothing_read(reading: Reading, otherwise: str) -> BadInput:
+    reasons = (note.reason for note in reading.notes)
+    causes = [r.removesuffix(" It is left out.") for r in reasons if "left out" in r or "zip" in r]
+    if not causes:
+        return BadInput(otherwise)
+    return BadInput(f"No annotations could be read. {' '.join(causes[:3])}")
