@@ -17,10 +17,12 @@ SHIPPED = Path(__file__).parent / "models" / "modality"
 NO_COLOUR = 0.45
 """The answer for a dark or grey view: white light on its own, and no evidence in a video."""
 
-# Evidence is log-odds times seconds. Odds too near even count for nothing, and no frame counts
-# for more than the cap, so a spell of the other modality must last 0.3 s to pay for two switches.
+# Odds too near even count for nothing, and no frame's odds count for more than the cap.
 _LEAST_LOG_ODDS, _MOST_LOG_ODDS = 0.25, 3.25
-_SWITCH_COST = 0.45
+# Evidence and costs are log-odds times seconds. A light is switched at once, while the colour of
+# tissue drifts: so a sure spell is believed after 0.4 s between jumps, but 2 s between drifts.
+_DRIFT, _JUMP = 1.0, 4.0
+_DRIFT_COST, _JUMP_COST = 3.0, 0.6
 _LONGEST_FRAME_S = 1.0
 _USUAL_FRAME_S = 0.04
 
@@ -70,23 +72,35 @@ def decide(
     """
     if not len(probabilities) == len(badge) == len(times_s):
         raise ValueError("Give one probability, one badge state and one time for every frame.")
-    evidence = _log_odds(probabilities) * _durations(times_s)
+    odds = _log_odds(probabilities)
+    for_nbi = (odds * _durations(times_s)).tolist()
+    costs = _switch_costs(odds).tolist()
 
     # Viterbi. With two states, all it carries is NBI's lead over white light.
     leads, lead = [], 0.0
-    for weight, shown in zip(evidence.tolist(), badge, strict=True):
+    for evidence, cost, shown in zip(for_nbi, costs, badge, strict=True):
         if shown is None:
-            lead = min(max(lead, -_SWITCH_COST), _SWITCH_COST) + weight
+            lead = min(max(lead, -cost), cost) + evidence
         else:
             lead = np.inf if shown else -np.inf
         leads.append(lead)
 
-    modalities, nbi = [], lead > 0
-    for lead in reversed(leads):
-        if abs(lead) > _SWITCH_COST:
+    # Backwards, a frame follows its successor unless its own lead pays for the switch.
+    modalities, nbi, next_cost = [], False, 0.0
+    for lead, cost in zip(reversed(leads), reversed(costs), strict=True):
+        if abs(lead) > next_cost:
             nbi = lead > 0
         modalities.append(Modality.NBI if nbi else Modality.WL)
+        next_cost = cost
     return modalities[::-1]
+
+
+def _switch_costs(odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The cost of switching at each frame, by its step from the last frame with any evidence."""
+    steps = np.zeros(len(odds))
+    telling = np.flatnonzero(odds)
+    steps[telling[1:]] = np.abs(np.diff(odds[telling]))
+    return np.interp(steps, [_DRIFT, _JUMP], [_DRIFT_COST, _JUMP_COST])
 
 
 def _log_odds(probabilities: Sequence[float]) -> NDArray[np.float64]:
@@ -100,6 +114,6 @@ def _durations(times_s: Sequence[float]) -> NDArray[np.float64]:
     """How long each frame shows. Times that stall or run backwards get the usual step."""
     steps = np.diff(times_s, append=-np.inf)
     forward = steps > 0
-    usual = steps[forward].mean() if forward.any() else _USUAL_FRAME_S
+    usual = float(np.median(steps[forward])) if forward.any() else _USUAL_FRAME_S
     # A frame before a gap in the recording does not speak for the whole gap.
     return np.minimum(np.where(forward, steps, usual), min(2 * usual, _LONGEST_FRAME_S))

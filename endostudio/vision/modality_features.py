@@ -24,8 +24,10 @@ def colour_features(view: Rgb) -> NDArray[np.float32] | None:
     small = cv2.resize(sampled, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     channels = np.ascontiguousarray(small.transpose(2, 0, 1), np.float32)
     value = channels.max(axis=0)
+    # Shadows have the tint of the processor's black, not of its light.
+    darkest = max(_DARKEST, 0.3 * np.sort(value, axis=None)[-value.size // 10])
     # Eroding drops the pixels that are part tissue, part mask or highlight.
-    exposed = ((value > _DARKEST) & (value < _BRIGHTEST)).view(np.uint8)
+    exposed = ((value > darkest) & (value < _BRIGHTEST)).view(np.uint8)
     lit = cv2.erode(exposed, np.ones((3, 3), np.uint8)) > 0
     if lit.mean() < _LEAST_LIT_SHARE:
         return None
@@ -39,7 +41,7 @@ def colour_features(view: Rgb) -> NDArray[np.float32] | None:
     ratios = np.sort([redness, blueness, blueness + redness / 2, blueness - redness / 2])
     histogram = ratios[:, (_QUANTILES * (len(redness) - 1)).astype(int)]
     # Steps between neighbours show what vessels absorb, whatever the white balance.
-    steps = (axes[:, 1:, 1:] - axes[:, :-1, :-1])[:, lit[1:, 1:] | lit[:-1, :-1]]
+    steps = (axes[:, 1:, 1:] - axes[:, :-1, :-1])[:, lit[1:, 1:]]
     spread = pixels - pixels.mean(axis=1, keepdims=True)
     return np.concatenate(
         [np.arcsinh(5 * histogram.ravel()), _coupling(spread), _coupling(steps)], dtype=np.float32

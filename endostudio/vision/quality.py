@@ -14,7 +14,7 @@ import onnxruntime
 from endostudio.vision.quality_features import INPUT_SIDE, Vector, measure
 from endostudio.vision.types import Quality, Rgb
 
-__all__ = ["INPUT_SIDE", "SHIPPED", "Assessment", "Backbone", "Detector", "QualityModel"]
+__all__ = ["INPUT_SIDE", "Assessment", "QualityModel"]
 
 SHIPPED = Path(__file__).parent / "models" / "quality"
 

@@ -37,14 +37,20 @@ def measure(view: Rgb) -> Measures:
     if painted.any():
         patch = _filled(patch, painted)
     value = _brightest_channel(patch)
-    light, glare = _light(patch, value), _glare(patch)
     # Without this, a dim view in focus would have the weak edges of a blurred one.
     gain = min(_EVEN_BRIGHTNESS / max(cv2.mean(value)[0], 1), _MOST_GAIN)
     grey = cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY).astype(np.float32) * gain
-    focus, sharpness = _focus(grey, painted)
+    tissue = _tissue_tiles(painted)
+    focus, sharpness = _focus(grey, tissue)
     headroom = 255 / max(int(_ranked(value[::4, ::4], [0.97])[0]), 1)
     evened = np.asarray(cv2.convertScaleAbs(patch, alpha=min(gain, headroom)), np.uint8)
-    return Measures(evened, light, focus, glare, sharpness)
+    return Measures(
+        patch=evened,
+        light=_light(patch, value, detail=sharpness / gain),
+        focus=np.concatenate([focus, _fringes(evened, tissue)], dtype=np.float32),
+        glare=_glare(patch),
+        sharpness=sharpness,
+    )
 
 
 def _middle(view: Rgb) -> Rgb:
@@ -54,7 +60,9 @@ def _middle(view: Rgb) -> Rgb:
     if scale < 1:
         width, height = round(width * scale), round(height * scale)
         view = np.asarray(cv2.resize(view, (width, height), interpolation=cv2.INTER_AREA))
-    top, left = height // 8, width // 8
+    # A long view loses its ends: squeezing all of it in would look like motion blur.
+    longest = round(0.9 * min(height, width))
+    top, left = (max(side // 8, (side - longest) // 2) for side in (height, width))
     middle = view[top : height - top, left : width - left]
     return np.asarray(cv2.resize(middle, (PATCH_SIDE, PATCH_SIDE), interpolation=cv2.INTER_CUBIC))
 
@@ -91,15 +99,17 @@ def _filled(patch: Rgb, holes: Mask) -> Rgb:
 
 def _ranked(values: NDArray, shares: list[float]) -> NDArray:
     """Quantiles without interpolation, several times quicker than `np.quantile`."""
-    return np.sort(values, axis=None)[(np.array(shares) * (values.size - 1)).astype(int)]
+    ordered = np.sort(values.astype(np.float32), axis=None)  # NumPy sorts bytes more slowly.
+    return ordered[[int(share * (values.size - 1)) for share in shares]]
 
 
-def _light(patch: Rgb, value: NDArray[np.uint8]) -> Vector:
+def _light(patch: Rgb, value: NDArray[np.uint8], detail: float) -> Vector:
+    """Brightness, and the detail that shows at that brightness: dim is not always too dark."""
     shares = [0.1, 0.3, 0.5, 0.7, 0.9]
     luma = cv2.cvtColor(patch[::4, ::4], cv2.COLOR_RGB2GRAY)
     levels = np.concatenate([_ranked(luma, shares), _ranked(value[::4, ::4], shares)])
     # Past this level, more light says nothing more about underexposure.
-    return np.log(np.minimum(levels, 160).astype(np.float32) + 16)
+    return np.log([*np.minimum(levels, 160) + 16, min(detail, 1.5) + 0.2], dtype=np.float32)
 
 
 def _glare(patch: Rgb) -> Vector:
@@ -111,11 +121,13 @@ def _glare(patch: Rgb) -> Vector:
     return np.sqrt([np.count_nonzero(area) / white.size for area in areas], dtype=np.float32)
 
 
-def _focus(grey: NDArray, painted: Mask) -> tuple[Vector, float]:
-    """Detail at three scales, over the tiles that hold tissue, and one figure to rank frames by."""
+def _tissue_tiles(painted: Mask) -> Mask:
     tissue = _tiled(painted.astype(np.float32)) < 0.25
-    if not tissue.any():
-        tissue[:] = True
+    return tissue if tissue.any() else ~tissue
+
+
+def _focus(grey: NDArray, tissue: Mask) -> tuple[Vector, float]:
+    """Detail at three scales, over the tiles that hold tissue, and one figure to rank frames by."""
     figures, bands = [], []
     for _ in range(3):
         coarser = cv2.pyrDown(grey)
@@ -126,6 +138,22 @@ def _focus(grey: NDArray, painted: Mask) -> tuple[Vector, float]:
         grey = coarser
     figures += [_ranked(fine - coarse, [0.2, 0.5, 0.9]) for fine, coarse in pairwise(bands)]
     return np.concatenate(figures, dtype=np.float32), float(np.exp(bands[0].mean()))
+
+
+def _fringes(patch: Rgb, tissue: Mask) -> NDArray:
+    """How far the channels' edges disagree.
+
+    Some endoscopes expose red, green and blue in turn, so motion leaves sharp rainbow edges.
+    """
+    half = cv2.pyrDown(patch).astype(np.float32)
+    red, green, blue = cv2.split(half - cv2.pyrUp(cv2.pyrDown(half)))
+    figures = []
+    for one, other in ((red, green), (green, blue)):
+        # The floor is one grey level, squared: flat tiles and grey video count as agreeing.
+        shared = _tiled(one * other) + 1
+        agreement = shared / np.sqrt((_tiled(one * one) + 1) * (_tiled(other * other) + 1))
+        figures.append(_ranked(agreement[tissue], [0.05, 0.2, 0.5]))
+    return np.concatenate(figures)
 
 
 def _tiled(image: NDArray) -> NDArray:

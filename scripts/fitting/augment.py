@@ -36,6 +36,28 @@ def rebalanced(view: Rgb, random: Generator) -> Rgb:
     return _rgb(changed * np.exp(random.normal(0, [0.06, 0.03, 0.05])) * random.uniform(0.6, 1.25))
 
 
+def tinted(view: Rgb, random: Generator) -> Rgb:
+    """White light that was badly balanced: purple, or pale."""
+    balance = view.mean(axis=(0, 1)) + 1
+    if random.random() < 0.5:
+        wanted = [random.uniform(1.2, 1.9), 1, random.uniform(1.15, 1.7)]
+    else:
+        wanted = [random.uniform(1.05, 1.45), 1, random.uniform(0.7, 0.95)]
+    gains = wanted / balance
+    return _rgb(view * (gains * balance.max() / max(wanted) * random.uniform(0.5, 1)))
+
+
+def narrow_band(view: Rgb, random: Generator) -> Rgb:
+    """White light mapped as an NBI processor would: green to red, and blue to green and blue."""
+    _, green, blue = cv2.split(view.astype(np.float32) + 4)
+    short = (blue / blue.mean()) ** random.uniform(1, 1.4)
+    leak = random.uniform(0, 0.3)
+    long = green / green.mean()
+    mapped = np.dstack([long, (1 - leak) * short + leak * long, short])
+    balance = [random.uniform(0.85, 1.35), 1, random.uniform(0.72, 1)]
+    return _rgb(mapped * balance * random.uniform(55, 130))
+
+
 def masked(view: Rgb, random: Generator) -> Rgb:
     """With a round outline or not, and up to two black boxes."""
     height, width = view.shape[:2]
@@ -50,6 +72,31 @@ def masked(view: Rgb, random: Generator) -> Rgb:
     return view
 
 
+def captioned(view: Rgb, random: Generator) -> Rgb:
+    """With a coloured frame and a caption, as teaching clips and polyp detectors add."""
+    height, width = view.shape[:2]
+    view = view.copy()
+    colour = (255 * random.integers(2, size=3)).tolist()
+    left, top, wide, high = (
+        (random.uniform(0.15, 0.55, 4) * ([width, height] * 2)).astype(int).tolist()
+    )
+    cv2.rectangle(view, (left, top, wide, high), colour, int(random.integers(1, 3)))
+    if random.random() < 0.5:
+        cv2.rectangle(view, (left, top - height // 14, wide, height // 14), colour, cv2.FILLED)
+    cv2.putText(view, "Aa 0.12", (left, top), cv2.FONT_HERSHEY_SIMPLEX, height / 500, (255,) * 3)
+    return view
+
+
+def streamed(view: Rgb, random: Generator) -> Rgb:
+    """As video at a low bit rate: smeared colour, and a black that is not quite black."""
+    planes = cv2.cvtColor(view, cv2.COLOR_RGB2YCrCb)
+    planes[..., 1:] = cv2.GaussianBlur(planes, (0, 0), len(view) * random.uniform(0.005, 0.025))[
+        ..., 1:
+    ]
+    black = random.uniform(0, 16) + random.uniform(0, 8, 3)
+    return _rgb(black + cv2.cvtColor(planes, cv2.COLOR_YCrCb2RGB) * (1 - black / 255))
+
+
 def recorded(view: Rgb, random: Generator) -> Rgb:
     """With sensor noise and compression."""
     noise = random.standard_normal((*view.shape[:2], 1), np.float32) * random.uniform(0, 2.5)
@@ -58,17 +105,40 @@ def recorded(view: Rgb, random: Generator) -> Rgb:
     return cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB)
 
 
-def blurred(view: Rgb, random: Generator) -> Rgb:
-    """Out of focus, or smeared by motion."""
+def softened(view: Rgb, random: Generator) -> Rgb:
+    """As a sensor with fewer pixels would show it: soft, but still in focus."""
+    scale = random.uniform(150, 260) / min(view.shape[:2])
+    return cv2.resize(view, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def denoised(view: Rgb, random: Generator) -> Rgb:
+    """As video codecs and noise filters leave it: faint texture gone, edges still sharp."""
+    return cv2.bilateralFilter(view, 7, random.uniform(15, 50), 2)
+
+
+def defocused(view: Rgb, random: Generator) -> Rgb:
+    return cv2.GaussianBlur(view, (0, 0), min(view.shape[:2]) * 0.008 * 4 ** random.random())
+
+
+def smeared(view: Rgb, random: Generator) -> Rgb:
+    """Moved during the exposure."""
     side = min(view.shape[:2])
-    if random.random() < 0.5:
-        return cv2.GaussianBlur(view, (0, 0), side * 0.008 * 4 ** random.random())
-    reach = round(side * random.uniform(0.025, 0.07))
-    angle = random.uniform(0, np.pi)
-    end = np.round(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
-    path = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
-    cv2.line(path, (reach - end).tolist(), (reach + end).tolist(), 1)
-    return cv2.GaussianBlur(cv2.filter2D(view, -1, path / path.sum()), (0, 0), side * 0.002)
+    path = _line(side * random.uniform(0.025, 0.07), random.uniform(0, np.pi))
+    return cv2.GaussianBlur(cv2.filter2D(view, -1, path), (0, 0), side * 0.002)
+
+
+def fringed(view: Rgb, random: Generator) -> Rgb:
+    """Moved in front of an endoscope that exposes red, green and blue in turn."""
+    step, angle = min(view.shape[:2]) * random.uniform(0.012, 0.04), random.uniform(0, np.pi)
+    moved = cv2.filter2D(view, -1, _line(step * random.uniform(0.3, 0.6), angle))
+    shift = step * np.array([np.sin(angle), np.cos(angle)])
+    turns = random.permutation([-1, 0, 1])
+    margin = int(step) + 1
+    channels = [
+        np.roll(channel, np.round(turn * shift).astype(int), axis=(0, 1))
+        for channel, turn in zip(cv2.split(moved), turns, strict=True)
+    ]
+    return np.dstack(channels)[margin:-margin, margin:-margin]
 
 
 def darkened(view: Rgb, random: Generator) -> Rgb:
@@ -82,7 +152,8 @@ def darkened(view: Rgb, random: Generator) -> Rgb:
 
 def glaring(view: Rgb, random: Generator) -> Rgb:
     """With a fifth to a half of it lost to reflections."""
-    cover = _blotches(view, random, random.integers(5, 28), random.uniform(0.2, 0.5), 12)
+    edge = random.choice([2, 12])  # Blooming, or crisp.
+    cover = _blotches(view, random, random.integers(5, 28), random.uniform(0.2, 0.5), edge)
     return _rgb(view + cover * (255 - view))
 
 
@@ -102,6 +173,15 @@ def dyed(view: Rgb, random: Generator) -> Rgb:
     absorption = np.array([1, random.uniform(0.25, 0.55), random.uniform(-0.15, 0.1)])
     stained = view * np.exp(-depth * absorption)
     return _rgb(stained * view.mean() / max(stained.mean(), 1))
+
+
+def _line(reach: float, angle: float) -> NDArray[np.float32]:
+    """A kernel that averages along a line, `reach` pixels each way."""
+    centre = int(reach) + 1
+    end = np.round(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
+    kernel = np.zeros((2 * centre + 1, 2 * centre + 1), np.float32)
+    cv2.line(kernel, (centre - end).tolist(), (centre + end).tolist(), 1)
+    return kernel / kernel.sum()
 
 
 def _blotches(view: Rgb, random: Generator, across: int, share: float, edge: float) -> NDArray:

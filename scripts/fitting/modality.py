@@ -25,9 +25,9 @@ _WHOLE_SETS = {
     "polyps-cvc-clinicdb": ("wl", 2),
     "glottis-bagls": ("wl", 2),
 }
-_WHITE_LIGHT_SOURCES = {"cvc-colondb", "wcebleedgen"}
-_VARIANTS = 6
-_MEMBERS = 3
+_WHITE_LIGHT_SOURCES = {"cvc-colondb", "wcebleedgen", "bkai-neopolyp"}
+_VARIANTS = 5
+_MEMBERS = 5
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Example:
     features: NDArray[np.float32]
     label: str
     group: str
+    simulated: bool
+    """Whether the label was made by changing the colours of a white-light frame."""
 
 
 def labelled_stills() -> Iterator[tuple[Still, str]]:
@@ -51,7 +53,7 @@ def labelled_stills() -> Iterator[tuple[Still, str]]:
 def examples() -> list[Example]:
     random = np.random.default_rng(0)
     return [
-        Example(features, shown, still.group)
+        Example(features, shown, still.group, simulated=shown != label)
         for still, label in tqdm(list(labelled_stills()), "Describing frames", disable=None)
         for view, shown in _variants(still.view(), label, random)
         if (features := colour_features(view)) is not None
@@ -65,8 +67,10 @@ def _variants(view: Rgb, label: str, random: Generator) -> Iterator[tuple[Rgb, s
             top, left = random.integers(len(view) - side, size=2)
             view = cv2.resize(view[top : top + side, left : left + side], view.shape[:2])
         if random.random() < 0.2:
-            view = augment.blurred(view, random)
+            view = augment.defocused(view, random)
         view = augment.rebalanced(augment.reframed(view, random), random)
+        if random.random() < 0.4:
+            view = augment.streamed(view, random)
         return augment.masked(augment.recorded(view, random), random)
 
     yield view, label
@@ -76,6 +80,8 @@ def _variants(view: Rgb, label: str, random: Generator) -> Iterator[tuple[Rgb, s
     if label == "wl" and np.ptp(view, axis=2).mean() > 10:
         for _ in range(2):
             yield varied(augment.dyed(view, random)), "wl_dye"
+            yield varied(augment.tinted(view, random)), "wl"
+        yield varied(augment.narrow_band(view, random)), "nbi"
 
 
 def fit(training: Sequence[Example]) -> ColourModel:
@@ -103,4 +109,6 @@ def _weights(training: Sequence[Example]) -> NDArray[np.float64]:
     kinds = [(example.group.partition(":")[0], example.label) for example in training]
     counts = Counter(kinds)
     weights = np.array([counts[kind] ** -0.5 for kind in kinds])
+    # Simulated NBI is a rough likeness: it widens the real examples and must not outvote them.
+    weights[[example.simulated and example.label == "nbi" for example in training]] *= 0.3
     return weights / weights.mean()

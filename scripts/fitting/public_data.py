@@ -3,12 +3,13 @@
 import csv
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
+from sklearn.model_selection import GroupKFold
 
 from endostudio.vision.decoding import read_stills
 from endostudio.vision.types import Rgb
@@ -66,10 +67,17 @@ def stills(name: str) -> Iterator[Still]:
             yield Still(root() / name / row[file_column], group, row)
 
 
+def group_folds(groups: Sequence[str], count: int) -> list[set[str]]:
+    """Deal the groups, given once per still, into folds of about equal numbers of stills."""
+    splits = GroupKFold(count).split(groups, groups=groups)
+    return [{groups[index] for index in held_out} for _, held_out in splits]
+
+
 def _without_border(image: Rgb) -> Rgb:
-    """Crop to the rows and columns that show tissue, unless that leaves too little to be a view."""
-    lit = image.max(axis=2) > 20
-    rows, columns = (np.flatnonzero(lit.mean(axis=axis) > 0.15) for axis in (1, 0))
-    if len(rows) * len(columns) < 0.25 * lit.size:
+    """Crop off rows and columns that are dark and flat, unless that leaves too little of a view."""
+    value = image.max(axis=2)
+    low_and_high = (np.quantile(value, [0.15, 0.85], axis=axis) for axis in (1, 0))
+    rows, columns = (np.flatnonzero((high > 32) | (high - low > 8)) for low, high in low_and_high)
+    if len(rows) * len(columns) < 0.25 * value.size:
         return image
     return np.ascontiguousarray(image[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])

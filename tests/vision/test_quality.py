@@ -1,0 +1,133 @@
+import csv
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from endostudio.vision.decoding import read_stills
+from endostudio.vision.quality import INPUT_SIDE, SHIPPED, QualityModel
+from endostudio.vision.synthetic import Exam
+from endostudio.vision.types import Quality
+
+
+@pytest.fixture(scope="module")
+def model():
+    return QualityModel()
+
+
+def larynx(seed=0, index=0):
+    exam = Exam(seed)
+    left, top, width, height = exam.view_box
+    return exam.frame(index)[top : top + height, left : left + width].copy()
+
+
+@pytest.fixture(scope="module")
+def view():
+    return larynx()
+
+
+def grey(view):
+    return np.dstack([cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)] * 3)
+
+
+def smeared(view):
+    return cv2.blur(view, (len(view) // 9, 3))
+
+
+def glaring(view):
+    noise = np.random.default_rng(0).random((16, 16))
+    reflections = cv2.resize(noise, view.shape[1::-1], interpolation=cv2.INTER_CUBIC) > 0.6
+    return np.where(reflections[..., None], np.uint8(255), view)
+
+
+def boxed(view):
+    view, side = view.copy(), len(view)
+    view[side // 5 : side // 3, side // 5 : side // 2] = 0
+    view[-side // 4 : -side // 6, side // 3 : -side // 5] = 0
+    return view
+
+
+def rounded(view):
+    rows, columns = np.ogrid[-1 : 1 : view.shape[0] * 1j, -1 : 1 : view.shape[1] * 1j]
+    return view * (rows**2 + columns**2 <= 1)[..., None]
+
+
+CHANGES = {
+    "untouched": (np.copy, Quality.INFORMATIVE),
+    "grey": (grey, Quality.INFORMATIVE),
+    "dim": (lambda view: cv2.convertScaleAbs(view, alpha=0.6), Quality.INFORMATIVE),
+    "out of focus": (lambda view: cv2.GaussianBlur(view, (0, 0), 9), Quality.BLURRED),
+    "moving": (smeared, Quality.BLURRED),
+    "glare": (glaring, Quality.SPECULAR),
+    "dark": (lambda view: view // 9, Quality.UNDEREXPOSED),
+    "black": (np.zeros_like, Quality.UNDEREXPOSED),
+}
+
+
+@pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
+def test_each_fault_is_named_whatever_is_painted_black(model, view, change, expected):
+    changed = change(view)
+    found = model.assess([changed, boxed(changed), rounded(changed)])
+    assert [each.quality for each in found] == [expected] * 3
+
+
+def test_masks_add_no_sharpness(model, view):
+    soft = cv2.GaussianBlur(view, (0, 0), 5)
+    plain, masked = model.assess([soft, boxed(soft)])
+    assert masked.sharpness == pytest.approx(plain.sharpness, rel=0.15)
+
+
+def test_shrinking_a_view_beforehand_changes_nothing(model, view):
+    scale = INPUT_SIDE / min(view.shape[:2])
+    size = [round(side * scale) for side in view.shape[1::-1]]
+    whole, shrunk = model.assess([view, cv2.resize(view, size, interpolation=cv2.INTER_AREA)])
+    assert shrunk.probabilities == pytest.approx(whole.probabilities)
+
+
+def test_resolution_hardly_matters(model, view):
+    small, large = model.assess(
+        [view, cv2.resize(view, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)]
+    )
+    assert large.probabilities == pytest.approx(small.probabilities, abs=0.05)
+
+
+def test_sharpness_ranks_frames_by_focus(model, view):
+    views = [cv2.GaussianBlur(view, (0, 0), sigma) for sigma in (0.3, 1, 2, 4)]
+    assert np.all(np.diff([each.sharpness for each in model.assess(views)]) < 0)
+
+
+def test_embeddings_tell_the_next_frame_from_another_larynx(model, view):
+    first, following, other = model.assess([view, larynx(index=1), larynx(seed=1, index=20)])
+    assert first.embedding @ following.embedding > 0.9
+    assert first.embedding @ following.embedding > first.embedding @ other.embedding + 0.05
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 900), (900, 3), (301, 517)])
+@pytest.mark.parametrize("level", [0, 2, 128, 255])
+def test_a_blank_view_of_any_shape_is_rejected_with_sound_numbers(model, shape, level):
+    (found,) = model.assess([np.full((*shape, 3), level, np.uint8)])
+    assert found.quality is not Quality.INFORMATIVE
+    assert found.quality is list(Quality)[np.argmax(found.probabilities)]
+    assert sum(found.probabilities) == pytest.approx(1)
+    assert np.isfinite(found.sharpness)
+    assert found.embedding.dtype == np.float32
+    assert np.linalg.norm(found.embedding) == pytest.approx(1, abs=1e-5)
+
+
+def test_another_folder_gives_another_model(tmp_path, view):
+    folder = shutil.copytree(SHIPPED, tmp_path / "strict")
+    fitted = json.loads((folder / "model.json").read_text())
+    fitted["detectors"]["blurred"]["bias"] += 100
+    (folder / "model.json").write_text(json.dumps(fitted))
+    assert QualityModel(folder).assess([view])[0].quality is Quality.BLURRED
+
+
+@pytest.mark.parametrize(
+    "name", ["larynx-anatomy-laves", "larynx-contact-nbi", "polyps-cvc-clinicdb"]
+)
+def test_frames_that_researchers_annotated_are_mostly_informative(model, public_data, name):
+    rows = list(csv.DictReader((public_data / name / "labels.csv").read_text().splitlines()))
+    views = [view for row in rows[1::12] for view in read_stills(public_data / name / row["image"])]
+    assert np.mean([each.quality is Quality.INFORMATIVE for each in model.assess(views)]) > 0.65
