@@ -112,8 +112,9 @@ def _tissue(rgb: Rgb) -> Field:
     brightest = np.maximum(np.maximum(red, green), blue)
     # Tissue in shadow is as dark as a border, but keeps its colour.
     tint = brightest - np.minimum(np.minimum(red, green), blue)
-    dark = np.pad((brightest <= _BORDER_BLACK) & (tint <= _BORDER_TINT), 1, constant_values=True)
-    dark = dark.view(np.uint8)
+    like_border = (brightest <= _BORDER_BLACK) & (tint <= _BORDER_TINT)
+    # With a dark rim around the frame, one fill from a corner reaches all that touches an edge.
+    dark = np.pad(like_border.view(np.uint8), 1, constant_values=1)
     cv2.floodFill(dark, None, (0, 0), (2,))
     hidden = (dark[1:-1, 1:-1] == 2) | (brightest <= _PAINTED_BLACK)
     # Compression and scaling smear black a little way into the tissue.

@@ -14,6 +14,10 @@ def moved(points: Points, pose: Pose) -> Points:
     return points @ pose[:2, :2].T + pose[:2, 2]
 
 
+def inverse(pose: Pose) -> Pose:
+    return np.asarray(np.linalg.inv(pose), np.float64)
+
+
 def shift(x: float, y: float) -> Pose:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
 

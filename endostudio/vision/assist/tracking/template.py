@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from endostudio.vision.assist.tracking.patches import SIDE, Patch, Scene
-from endostudio.vision.assist.tracking.poses import Pose, moved, shift, zoom
+from endostudio.vision.assist.tracking.poses import Pose, inverse, moved, shift, zoom
 from endostudio.vision.assist.types import Points
 
 _CONTEXT = 2
@@ -18,7 +18,7 @@ class Template:
     def __init__(self, scene: Scene, points: Points) -> None:
         self.pose = _framing(points, min(scene.size))
         self.patch = scene.patch(self.pose)
-        self.points = moved(points, np.linalg.inv(self.pose))
+        self.points = moved(points, inverse(self.pose))
         """The outline, in the patch's pixels."""
 
         inside = np.zeros((SIDE, SIDE), np.uint8)

@@ -92,6 +92,7 @@ class _CleanedVideo:
         with closing(pictures):
             for _, picture in pictures:
                 read += 1
-                yield cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+                small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+                yield np.asarray(small, np.uint8)
         if read < len(indices):
             raise BadInput("The cleaned video is damaged.")
