@@ -7,7 +7,7 @@ import click
 
 from endostudio.vision.errors import BadInput
 
-COMMANDS = ("demo", "serve", "select", "deidentify", "upload", "models")
+COMMANDS = ("demo", "serve", "select", "deidentify", "convert", "upload", "manage", "models")
 
 
 class Commands(click.Group):

@@ -1,0 +1,41 @@
+"""What the commands that run a site share."""
+
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def data_dir_option(default: Path) -> Callable[[Command], Command]:
+    return click.option(
+        "--data-dir",
+        type=click.Path(file_okay=False, path_type=Path),
+        default=default,
+        envvar="ENDOSTUDIO_DATA_DIR",
+        show_default=True,
+        help="Holds the database, the files and the secret key.",
+    )
+
+
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks one."
+)
+
+
+def start_django(data_dir: Path) -> None:
+    """Through the environment, which workers inherit. Import models only after this."""
+    import django
+
+    os.environ["ENDOSTUDIO_DATA_DIR"] = str(data_dir.expanduser().resolve())
+    os.environ["DJANGO_SETTINGS_MODULE"] = "endostudio.config.settings"
+    django.setup()
+
+
+def serve_until_stopped(address: str) -> None:
+    click.echo(f"Endostudio is running at {address} (Ctrl-C stops it).")
+    threading.Event().wait()

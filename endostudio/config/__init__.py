@@ -1,0 +1,1 @@
+"""Settings, root URLs, and the processes that `endostudio serve` runs."""

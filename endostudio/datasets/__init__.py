@@ -1,0 +1,1 @@
+"""Dataset versions, export, import and sharing."""

@@ -1,0 +1,1 @@
+"""Institutions, members, projects, patients, jobs and media: what every other app stands on."""

@@ -1,0 +1,69 @@
+"""Both ways in end with `request.auth` being the caller's membership of one institution."""
+
+from typing import Any
+
+from django.utils import timezone
+from drf_spectacular.authentication import TokenScheme
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import SessionAuthentication, TokenAuthentication
+from rest_framework.exceptions import AuthenticationFailed, NotFound
+from rest_framework.request import Request
+
+from endostudio.platform import keys
+from endostudio.platform.models import Institution, Member, User
+from endostudio.platform.services.institutions import institutions_of
+from endostudio.platform.tenancy import scope
+
+
+class MemberTokenAuthentication(TokenAuthentication):
+    """A token belongs to one membership, and so to one institution."""
+
+    def authenticate_credentials(self, key: str) -> tuple[User, Member]:
+        digest = keys.digest(key)
+        for institution in Institution.objects.filter(apitoken__key_digest=digest):
+            if member := _member(
+                institution, tokens__key_digest=digest, tokens__expires_at__gt=timezone.now()
+            ):
+                return member.user, member
+        raise AuthenticationFailed("This token is unknown, revoked or expired.")
+
+
+class MemberSessionAuthentication(SessionAuthentication):
+    """Our own pages call the API with their session, and name the institution in a header."""
+
+    def authenticate(self, request: Request) -> tuple[User, Member] | None:
+        slug = request.headers.get("X-Institution")
+        signed_in = super().authenticate(request) if slug else None
+        if signed_in is None:
+            return None
+        user = signed_in[0]
+        for institution in institutions_of(user).filter(slug=slug):
+            if member := _member(institution, user=user):
+                return user, member
+        raise NotFound
+
+
+def _member(institution: Institution, **conditions: Any) -> Member | None:
+    with scope(institution):
+        members = Member.objects.select_related("user", "institution")
+        return members.filter(is_active=True, user__is_active=True, **conditions).first()
+
+
+class DocumentedToken(TokenScheme):  # type: ignore[no-untyped-call]
+    target_class = MemberTokenAuthentication
+    name = "token"
+    priority = 1
+
+
+class UndocumentedSession(OpenApiAuthenticationExtension):
+    """Programs use tokens, so the schema leaves the pages' way in out."""
+
+    target_class = MemberSessionAuthentication
+    name: list[str] = []
+    priority = 1
+
+    def get_security_requirement(self, auto_schema: Any) -> list[Any]:
+        return []
+
+    def get_security_definition(self, auto_schema: Any) -> list[Any]:
+        return []

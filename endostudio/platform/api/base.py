@@ -1,0 +1,96 @@
+"""What every endpoint goes through: authentication, scope, permission and one error shape."""
+
+from contextlib import ExitStack
+from typing import Any, cast
+
+from django.core.exceptions import RequestDataTooBig
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from rest_framework import mixins, serializers
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
+from rest_framework.views import exception_handler
+from rest_framework.viewsets import GenericViewSet
+
+from endostudio.platform.errors import Conflict, TooLarge
+from endostudio.platform.models import Member
+from endostudio.platform.permissions import Permission
+from endostudio.platform.tenancy import scope
+from endostudio.vision.errors import BadInput
+
+
+class MemberViewSet(GenericViewSet):
+    to_read: Permission | None = None
+    to_write: Permission | None = None
+    # Query parameter to ORM path. Nothing else that a caller sends reaches `filter`.
+    id_filters: dict[str, str] = {}
+    lookup_value_converter = "int"
+
+    @property
+    def member(self) -> Member:
+        return cast(Member, self.request.auth)
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        with ExitStack() as self._scopes:
+            return super().dispatch(request, *args, **kwargs)
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self._scopes.enter_context(scope(self.member.institution))
+
+    def filter_queryset(self, queryset: QuerySet) -> QuerySet:
+        for parameter, path in self.id_filters.items():
+            if self.action == "list" and (value := self.request.query_params.get(parameter)):
+                if not value.isdecimal() or len(value) > 18:
+                    raise ValidationError({parameter: ["Must be an id."]})
+                queryset = queryset.filter(**{path: value})
+        return queryset
+
+    def validated(self, serializer: type[serializers.BaseSerializer]) -> Any:
+        body = serializer(data=self.request.data)
+        body.is_valid(raise_exception=True)
+        return body.validated_data
+
+
+class Readable(mixins.ListModelMixin, mixins.RetrieveModelMixin, MemberViewSet):
+    to_read = Permission.VIEW
+
+
+def documents_filters(viewset: type[MemberViewSet]) -> type[MemberViewSet]:
+    """Puts a viewset's `id_filters` in the schema."""
+    parameters = [OpenApiParameter(name, int) for name in viewset.id_filters]
+    return extend_schema_view(list=extend_schema(parameters=parameters))(viewset)
+
+
+def routes(**viewsets: type[MemberViewSet]) -> list[Any]:
+    router = SimpleRouter(use_regex_path=False)
+    for prefix, viewset in viewsets.items():
+        router.register(prefix, viewset, basename=f"api-{prefix}")
+    return router.urls
+
+
+def handle_error(error: Exception, context: Any) -> Response | None:
+    """Every error is `{"detail": "..."}`; invalid fields add `"fields": {name: [...]}`."""
+    if isinstance(error, RequestDataTooBig):
+        error = TooLarge("The request is too large.")
+    if isinstance(error, Conflict):
+        return Response({"detail": str(error), **error.details}, 409)
+    if isinstance(error, BadInput):
+        return Response({"detail": str(error)}, 413 if isinstance(error, TooLarge) else 400)
+    response = exception_handler(error, context)
+    if response is not None and isinstance(error, ValidationError):
+        response.data = {"detail": _first_problem(error.detail), "fields": error.detail}
+    return response
+
+
+def _first_problem(detail: Any) -> str:
+    if isinstance(detail, dict):
+        name, problems = next(iter(detail.items()))
+        return f"{name}: {_first_problem(problems)}"
+    if isinstance(detail, list):
+        return _first_problem(next(problem for problem in detail if problem))
+    return str(detail)

@@ -1,0 +1,66 @@
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.platform.api import serializers
+from endostudio.platform.api.base import MemberViewSet, Readable, documents_filters
+from endostudio.platform.jobs import control
+from endostudio.platform.models import Job, Label, Patient, Project
+from endostudio.platform.permissions import Permission
+
+
+class Me(MemberViewSet):
+    to_read = Permission.VIEW
+    serializer_class = serializers.MemberSerializer
+
+    def retrieve(self, request: Request) -> Response:
+        """Whose token this is."""
+        return Response(self.get_serializer(self.member).data)
+
+
+class Projects(mixins.CreateModelMixin, mixins.UpdateModelMixin, Readable):
+    to_write = Permission.MANAGE
+    http_method_names = ["get", "head", "post", "patch"]
+    queryset = Project.objects.prefetch_related("labels")
+    serializer_class = serializers.ProjectSerializer
+
+
+@documents_filters
+class Labels(mixins.CreateModelMixin, mixins.UpdateModelMixin, Readable):
+    to_write = Permission.MANAGE
+    http_method_names = ["get", "head", "post", "patch"]
+    queryset = Label.objects.order_by("project", "class_index")
+    id_filters = {"project": "project"}
+
+    def get_serializer_class(self) -> type[serializers.LabelSerializer]:
+        changing = self.action == "partial_update"
+        return serializers.LabelChangeSerializer if changing else serializers.LabelSerializer
+
+
+class Patients(Readable):
+    queryset = Patient.objects.prefetch_related("findings")
+    serializer_class = serializers.PatientSerializer
+
+
+class Jobs(mixins.RetrieveModelMixin, MemberViewSet):
+    to_read = to_write = Permission.VIEW
+    queryset = Job.objects.none()
+    serializer_class = serializers.JobSerializer
+
+    def get_queryset(self) -> QuerySet[Job]:
+        return control.visible_to(self.member)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: int) -> Response:
+        control.cancel(self.get_object())
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, pk: int) -> Response:
+        control.retry(self.get_object())
+        return self.retrieve(request)

@@ -1,0 +1,90 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from endostudio.platform.api.fields import IdField
+from endostudio.platform.models import ClinicalFinding, Job, Label, Member, Patient, Project, Tool
+from endostudio.platform.models.projects import SELECTION_FIELDS
+from endostudio.platform.permissions import Role
+from endostudio.platform.project_templates import TEMPLATES
+from endostudio.platform.services import labels, projects
+
+
+class MemberSerializer(serializers.ModelSerializer):
+    name = serializers.CharField(source="user.name")
+    email = serializers.EmailField(source="user.email")
+    institution = serializers.CharField(source="institution.name")
+    roles = serializers.ListField(child=serializers.ChoiceField(Role.choices))
+
+    class Meta:
+        model = Member
+        fields = ["id", "name", "email", "institution", "roles"]
+
+
+class LabelSerializer(serializers.ModelSerializer):
+    serializer_related_field = IdField
+
+    class Meta:
+        model = Label
+        fields = [
+            *("id", "project", "class_index", "code", "name", "colour", "kind"),
+            *("retired", "merged_into"),
+        ]
+        extra_kwargs = {"colour": {"required": False}}
+
+    def create(self, validated_data: dict[str, Any]) -> Label:
+        return labels.add_label(**validated_data)
+
+
+class LabelChangeSerializer(LabelSerializer):
+    class Meta(LabelSerializer.Meta):
+        read_only_fields = ["project", "kind"]
+
+    def update(self, instance: Label, validated_data: dict[str, Any]) -> Label:
+        current = {"name": instance.name, "colour": instance.colour}
+        return labels.edit_label(instance, **(current | validated_data))
+
+
+class ProjectSerializer(serializers.ModelSerializer):
+    labels = LabelSerializer(many=True, read_only=True)
+    template = serializers.ChoiceField(list(TEMPLATES), write_only=True, required=False)
+    tools = serializers.ListField(
+        child=serializers.ChoiceField(Tool.choices), required=False, min_length=1, max_length=3
+    )
+
+    class Meta:
+        model = Project
+        fields = [
+            *("id", "name", "slug", "description", "template", "labels", "site", "tools"),
+            "badge_reader",
+            *SELECTION_FIELDS,
+            *projects.AGREEMENT_FIELDS,
+        ]
+
+    def create(self, validated_data: dict[str, Any]) -> Project:
+        return projects.create_project(**validated_data)
+
+    def update(self, instance: Project, validated_data: dict[str, Any]) -> Project:
+        if "template" in validated_data:
+            raise serializers.ValidationError({"template": ["Only a new project takes one."]})
+        return projects.update_project(instance, **validated_data)
+
+
+class FindingSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = ClinicalFinding
+        fields = ["site", "histology"]
+
+
+class PatientSerializer(serializers.ModelSerializer):
+    findings = FindingSerializer(many=True, read_only=True)
+
+    class Meta:
+        model = Patient
+        fields = ["id", "pseudonym", "findings"]
+
+
+class JobSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Job
+        fields = ["id", "kind", "state", "stage", "progress", "error", "created_at"]

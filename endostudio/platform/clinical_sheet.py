@@ -1,0 +1,160 @@
+"""Reads a clinical sheet, CSV or Excel, as people save it.
+
+Three columns are taken, by their headings. Nothing else leaves this module, so a column of names
+or birth dates cannot be stored whatever it is called.
+"""
+
+import csv
+import io
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from charset_normalizer import from_bytes
+from python_calamine import CalamineError, CalamineWorkbook
+
+from endostudio.platform.errors import TooLarge
+from endostudio.vision.errors import BadInput
+
+MOST_BYTES = 5 * 10**6
+MOST_UNPACKED_BYTES = 100 * 10**6
+MOST_ROWS = 20_000
+LONGEST_VALUE = 200
+HEADER_WITHIN_ROWS = 30
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+# Matched against headings in lower case with only their letters left. Earlier patterns win, so a
+# sheet with both "Patient" (the name) and "Pseudonym" is read by the pseudonym.
+HEADINGS = {
+    "patient": (
+        r"(patient)?pseudonym|(patient|study|subject|case)code|studyid",
+        r"(patient|subject|case|participant)(id|no|number)",
+        r"patient|subject|case|participant",
+        r"id|code",
+    ),
+    "site": (r"(anatomical|anatomic|tumou?r|lesion|biopsy)?(site|location)", r"subsite"),
+    "histology": (
+        r"(histology|histopathology|pathology)(result|diagnosis)?",
+        r"(histological|histologic|final)?diagnosis",
+    ),
+}
+
+Table = list[list[str]]
+
+
+@dataclass(frozen=True)
+class SheetRow:
+    number: int
+    patient: str
+    site: str
+    histology: str
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rows: list[SheetRow]
+    ignored_columns: int
+
+
+def read_sheet(content: bytes) -> Sheet:
+    if len(content) > MOST_BYTES:
+        raise TooLarge(f"A clinical sheet can be up to {MOST_BYTES // 10**6} MB.")
+    is_workbook = content.startswith(WORKBOOK_SIGNATURES)
+    tables = _worksheets(content) if is_workbook else _csv_readings(content)
+    sheets = [sheet for table in tables if (sheet := _under_header(table))]
+    if not sheets:
+        raise BadInput(
+            'No header row was found. The sheet needs a "Patient" column, '
+            'and a "Site" or "Histology" column.'
+        )
+    if is_workbook and len(sheets) > 1:
+        raise BadInput("Several worksheets list patients. Save the one to use by itself.")
+    if not sheets[0].rows:
+        raise BadInput("The sheet has a header but no patients.")
+    return sheets[0]
+
+
+def _worksheets(content: bytes) -> list[Table]:
+    try:
+        if zipfile.is_zipfile(io.BytesIO(content)):
+            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+            if sum(member.file_size for member in members) > MOST_UNPACKED_BYTES:
+                raise TooLarge("This workbook is too large. Save the patient list by itself.")
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        return [
+            [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+            for sheet in sheets
+        ]
+    except (CalamineError, zipfile.BadZipFile):
+        raise BadInput("This workbook is damaged or has a password.") from None
+
+
+def _csv_readings(content: bytes) -> Iterator[Table]:
+    """The file as split by each separator. Only the right one yields our header."""
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise BadInput("This file is neither CSV text nor an Excel workbook.")
+    for separator in ",;\t|":
+        lines = io.StringIO(str(text), newline="")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            yield [[_text(cell) for cell in row] for row in reader]
+        except csv.Error:
+            raise BadInput(f"Line {reader.line_num} is not valid CSV.") from None
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
+
+
+def _under_header(table: Table) -> Sheet | None:
+    for position, header in enumerate(islice(table, HEADER_WITHIN_ROWS)):
+        columns = _columns(header)
+        if "patient" in columns and len(columns) > 1:
+            ignored = sum(map(bool, header)) - len(columns)
+            return Sheet(list(_rows(table, position, columns)), ignored)
+    return None
+
+
+def _columns(header: list[str]) -> dict[str, int]:
+    words = [re.sub(r"\(.*?\)|[^a-z]", "", heading.lower()[:80]) for heading in header]
+    columns = {}
+    for name, patterns in HEADINGS.items():
+        for pattern in patterns:
+            found = [at for at, word in enumerate(words) if re.fullmatch(pattern, word)]
+            if len(found) > 1:
+                raise BadInput(
+                    f"Columns {found[0] + 1} and {found[1] + 1} could both be the {name}. "
+                    "Rename or remove one."
+                )
+            if found:
+                columns[name] = found[0]
+                break
+    return columns
+
+
+def _rows(table: Table, header_at: int, columns: dict[str, int]) -> Iterator[SheetRow]:
+    header = table[header_at]
+    body = [
+        (number, cells)
+        for number, cells in enumerate(table, start=1)
+        if number > header_at + 1 and any(cells) and cells != header
+    ]
+    if len(body) > MOST_ROWS:
+        raise TooLarge(f"A clinical sheet can have up to {MOST_ROWS:,} rows.")
+    for number, cells in body:
+        if any(cells[len(header) :]):
+            raise BadInput(f"Row {number} has more cells than the header. Is a quote missing?")
+        values = {name: cells[at] if at < len(cells) else "" for name, at in columns.items()}
+        if max(map(len, values.values())) > LONGEST_VALUE:
+            raise BadInput(f"Row {number} has a value of over {LONGEST_VALUE} characters.")
+        site, histology = values.get("site", ""), values.get("histology", "")
+        # A note or a total under the table fills one cell and describes no patient.
+        if site or histology:
+            yield SheetRow(number, values["patient"], site, histology)

@@ -1,0 +1,119 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.password_validation import validate_password
+from django.forms.renderers import TemplatesSetting
+
+from endostudio.platform.models import Label, Project, Tool
+from endostudio.platform.models.projects import SELECTION_FIELDS
+from endostudio.platform.permissions import Role
+from endostudio.platform.project_templates import DEFAULT_TEMPLATE, TEMPLATES
+from endostudio.platform.services.projects import AGREEMENT_FIELDS
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "platform/_form.html"
+    field_template_name = "platform/_field.html"
+
+
+class AccountForm(forms.Form):
+    name = forms.CharField(label="Your name", max_length=100)
+    password = forms.CharField(
+        label="Choose a password",
+        strip=False,
+        validators=[validate_password],
+        help_text="At least 10 characters.",
+        widget=forms.PasswordInput(attrs={"autocomplete": "new-password"}),
+    )
+    password_again = forms.CharField(
+        strip=False, widget=forms.PasswordInput(attrs={"autocomplete": "new-password"})
+    )
+
+    def clean(self) -> dict[str, Any]:
+        again = self.cleaned_data.pop("password_again", None)
+        if again and self.cleaned_data.get("password", again) != again:
+            self.add_error("password_again", "The two passwords differ.")
+        return self.cleaned_data
+
+
+class AdministratorForm(AccountForm):
+    email = forms.EmailField(max_length=254)
+    field_order = ["name", "email"]
+
+
+class EmailForm(forms.Form):
+    email = forms.EmailField(max_length=254)
+
+
+class InstitutionForm(forms.Form):
+    name = forms.CharField(label="Hospital or research group", max_length=120)
+    admin_email = forms.EmailField(label="Email of its admin", max_length=254)
+
+
+class RolesForm(forms.Form):
+    roles = forms.MultipleChoiceField(
+        choices=Role.choices,
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least one role."},
+        help_text="Annotators outline. Reviewers also review. Engineers export. Admins do it all.",
+    )
+
+
+class InvitationForm(EmailForm, RolesForm):
+    field_order = ["email", "roles"]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="What is it for?", max_length=80)
+
+
+class NewProjectForm(forms.ModelForm):
+    template = forms.ChoiceField(
+        label="Start with the labels for",
+        choices=[(key, template.title) for key, template in TEMPLATES.items()],
+        initial=DEFAULT_TEMPLATE,
+    )
+
+    class Meta:
+        model = Project
+        fields = ["name", "description", "template", "keep_modality", "keep_every"]
+
+
+class ProjectForm(forms.ModelForm):
+    tools = forms.MultipleChoiceField(
+        label="Drawing tools", choices=Tool.choices, widget=forms.CheckboxSelectMultiple
+    )
+
+    class Meta:
+        model = Project
+        fields = [
+            *("name", "description", "site", "badge_reader", "tools"),
+            *SELECTION_FIELDS,
+            *AGREEMENT_FIELDS,
+        ]
+
+
+class LabelForm(forms.ModelForm):
+    class Meta:
+        model = Label
+        fields = ["name", "colour"]
+
+
+class NewLabelForm(forms.ModelForm):
+    class Meta:
+        model = Label
+        fields = ["name", "kind"]
+
+
+class MergeForm(forms.Form):
+    into = forms.ModelChoiceField(Label.objects.all())
+
+
+class ClinicalSheetForm(forms.Form):
+    sheet = forms.FileField(
+        label="CSV or Excel file",
+        widget=forms.FileInput(attrs={"accept": ".csv,.tsv,.txt,.xlsx,.xls,.ods"}),
+    )
+    add_patients = forms.BooleanField(
+        required=False, label="Also add patients who have no recording yet"
+    )

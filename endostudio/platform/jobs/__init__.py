@@ -1,0 +1,1 @@
+"""The job door: the one way to start, report on, cancel and retry background work."""

@@ -1,0 +1,50 @@
+"""Starting, cancelling and retrying jobs."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import registry
+from endostudio.platform.jobs.queue import wake
+from endostudio.platform.models import Job, Member
+from endostudio.platform.tenancy import TenantModel
+
+
+def subject_of(row: TenantModel) -> str:
+    return f"{row._meta.model_name}:{row.pk}"
+
+
+def start(kind: str, subject: TenantModel, **arguments: Any) -> Job:
+    job = Job.objects.create(kind=kind, subject=subject_of(subject), arguments=arguments)
+    wake(job)
+    return job
+
+
+def jobs_on(subject: TenantModel) -> QuerySet[Job]:
+    return Job.objects.filter(subject=subject_of(subject))
+
+
+def visible_to(member: Member) -> QuerySet[Job]:
+    allowed = [name for name, kind in registry.kinds.items() if member.may(kind.permission)]
+    return Job.objects.filter(kind__in=allowed)
+
+
+def cancel(job: Job) -> None:
+    """A running job stops at its next report, and can no longer write its results."""
+    if not Job.objects.filter(pk=job.pk, state__in=Job.ACTIVE).update(state=Job.State.CANCELLED):
+        raise Conflict("This work has already ended.")
+    job.refresh_from_db()
+
+
+def cancel_all(subject: TenantModel) -> None:
+    """For a subject that is being deleted."""
+    jobs_on(subject).filter(state__in=Job.ACTIVE).update(state=Job.State.CANCELLED)
+
+
+def retry(job: Job) -> None:
+    stopped = Job.objects.filter(pk=job.pk, state__in=Job.STOPPED)
+    if not stopped.update(state=Job.State.QUEUED, stage="", progress=0, error="", interruptions=0):
+        raise Conflict("Only work that failed or was cancelled can be tried again.")
+    job.refresh_from_db()
+    wake(job)

@@ -1,0 +1,133 @@
+"""What a worker does with a wake-up: claim the job, hold its lease, record how it ended."""
+
+import errno
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import DatabaseError, connection, transaction
+from django.db.models import Exists, F, OuterRef
+from django.utils import timezone
+
+from endostudio.platform.jobs import registry
+from endostudio.platform.jobs.queue import RUN_JOB, celery, lease, wake
+from endostudio.platform.models import Institution, Job
+from endostudio.platform.tenancy import scope
+from endostudio.vision.errors import BadInput
+from endostudio.vision.types import Progress
+
+logger = logging.getLogger(__name__)
+
+REPORT_EVERY_SECONDS = 0.5
+
+
+class Superseded(Exception):
+    """The job was cancelled, or another worker took it over."""
+
+
+class JobRun:
+    """One attempt at a job, as its handler sees it."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.name = f"{job.pk}-{job.attempt}"
+        self.scratch: Path = settings.SCRATCH_DIR / self.name
+        self._reported_at = 0.0
+
+    def report(self, stage: str, done: float) -> None:
+        if time.monotonic() - self._reported_at >= REPORT_EVERY_SECONDS:
+            self._reported_at = time.monotonic()
+            self.update(stage=stage, progress=done)
+
+    def part(self, start: float, end: float) -> Progress:
+        """Reports for a step that takes the job from one share done to another."""
+        return lambda stage, done: self.report(stage, start + done * (end - start))
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        """A transaction that commits only while the job is still this attempt's."""
+        with transaction.atomic():
+            self.update()
+            yield
+
+    def update(self, **values: Any) -> None:
+        """Writes to the job's row and renews the lease."""
+        mine = Job.objects.filter(pk=self.job.pk, state="running", attempt=self.job.attempt)
+        if not mine.update(due_at=timezone.now() + lease(), **values):
+            raise Superseded
+
+
+@celery.task(name=RUN_JOB)
+def run_job(institution_id: int, job_id: int) -> None:
+    institution = Institution.objects.get(pk=institution_id)
+    with scope(institution):
+        job = _claim(job_id)
+        if job is None:
+            return
+        run = JobRun(job)
+        with suppress(Superseded), _heartbeat(run, institution):
+            _attempt(run)
+        if waiting := Job.objects.filter(subject=job.subject, state=Job.State.QUEUED).first():
+            wake(waiting)
+
+
+def clear_scratch(job: Job) -> None:
+    for folder in settings.SCRATCH_DIR.glob(f"{job.pk}-*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@transaction.atomic
+def _claim(job_id: int) -> Job | None:
+    rivals = Job.objects.filter(subject=OuterRef("subject"), state=Job.State.RUNNING)
+    claimed = Job.objects.filter(~Exists(rivals), pk=job_id, state=Job.State.QUEUED).update(
+        state=Job.State.RUNNING, attempt=F("attempt") + 1, due_at=timezone.now() + lease()
+    )
+    return Job.objects.get(pk=job_id) if claimed else None
+
+
+def _attempt(run: JobRun) -> None:
+    try:
+        run.scratch.mkdir()
+        registry.kinds[run.job.kind].handler(run, **run.job.arguments)
+    except Superseded:
+        raise
+    except Exception as error:
+        run.update(state=Job.State.FAILED, error=_explain(error, run.job))
+    else:
+        run.update(state=Job.State.DONE, stage="", progress=1)
+    finally:
+        shutil.rmtree(run.scratch, ignore_errors=True)
+
+
+def _explain(error: Exception, job: Job) -> str:
+    if isinstance(error, BadInput):
+        return str(error)
+    logger.error("Job %s (%s) failed", job.pk, job.kind, exc_info=error)
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "The server's disk is full. Free some space, then try again."
+    return f"An internal error ({type(error).__name__}). The server's log has it as job {job.pk}."
+
+
+@contextmanager
+def _heartbeat(run: JobRun, institution: Institution) -> Iterator[None]:
+    """Keeps the lease through steps that report nothing for a while."""
+    ended = threading.Event()
+
+    def beat() -> None:
+        with scope(institution), suppress(Superseded):
+            while not ended.wait(lease().total_seconds() / 4):
+                with suppress(DatabaseError):
+                    run.update()
+        connection.close()
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()

@@ -1,0 +1,63 @@
+"""Rescues jobs whose worker or wake-up was lost, and runs periodic work."""
+
+import logging
+import threading
+import time
+
+from django.db import transaction
+from django.utils import timezone
+
+from endostudio.platform.jobs import registry
+from endostudio.platform.jobs.queue import wake
+from endostudio.platform.jobs.runner import clear_scratch
+from endostudio.platform.models import Institution, Job
+from endostudio.platform.tenancy import scope
+
+logger = logging.getLogger(__name__)
+
+MOST_INTERRUPTIONS = 3
+
+
+def keep_sweeping(stop: threading.Event) -> None:
+    due = dict.fromkeys(registry.chores, 0.0)
+    while not stop.wait(1):
+        for chore in [chore for chore, moment in due.items() if moment <= time.monotonic()]:
+            due[chore] = time.monotonic() + chore.every_seconds
+            run_chore(chore)
+
+
+def run_chore(chore: registry.Chore) -> None:
+    for institution in Institution.objects.all():
+        try:
+            with scope(institution):
+                chore.work()
+        except Exception:
+            # One institution's trouble must not stop the others' upkeep.
+            logger.exception("%s failed for institution %s", chore.work.__name__, institution.pk)
+
+
+@registry.chore(every_seconds=2)
+def rescue_jobs() -> None:
+    overdue = Job.objects.filter(state__in=Job.ACTIVE, due_at__lt=timezone.now())
+    for job_id in overdue.values_list("pk", flat=True):
+        with transaction.atomic():
+            job = overdue.select_for_update().filter(pk=job_id).first()
+            if job is None:
+                continue
+            if job.state == Job.State.RUNNING:
+                _note_interruption(job)
+            if job.state == Job.State.QUEUED:
+                wake(job)
+
+
+def _note_interruption(job: Job) -> None:
+    job.interruptions += 1
+    job.state, job.stage, job.progress = Job.State.QUEUED, "", 0
+    if job.interruptions >= MOST_INTERRUPTIONS:
+        job.state = Job.State.FAILED
+        job.error = (
+            f"The worker stopped {job.interruptions} times during this work. "
+            "The server may be short of memory."
+        )
+    job.save()
+    transaction.on_commit(lambda: clear_scratch(job))

@@ -1,0 +1,22 @@
+from endostudio.platform.models.audit import AuditEvent
+from endostudio.platform.models.institutions import ApiToken, Institution, Invitation, Member
+from endostudio.platform.models.jobs import Job
+from endostudio.platform.models.patients import ClinicalFinding, Patient, Site
+from endostudio.platform.models.projects import Label, Project, Tool
+from endostudio.platform.models.users import User
+
+__all__ = [
+    "ApiToken",
+    "AuditEvent",
+    "ClinicalFinding",
+    "Institution",
+    "Invitation",
+    "Job",
+    "Label",
+    "Member",
+    "Patient",
+    "Project",
+    "Site",
+    "Tool",
+    "User",
+]

@@ -1,0 +1,41 @@
+from django.db import models
+from django.db.models.functions import Lower
+
+from endostudio.platform.tenancy import TenantModel
+
+
+class Site(models.TextChoices):
+    LARYNX = "larynx", "Larynx"
+    HYPOPHARYNX = "hypopharynx", "Hypopharynx"
+    OROPHARYNX = "oropharynx", "Oropharynx"
+    ORAL_CAVITY = "oral-cavity", "Oral cavity"
+    NASOPHARYNX = "nasopharynx", "Nasopharynx"
+    NASAL_CAVITY = "nasal-cavity", "Nasal cavity"
+    OTHER = "other", "Other"
+
+
+class Patient(TenantModel):
+    pseudonym = models.CharField(max_length=40)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["pseudonym"]
+        constraints = [
+            models.UniqueConstraint("institution", Lower("pseudonym"), name="one_pseudonym")
+        ]
+
+    def __str__(self) -> str:
+        return self.pseudonym
+
+
+class ClinicalFinding(TenantModel):
+    """One row of a clinical sheet. A patient biopsied twice has two."""
+
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="findings")
+    site = models.CharField(max_length=200, blank=True)
+    histology = models.CharField(max_length=200, blank=True)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.site, self.histology) if part)

@@ -1,0 +1,110 @@
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+
+from endostudio.platform.models.patients import Site
+from endostudio.platform.tenancy import TenantModel
+
+
+class SelectionSettings(models.Model):
+    """Which of a video's informative frames are kept."""
+
+    class Light(models.TextChoices):
+        ANY = "any", "NBI and white light"
+        NBI = "nbi", "NBI only"
+        WL = "wl", "White light only"
+
+    class Mode(models.TextChoices):
+        EVERY = "every", "Evenly: every Nth informative frame"
+        BEST = "best", "Best: the sharpest frames that differ from each other"
+
+    keep_modality = models.CharField("light", max_length=3, choices=Light, default=Light.ANY)
+    selection_mode = models.CharField("choose frames", max_length=5, choices=Mode, default="every")
+    keep_every = models.PositiveIntegerField(
+        "keep one informative frame in",
+        default=10,
+        validators=[MinValueValidator(1), MaxValueValidator(10_000)],
+    )
+    keep_best = models.PositiveIntegerField(
+        "number of best frames",
+        default=30,
+        validators=[MinValueValidator(1), MaxValueValidator(1000)],
+    )
+
+    class Meta:
+        abstract = True
+
+
+SELECTION_FIELDS = ["keep_modality", "selection_mode", "keep_every", "keep_best"]
+
+
+class Tool(models.TextChoices):
+    POLYGON = "polygon", "Polygon"
+    BRUSH = "brush", "Brush"
+    BOX = "box", "Box"
+
+
+class Project(TenantModel, SelectionSettings):
+    class BadgeReader(models.TextChoices):
+        RAPIDOCR = "rapidocr", "RapidOCR (built in)"
+        TESSERACT = "tesseract", "Tesseract (must be installed on the server)"
+
+    name = models.CharField(max_length=120)
+    description = models.CharField(max_length=300, blank=True)
+    # Names the project's drop folder, so it stays when the project is renamed.
+    slug = models.SlugField(max_length=130, allow_unicode=True, editable=False)
+    badge_reader = models.CharField(
+        "read the NBI badge with", max_length=10, choices=BadgeReader, default="rapidocr"
+    )
+    site = models.CharField("usual site", max_length=20, choices=Site, default=Site.LARYNX)
+    tools = models.JSONField(default=list)
+    raters = models.PositiveSmallIntegerField(
+        "experts per frame",
+        default=1,
+        validators=[MinValueValidator(1), MaxValueValidator(7)],
+        help_text="Several experts work blind to each other, and the majority of pixels counts.",
+    )
+    agreement_threshold = models.FloatField(
+        "agreement needed",
+        default=0.7,
+        validators=[MinValueValidator(0), MaxValueValidator(1)],
+        help_text="Mean Dice between experts, from 0 to 1. Frames below it go to a reviewer.",
+    )
+    review_all = models.BooleanField("a reviewer must accept every frame", default=False)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint("institution", "slug", name="one_project_per_slug")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Label(TenantModel):
+    class Kind(models.TextChoices):
+        REGION = "region", "Outline"
+        POINT = "point", "Landmark"
+        FRAME = "frame", "Whole frame"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="labels")
+    # Permanent: exports number their classes by it.
+    class_index = models.PositiveIntegerField(editable=False)
+    # The same in every institution for a template's labels; empty for a project's own.
+    code = models.CharField(max_length=60, blank=True, editable=False)
+    name = models.CharField(max_length=80)
+    colour = models.CharField(
+        max_length=7, validators=[RegexValidator(r"\A#[0-9a-fA-F]{6}\Z", "Use the form #rrggbb.")]
+    )
+    kind = models.CharField("marks", max_length=6, choices=Kind, default=Kind.REGION)
+    # No longer offered. Work that used it stays, and is exported.
+    retired = models.BooleanField(default=False, editable=False)
+    # Work that used it now reads as this label, which is never itself merged.
+    merged_into = models.ForeignKey("self", models.PROTECT, null=True, editable=False)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["class_index"]
+        constraints = [
+            models.UniqueConstraint("project", "class_index", name="one_label_per_class_index")
+        ]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,108 @@
+"""What every page inside an institution goes through: sign-in, scope and permission."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, TypeVar
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Page, Paginator
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponseRedirect, QueryDict
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_http_methods
+from django_htmx.http import HttpResponseClientRefresh
+from django_htmx.middleware import HtmxDetails
+
+from endostudio.platform.models import Member
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services.institutions import institutions_of
+from endostudio.platform.tenancy import current_institution, scope
+from endostudio.vision.errors import BadInput
+
+View = Callable[..., HttpResponseBase]
+Result = TypeVar("Result")
+
+SHOW = ("GET", "HEAD")
+ACT = ("POST",)
+FORM = (*SHOW, *ACT)
+
+
+class MemberRequest(HttpRequest):
+    member: Member
+    htmx: HtmxDetails
+
+
+def member_page(permission: Permission, methods: Sequence[str] = SHOW) -> Callable[[View], View]:
+    """Another institution's pages are a 404. A `BadInput` is shown where the person came from."""
+
+    def decorate(view: View) -> View:
+        guarded = require_http_methods(list(methods))(view)
+
+        @wraps(view)
+        def page(request: MemberRequest, institution: str, **ids: Any) -> HttpResponseBase:
+            if not request.user.is_authenticated:
+                if request.htmx:
+                    return HttpResponseClientRefresh()
+                return redirect_to_login(request.get_full_path())
+            ours = get_object_or_404(institutions_of(request.user), slug=institution)
+            with scope(ours):
+                request.member = Member.objects.get(user=request.user)
+                request.member.user, request.member.institution = request.user, ours
+                if not request.member.may(permission):
+                    raise PermissionDenied
+                try:
+                    return guarded(request, **ids)
+                except BadInput as refusal:
+                    messages.error(request, str(refusal))
+                    return go_back(request)
+
+        return page
+
+    return decorate
+
+
+def url_for(route: str, *ids: object) -> str:
+    return reverse(route, args=[current_institution().slug, *ids])
+
+
+def go_to(route: str, *ids: object) -> HttpResponseRedirect:
+    return HttpResponseRedirect(url_for(route, *ids))
+
+
+def go_back(request: HttpRequest) -> HttpResponseRedirect:
+    origin = request.headers.get("Referer")
+    if origin and url_has_allowed_host_and_scheme(origin, request.get_host()):
+        return HttpResponseRedirect(origin)
+    return go_to("projects")
+
+
+def page_of(request: HttpRequest, rows: Any, per_page: int) -> Page:
+    return Paginator(rows, per_page).get_page(request.GET.get("page"))
+
+
+def submit(form: BaseForm, action: Callable[..., Result]) -> Result | None:
+    """Calls a service with a form's values. None means that the form has errors to show."""
+    if not form.is_valid():
+        return None
+    try:
+        return action(**form.cleaned_data)
+    except BadInput as refusal:
+        form.add_error(None, str(refusal))
+        return None
+
+
+def values_of(form: BaseForm) -> dict[str, Any]:
+    """For small forms that have no page of their own to show errors on."""
+    if not form.is_valid():
+        name, problems = next(iter(form.errors.items()))
+        raise BadInput(f"{form[name].label}: {problems[0]}" if name in form.fields else problems[0])
+    return form.cleaned_data
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None

@@ -1,0 +1,18 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from endostudio.platform.models import AuditEvent, Member
+
+ONE_VIEWING = timedelta(hours=1)
+
+
+def record(member: Member, action: str, object_id: int) -> None:
+    AuditEvent.objects.create(member=member, action=action, object_id=object_id)
+
+
+def record_viewing(member: Member, action: str, object_id: int) -> None:
+    """A page of thumbnails is one viewing, not a hundred."""
+    recent = AuditEvent.objects.filter(created_at__gt=timezone.now() - ONE_VIEWING)
+    if not recent.filter(member=member, action=action, object_id=object_id).exists():
+        record(member, action, object_id)

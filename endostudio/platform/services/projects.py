@@ -1,0 +1,57 @@
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import Signal
+from django.utils.text import slugify
+
+from endostudio.platform.models import Label, Project
+from endostudio.platform.project_templates import DEFAULT_TEMPLATE, TEMPLATES
+from endostudio.platform.services.labels import add_label
+from endostudio.vision.errors import BadInput
+
+# Sent with `project` when what it takes for a frame to be agreed has changed.
+agreement_rules_changed = Signal()
+
+AGREEMENT_FIELDS = ["raters", "agreement_threshold", "review_all"]
+
+
+@transaction.atomic
+def create_project(template: str = DEFAULT_TEMPLATE, **settings: Any) -> Project:
+    start = TEMPLATES[template]
+    project = Project(**{"site": start.site, "tools": list(start.tools), **settings})
+    _require_free_name(project)
+    project.slug = _free_slug(project.name)
+    project.save()
+    for kind, names in (
+        (Label.Kind.REGION, start.regions),
+        (Label.Kind.POINT, start.points),
+        (Label.Kind.FRAME, start.frame_classes),
+    ):
+        for code, name in names.items():
+            add_label(project, name, kind=kind, code=code)
+    return project
+
+
+@transaction.atomic
+def update_project(project: Project, **settings: Any) -> Project:
+    project = Project.objects.get(pk=project.pk)
+    changed = {name for name, value in settings.items() if getattr(project, name) != value}
+    for name in changed:
+        setattr(project, name, settings[name])
+    _require_free_name(project)
+    project.save()
+    if changed.intersection(AGREEMENT_FIELDS):
+        agreement_rules_changed.send(Project, project=project)
+    return project
+
+
+def _require_free_name(project: Project) -> None:
+    if Project.objects.filter(name__iexact=project.name).exclude(pk=project.pk).exists():
+        raise BadInput("A project with this name exists already.")
+
+
+def _free_slug(name: str) -> str:
+    stem = slugify(name, allow_unicode=True) or "project"
+    taken = set(Project.objects.values_list("slug", flat=True))
+    numbered = (f"{stem}-{number}" for number in range(2, len(taken) + 2))
+    return next(slug for slug in (stem, *numbered) if slug not in taken)

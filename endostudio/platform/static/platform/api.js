@@ -1,0 +1,53 @@
+// Calls to our own API, with the page's session.
+
+export class ApiError extends Error {
+  // `status` is 0 when the server was not reached.
+  constructor(status, message, body = {}) {
+    super(message);
+    this.status = status;
+    this.body = body;
+  }
+
+  get signedOut() {
+    return this.status === 401;
+  }
+
+  get worthRetrying() {
+    return this.status === 0 || this.status >= 500;
+  }
+}
+
+// The cookie first: signing in again in another tab replaces the token that the page came with.
+const csrfToken = () =>
+  document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
+
+export async function send(method, url, { headers, ...options } = {}) {
+  let response;
+  try {
+    response = await fetch(url, {
+      method,
+      headers: {
+        "X-Institution": document.body.dataset.institution,
+        "X-CSRFToken": csrfToken(),
+        ...headers,
+      },
+      ...options,
+    });
+  } catch {
+    throw new ApiError(0, "The server cannot be reached.");
+  }
+  if (response.ok) return response;
+  const body = await response.json().catch(() => ({}));
+  const fallback = `The server answered with error ${response.status}.`;
+  throw new ApiError(response.status, body.detail ?? fallback, body);
+}
+
+export async function api(method, path, data, options = {}) {
+  const response = await send(method, `/api/v1/${path}`, {
+    headers: { "Content-Type": "application/json" },
+    body: data === undefined ? undefined : JSON.stringify(data),
+    signal: AbortSignal.timeout(30_000),
+    ...options,
+  });
+  return response.status === 204 ? null : response.json();
+}

@@ -1,0 +1,59 @@
+from typing import Any
+
+from django import template
+from django.urls import reverse
+
+from endostudio.platform import navigation
+from endostudio.platform.models import Project
+from endostudio.platform.pages import url_for
+from endostudio.platform.services.institutions import institutions_of
+
+register = template.Library()
+
+register.simple_tag(url_for, name="here")
+register.simple_tag(institutions_of)
+
+
+@register.inclusion_tag("platform/_links.html", takes_context=True)
+def main_menu(context: template.Context) -> dict[str, Any]:
+    return _links(context, navigation.main_menu)
+
+
+@register.inclusion_tag("platform/_links.html", takes_context=True)
+def project_tabs(context: template.Context, project: Project) -> dict[str, Any]:
+    return _links(context, navigation.project_tabs, project.pk)
+
+
+def _links(context: template.Context, links: list[navigation.Link], *ids: int) -> dict[str, Any]:
+    request = context["request"]
+    # Error pages are drawn after the scope has closed, so the slug comes from the member.
+    slug = request.member.institution.slug
+    return {
+        "path": request.path,
+        "links": [
+            (link.title, reverse(link.route, args=[slug, *ids]))
+            for link in sorted(links)
+            if request.member.may(link.permission)
+        ],
+    }
+
+
+@register.filter
+def clock(seconds: float) -> str:
+    """83.46 becomes 1:23.5."""
+    minutes, rest = divmod(round(seconds, 1), 60)
+    return f"{minutes:.0f}:{rest:04.1f}"
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "\N{EN DASH}"
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share:.0%}"

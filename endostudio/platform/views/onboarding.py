@@ -1,0 +1,51 @@
+"""The system administrator's pages. They show institutions, and nothing inside them."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_http_methods
+
+from endostudio.platform.forms import EmailForm, InstitutionForm
+from endostudio.platform.models import Institution
+from endostudio.platform.pages import FORM, posted, submit
+from endostudio.platform.services import institutions
+from endostudio.platform.views.joining import invitation_link
+
+
+def system_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @login_required
+    @wraps(view)
+    def page(request: HttpRequest, **ids: Any) -> HttpResponse:
+        if not getattr(request.user, "is_system_admin", False):
+            raise PermissionDenied
+        return require_http_methods(list(FORM))(view)(request, **ids)
+
+    return page
+
+
+@system_page
+def institution_list(request: HttpRequest) -> HttpResponse:
+    form = InstitutionForm(posted(request))
+    context: dict[str, Any] = {"form": form}
+    if onboarded := submit(form, institutions.onboard):
+        link, invited = invitation_link(request, onboarded[1]), form.cleaned_data["admin_email"]
+        context = {"form": InstitutionForm(), "link": link, "invited": invited}
+    members = Count("member", filter=Q(member__is_active=True))
+    context["institutions"] = Institution.objects.annotate(members=members).order_by("name")
+    return render(request, "platform/institutions.html", context)
+
+
+@system_page
+def invite_first_admin(request: HttpRequest, pk: int) -> HttpResponse:
+    institution = get_object_or_404(Institution, pk=pk)
+    form = EmailForm(posted(request))
+    context: dict[str, Any] = {"form": form, "institution": institution}
+    if key := submit(form, lambda email: institutions.invite_first_admin(institution, email)):
+        context |= {"link": invitation_link(request, key), "invited": form.cleaned_data["email"]}
+    return render(request, "platform/invite_first_admin.html", context)
