@@ -1,0 +1,130 @@
+"""`endostudio upload`: de-identify on this computer, and send only the cleaned files."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+import requests
+from tusclient.client import TusClient
+from tusclient.exceptions import TusCommunicationError
+
+from endostudio.cli.deidentify import deidentify_file
+from endostudio.cli.edit_options import Numbers, edit_options, edits_from
+from endostudio.cli.progress import progress_bar
+from endostudio.vision.errors import BadInput
+from endostudio.vision.intake import checked_pseudonym, is_clutter
+from endostudio.vision.types import Progress
+
+PIECE_BYTES = 8 * 1024 * 1024
+
+
+@click.command()
+@click.argument("source", metavar="INPUT", type=click.Path(exists=True, path_type=Path))
+@click.option("--server", envvar="ENDOSTUDIO_SERVER", required=True, help="The site's address.")
+@click.option("--token", envvar="ENDOSTUDIO_TOKEN", required=True, help="Or set ENDOSTUDIO_TOKEN.")
+@click.option("--project", required=True, help="Its id or its name.")
+@click.option("--patient", help="A pseudonym. Without it, INPUT holds a folder for each pseudonym.")
+@click.option("--site", default="", help="Such as larynx or oral-cavity. By default the project's.")
+@edit_options
+def upload(
+    source: Path,
+    server: str,
+    token: str,
+    project: str,
+    patient: str | None,
+    site: str,
+    masks: Numbers,
+    cuts: Numbers,
+) -> None:
+    """De-identify a file or a folder here, then send it. The originals never leave."""
+    api = Api(server, token)
+    project_id = api.project_id(project)
+    files = list(_files_by_patient(source, patient))
+    failures = 0
+    for file, pseudonym in files:
+        metadata = {"project": project_id, "patient": pseudonym, "site": site}
+        with progress_bar() as progress, TemporaryDirectory() as scratch:
+            try:
+                edits = edits_from(masks, cuts)
+                cleaned = deidentify_file(file, Path(scratch, "cleaned"), progress, edits)
+            except BadInput as problem:
+                if len(files) == 1:
+                    raise
+                failures += 1
+                click.echo(f"Not sent: {file}: {problem}", err=True)
+                continue
+            for page in cleaned:
+                api.send(page, metadata, progress)
+        click.echo(f"Sent {file} as {pseudonym}.")
+    if failures:
+        raise BadInput(f"{failures} of {len(files)} files were not sent.")
+    click.echo("Confirm under “Privacy check” once the server has picked the frames.")
+
+
+def _files_by_patient(source: Path, patient: str | None) -> Iterator[tuple[Path, str]]:
+    root = source if source.is_dir() else source.parent
+    found = [
+        path
+        for path in (sorted(source.rglob("*")) if source.is_dir() else [source])
+        if path.is_file() and not is_clutter(path.relative_to(root))
+    ]
+    if not found:
+        raise BadInput("There is no file to send.")
+    for path in found:
+        folders = path.relative_to(root).parts[:-1]
+        if not (patient or folders):
+            raise BadInput("Give --patient, or put each patient's files in a folder of their own.")
+        # Checked here too, so that a name given by mistake never reaches the server.
+        yield path, checked_pseudonym(patient or folders[0])
+
+
+class Api:
+    def __init__(self, server: str, token: str) -> None:
+        self._root = f"{server.rstrip('/')}/api/v1/"
+        self._headers = {"Authorization": f"Token {token}"}
+
+    def project_id(self, wanted: str) -> str:
+        page: str | None = self._root + "projects/"
+        while page:
+            listed = self._get(page)
+            for project in listed["results"]:
+                if wanted.lower() in (str(project["id"]), project["name"].lower(), project["slug"]):
+                    return str(project["id"])
+            page = listed["next"]
+        raise BadInput(f"Your institution has no project “{wanted}”.")
+
+    def send(self, file: Path, metadata: dict[str, str], progress: Progress) -> None:
+        client = TusClient(self._root + "uploads/", headers=self._headers)
+        with file.open("rb") as content:
+            sender = client.uploader(
+                file_stream=content,
+                chunk_size=PIECE_BYTES,
+                metadata=metadata,
+                retries=20,
+                retry_delay=3,
+            )
+            try:
+                while sender.offset < sender.get_file_size():
+                    progress("Sending", sender.offset / sender.get_file_size())
+                    sender.upload_chunk()
+            except TusCommunicationError as error:
+                raise BadInput(_reason(error.response_content)) from None
+
+    def _get(self, url: str) -> Any:
+        try:
+            response = requests.get(url, headers=self._headers, timeout=30)
+            if not response.ok:
+                raise BadInput(_reason(response.content))
+            return response.json()
+        except requests.RequestException:
+            raise BadInput(f"No Endostudio server answers at {self._root}.") from None
+
+
+def _reason(answer: bytes | None) -> str:
+    try:
+        return f"The server refused: {json.loads(answer or b'')['detail']}"
+    except (ValueError, KeyError, TypeError):
+        return "The server did not answer as Endostudio does. Check --server, and try again."

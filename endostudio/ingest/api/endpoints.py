@@ -1,0 +1,92 @@
+from django.db.models import QuerySet
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.ingest.api import serializers
+from endostudio.ingest.models import Frame, Recording
+from endostudio.ingest.services import frames, privacy
+from endostudio.ingest.views.media import serve_frame
+from endostudio.platform.api.actions import accepted, file_action, job_action
+from endostudio.platform.api.base import Readable, documents_filters
+from endostudio.platform.models.projects import SELECTION_FIELDS
+from endostudio.platform.permissions import Permission
+
+
+@documents_filters
+class Recordings(Readable):
+    to_write = Permission.UPLOAD
+    queryset = Recording.objects.all()
+    serializer_class = serializers.RecordingSerializer
+    id_filters = {"project": "project", "patient": "patient"}
+
+    @extend_schema(request=serializers.ConfirmationSerializer)
+    @action(detail=True, methods=["post"])
+    def confirm(self, request: Request, pk: int) -> Response:
+        """A person saw no identifier: releases the frames, and deletes the original."""
+        recording = self.get_object()
+        seen = self.validated(serializers.ConfirmationSerializer)
+        privacy.confirm(recording, **seen, member=self.member)
+        return self.retrieve(request)
+
+    @job_action(serializers.CutSerializer)
+    def cut(self, request: Request, pk: int) -> Response:
+        """Turns a stretch of the video black. The recording needs confirming afterwards."""
+        recording = self.get_object()
+        times = self.validated(serializers.CutSerializer)
+        return accepted(privacy.add_cut(recording, **times, member=self.member))
+
+    @job_action(serializers.AddFramesSerializer, url_path="frames", to_write=Permission.ANNOTATE)
+    def add_frames(self, request: Request, pk: int) -> Response:
+        recording = self.get_object()
+        return accepted(frames.add_at(recording, **self.validated(serializers.AddFramesSerializer)))
+
+    @job_action(serializers.CorrectionSerializer, to_write=Permission.ANNOTATE)
+    def quality(self, request: Request, pk: int) -> Response:
+        """Corrects the quality class of the frame at a time."""
+        recording = self.get_object()
+        correction = self.validated(serializers.CorrectionSerializer)
+        return accepted(frames.correct_quality(recording, **correction, member=self.member))
+
+    @job_action(serializers.SelectionSerializer, to_write=Permission.ANNOTATE)
+    def select(self, request: Request, pk: int) -> Response:
+        """Selects again. Settings left out are the project's."""
+        recording = self.get_object()
+        settings = {name: getattr(recording.project, name) for name in SELECTION_FIELDS}
+        settings |= self.validated(serializers.SelectionSerializer)
+        return accepted(frames.select_again(recording, **settings))
+
+
+@documents_filters
+class Frames(Readable):
+    to_write = Permission.ANNOTATE
+    queryset = Frame.objects.all()
+    serializer_class = serializers.FrameSerializer
+    id_filters = {"project": "project", "recording": "recording", "patient": "recording__patient"}
+
+    def get_queryset(self) -> QuerySet[Frame]:
+        stored = super().get_queryset()
+        return stored.filter(status__in=Frame.CHOSEN) if self.action == "list" else stored
+
+    @extend_schema(request=serializers.FrameChangeSerializer)
+    def partial_update(self, request: Request, pk: int) -> Response:
+        frame = self.get_object()
+        change = self.validated(serializers.FrameChangeSerializer)
+        if "chosen" in change:
+            frames.set_chosen(frame, change["chosen"])
+        if "quality" in change:
+            frames.correct_frame_quality(frame, change["quality"], self.member)
+        return self.retrieve(request)
+
+    @file_action("image/*")
+    def image(self, request: Request, pk: int) -> HttpResponseBase:
+        return serve_frame(request, self.member, self.get_object())
+
+    @job_action(serializers.MasksSerializer, to_write=Permission.UPLOAD)
+    def masks(self, request: Request, pk: int) -> Response:
+        """Masks parts of this frame throughout its video. The recording needs confirming again."""
+        frame = self.get_object()
+        masks = self.validated(serializers.MasksSerializer)
+        return accepted(privacy.add_masks(frame, **masks, member=self.member))

@@ -1,0 +1,124 @@
+"""Resumable uploads: tus 1.0.0 with the creation and termination extensions (https://tus.io)."""
+
+import base64
+from typing import Any
+
+from django.conf import settings
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.exceptions import APIException, PermissionDenied, UnsupportedMediaType
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.reverse import reverse
+
+from endostudio.ingest.api.serializers import UploadMetadataSerializer, UploadSerializer
+from endostudio.ingest.models import Upload
+from endostudio.ingest.services import uploads
+from endostudio.platform.api.base import Readable, documents_filters
+from endostudio.platform.permissions import Permission
+from endostudio.vision.errors import BadInput
+
+VERSION = "1.0.0"
+PIECE = "application/offset+octet-stream"
+METADATA_KEYS = {"project", "patient", "site", "profile"}
+
+
+class WrongVersion(APIException):
+    status_code = 412
+    default_detail = f"Send the header Tus-Resumable: {VERSION}."
+
+
+def header(name: str, kind: type = str, description: str = "") -> OpenApiParameter:
+    return OpenApiParameter(name, kind, OpenApiParameter.HEADER, True, description)
+
+
+@documents_filters
+class Uploads(Readable):
+    to_read = to_write = Permission.UPLOAD
+    queryset = Upload.objects.select_related("job")
+    serializer_class = UploadSerializer
+    id_filters = {"project": "project"}
+
+    def finalize_response(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        response = super().finalize_response(request, *args, **kwargs)
+        response["Tus-Resumable"] = response["Tus-Version"] = VERSION
+        response["Tus-Extension"] = "creation,termination"
+        response["Tus-Max-Size"] = settings.MAX_UPLOAD_BYTES
+        return response
+
+    def options(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return Response(status=204)
+
+    @extend_schema(
+        request=None,
+        parameters=[
+            header("Tus-Resumable"),
+            header("Upload-Length", int),
+            header("Upload-Metadata", description="project, patient; optionally site, profile"),
+        ],
+    )
+    def create(self, request: Request) -> Response:
+        _require_version(request)
+        metadata = UploadMetadataSerializer(data=_metadata(request))
+        metadata.is_valid(raise_exception=True)
+        length = _number(request, "Upload-Length")
+        upload = uploads.begin(**metadata.validated_data, length=length, sender=self.member)
+        location = reverse("api-uploads-detail", [upload.pk], request=request)
+        return Response(UploadSerializer(upload).data, 201, headers={"Location": location})
+
+    def retrieve(self, request: Request, pk: int) -> Response:
+        """The upload's state. HEAD gives the offset to resume from."""
+        upload = self.get_object()
+        return Response(UploadSerializer(upload).data, headers=_position(upload))
+
+    @extend_schema(
+        request={PIECE: OpenApiTypes.BINARY},
+        responses={204: None},
+        parameters=[header("Tus-Resumable"), header("Upload-Offset", int)],
+    )
+    def partial_update(self, request: Request, pk: int) -> Response:
+        upload = self.get_object()
+        _require_version(request)
+        if request.content_type != PIECE:
+            raise UnsupportedMediaType(request.content_type)
+        if upload.sender != self.member:
+            raise PermissionDenied("Only its sender can add to an upload.")
+        size = int(request.headers.get("Content-Length") or 0)
+        uploads.append(upload, _number(request, "Upload-Offset"), request.stream, size)
+        return Response(status=204, headers=_position(upload))
+
+    def destroy(self, request: Request, pk: int) -> Response:
+        uploads.discard(self.get_object())
+        return Response(status=204)
+
+
+def _position(upload: Upload) -> dict[str, str]:
+    return {"Upload-Offset": str(upload.offset), "Upload-Length": str(upload.length)}
+
+
+def _require_version(request: Request) -> None:
+    if request.headers.get("Tus-Resumable") != VERSION:
+        raise WrongVersion
+
+
+def _number(request: Request, name: str) -> int:
+    value = request.headers.get(name, "")
+    if not (value.isascii() and value.isdecimal() and len(value) < 20):
+        raise BadInput(f"The header {name} must be a number of bytes.")
+    return int(value)
+
+
+def _metadata(request: Request) -> dict[str, str]:
+    """Only the keys we use are decoded. Clients add the file's name, which goes no further."""
+    pairs = (
+        pair.strip().partition(" ")
+        for pair in request.headers.get("Upload-Metadata", "").split(",")
+    )
+    try:
+        return {
+            key: base64.b64decode(value, validate=True).decode()
+            for key, _, value in pairs
+            if key in METADATA_KEYS and value
+        }
+    except ValueError:
+        raise BadInput("Values in Upload-Metadata must be Base64 of UTF-8 text.") from None

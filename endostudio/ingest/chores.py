@@ -1,0 +1,37 @@
+"""Periodic work on the drop folder and on quarantine."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from endostudio.ingest.models import Upload, quarantine_of
+from endostudio.ingest.services import drop_folder, uploads
+from endostudio.platform.jobs.registry import chore
+from endostudio.platform.models import Job
+from endostudio.platform.tenancy import current_institution
+
+chore(every_seconds=5)(drop_folder.take_finished_files)
+
+
+@chore(every_seconds=60)
+def tidy_quarantine() -> None:
+    deadline = timezone.now() - timedelta(days=settings.ORIGINAL_RETENTION_DAYS)
+    # A file still in line for ingest keeps its only copy, however long the line is.
+    overdue = Upload.objects.filter(has_original=True, created_at__lt=deadline)
+    for upload in overdue.exclude(job__state__in=Job.ACTIVE):
+        if upload.recording_id:
+            uploads.delete_original(upload)
+        else:
+            uploads.discard(upload)
+
+    # What a crash between a commit and a file operation leaves behind.
+    for upload in Upload.objects.filter(state=Upload.State.RECEIVING):
+        uploads.finish_if_whole(upload)
+    files = list(quarantine_of(current_institution().pk).glob("*"))
+    wanted = {
+        str(pk) for pk in Upload.objects.filter(has_original=True).values_list("pk", flat=True)
+    }
+    for file in files:
+        if file.name not in wanted:
+            file.unlink(missing_ok=True)

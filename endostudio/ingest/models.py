@@ -1,0 +1,161 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+
+from endostudio.platform import media
+from endostudio.platform.models import Job, Member, Patient, Project, Site
+from endostudio.platform.tenancy import TenantModel
+from endostudio.vision.types import Modality, Quality
+
+MODALITY_NAMES = {Modality.NBI.value: "NBI", Modality.WL.value: "White light"}
+QUALITY_NAMES = {
+    Quality.INFORMATIVE.value: "Informative",
+    Quality.BLURRED.value: "Blurred",
+    Quality.SPECULAR.value: "Saliva or glare",
+    Quality.UNDEREXPOSED.value: "Too dark",
+}
+
+
+class DeviceProfile(TenantModel):
+    """Masks that a recorder always needs, as fractions of its screen."""
+
+    name = models.CharField(max_length=80)
+    masks = models.JSONField(default=list)
+    is_default = models.BooleanField(default=False)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint("institution", "name", name="one_profile_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Recording(TenantModel):
+    """One video, or one set of stills. It exists only once ingest has succeeded."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="recordings")
+    patient = models.ForeignKey(Patient, models.PROTECT, related_name="recordings")
+    site = models.CharField(max_length=20, choices=Site)
+    is_video = models.BooleanField()
+    duration_s = models.FloatField(default=0)
+    damage = models.TextField(blank=True)
+    why_no_frames = models.TextField(blank=True)
+    # Rises whenever its pictures change, so that nobody confirms what they have not seen.
+    revision = models.PositiveIntegerField(default=1)
+    # A mask added later clears the flag until the next check. The date stays.
+    is_confirmed = models.BooleanField(default=False)
+    confirmed_at = models.DateTimeField(null=True)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{'Video' if self.is_video else 'Stills'} {self.pk}"
+
+
+class Upload(TenantModel):
+    """One file, from its first byte on. Its name is never kept."""
+
+    class State(models.TextChoices):
+        RECEIVING = "receiving"
+        INGESTING = "ingesting"
+        DONE = "done"
+        DUPLICATE = "duplicate"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="uploads")
+    patient = models.ForeignKey(Patient, models.PROTECT, related_name="uploads")
+    site = models.CharField(max_length=20, choices=Site)
+    # Empty for a file from the drop folder.
+    sender = models.ForeignKey(Member, models.PROTECT, null=True)
+    length = models.BigIntegerField()
+    state = models.CharField(max_length=10, choices=State, default=State.RECEIVING)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    checksum = models.CharField(max_length=64, blank=True, db_index=True)
+    duplicate_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    has_original = models.BooleanField(default=True)
+
+    recording = models.ForeignKey(Recording, models.CASCADE, null=True, related_name="uploads")
+    analysis_key = models.CharField(max_length=200, blank=True)
+    video_key = models.CharField(max_length=200, blank=True)
+    # [left, top, right, bottom] in fractions of the source screen; [start, end] in seconds.
+    masks = models.JSONField(default=list)
+    cuts = models.JSONField(default=list)
+    edits_pending = models.BooleanField(default=False)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["id"]
+
+    @property
+    def original(self) -> Path:
+        return quarantine_of(self.institution_id) / str(self.pk)
+
+    @property
+    def folder(self) -> str:
+        return media.key_for("uploads", self.pk)
+
+    @property
+    def offset(self) -> int:
+        """How many bytes have arrived."""
+        if self.state != self.State.RECEIVING:
+            return self.length
+        return self.original.stat().st_size if self.original.exists() else 0
+
+
+def quarantine_of(institution_id: int) -> Path:
+    return settings.QUARANTINE_DIR / str(institution_id)
+
+
+class Frame(TenantModel):
+    """A stored, de-identified still. Rows outlive selection: someone may have one open."""
+
+    class Status(models.TextChoices):
+        SELECTED = "selected"
+        # By a person, so selecting again leaves it alone.
+        ADDED = "added"
+        DROPPED = "dropped"
+        # Stored for the contact sheet or a correction, or by an earlier selection.
+        UNSELECTED = "unselected"
+        CUT = "cut"
+
+    CHOSEN = (Status.SELECTED, Status.ADDED)
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="frames")
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="frames")
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="frames")
+    index = models.PositiveIntegerField()
+    time_s = models.FloatField()
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    modality = models.CharField(max_length=3, choices=MODALITY_NAMES)
+    quality = models.CharField(max_length=12, choices=QUALITY_NAMES)
+    # A unit float16 vector: frames that look alike have a dot product near 1.
+    embedding = models.BinaryField()
+    image_key = models.CharField(max_length=200)
+    thumbnail_key = models.CharField(max_length=200)
+    sha256 = models.CharField(max_length=64)
+    status = models.CharField(max_length=10, choices=Status)
+    # Someone has drawn on it or answered it, so it stays selected.
+    has_work = models.BooleanField(default=False)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["upload_id", "index"]
+        constraints = [models.UniqueConstraint("upload", "index", name="one_frame_per_index")]
+
+    @property
+    def is_chosen(self) -> bool:
+        return self.status in self.CHOSEN
+
+
+class QualityCorrection(TenantModel):
+    """An expert's word on a frame's quality class: training data for the frame filter."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="corrections")
+    index = models.PositiveIntegerField()
+    predicted = models.CharField(max_length=12, choices=QUALITY_NAMES)
+    quality = models.CharField(max_length=12, choices=QUALITY_NAMES)
+    member = models.ForeignKey(Member, models.PROTECT)
+
+    class Meta(TenantModel.Meta):
+        constraints = [models.UniqueConstraint("upload", "index", name="one_correction_per_frame")]

@@ -1,0 +1,148 @@
+"""Changing which frames of a recording are chosen. None of it touches a frame with work on it."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.db.models import F
+from django.dispatch import Signal
+
+from endostudio.ingest.models import Frame, QualityCorrection, Recording, Upload
+from endostudio.ingest.selectors import analysis_of, video_of
+from endostudio.ingest.services import rendering
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job, Member, Project
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline import Analysis, choose, options, why_none
+from endostudio.vision.types import Quality
+
+# Sent with `recording` when frames have entered or left the released set.
+frames_changed = Signal()
+
+BURST_OFFSETS_S = (-0.3, 0.0, 0.3)
+# Browsers round the time of the frame on screen.
+CLOCK_SLACK_S = 0.002
+
+Status = Frame.Status
+
+
+def index_at(analysis: Analysis, time_s: float) -> int:
+    """The frame that a player shows at this time."""
+    return max(int(np.searchsorted(analysis.times_s, time_s + CLOCK_SLACK_S, "right")) - 1, 0)
+
+
+def is_cut(upload: Upload, time_s: float) -> bool:
+    return bool(options.is_cut(np.array([time_s]), upload.cuts)[0])
+
+
+def add_at(recording: Recording, time_s: float, burst: bool = False) -> Job:
+    upload = video_of(recording)
+    analysis = analysis_of(upload)
+    around = {index_at(analysis, time_s + offset) for offset in (BURST_OFFSETS_S if burst else [0])}
+    indices = [index for index in sorted(around) if not is_cut(upload, analysis.times_s[index])]
+    if not indices:
+        raise BadInput("This part of the video was cut.")
+    return control.start("take-frames", recording, upload_id=upload.pk, indices=indices, add=True)
+
+
+def correct_quality(recording: Recording, time_s: float, quality: str, member: Member) -> Job:
+    """The frame is stored as a still too, so that the correction has pixels to train on."""
+    upload = video_of(recording)
+    analysis = analysis_of(upload)
+    index = index_at(analysis, time_s)
+    if is_cut(upload, analysis.times_s[index]):
+        raise BadInput("This part of the video was cut.")
+    with transaction.atomic():
+        _note_correction(upload, index, list(Quality)[analysis.quality[index]], quality, member)
+        return control.start(
+            "take-frames", recording, upload_id=upload.pk, indices=[index], add=False
+        )
+
+
+@transaction.atomic
+def correct_frame_quality(frame: Frame, quality: str, member: Member) -> None:
+    _note_correction(frame.upload, frame.index, frame.quality, quality, member)
+
+
+def _note_correction(upload: Upload, index: int, was: str, quality: str, member: Member) -> None:
+    word = {"quality": quality, "member": member}
+    QualityCorrection.objects.update_or_create(
+        upload=upload, index=index, defaults=word, create_defaults={**word, "predicted": was}
+    )
+    upload.frames.filter(index=index).update(quality=quality)
+
+
+@transaction.atomic
+def set_chosen(frame: Frame, chosen: bool) -> None:
+    frame.refresh_from_db()
+    if frame.status == Status.CUT:
+        raise Conflict("This frame was cut from the video.")
+    if frame.has_work and not chosen:
+        raise Conflict("An expert has worked on this frame, so it stays.")
+    frame.status = Status.ADDED if chosen else Status.DROPPED
+    frame.save()
+    frames_changed.send(Recording, recording=frame.recording)
+
+
+def mark_worked_on(frame: Frame) -> None:
+    """Also brings back a frame that was dropped while someone had it open."""
+    this = Frame.objects.filter(pk=frame.pk)
+    this.update(has_work=True)
+    this.filter(status__in=[Status.DROPPED, Status.UNSELECTED]).update(status=Status.ADDED)
+
+
+def select_again(recording: Recording, **settings: Any) -> Job:
+    upload = video_of(recording)
+    return control.start("select-again", recording, upload_id=upload.pk, settings=settings)
+
+
+def run_take_frames(run: JobRun, upload_id: int, indices: list[int], add: bool) -> None:
+    upload = Upload.objects.get(pk=upload_id)
+    with _stored(run, upload, analysis_of(upload), indices):
+        if add:
+            taken = upload.frames.filter(index__in=indices).exclude(status=Status.CUT)
+            taken.update(status=Status.ADDED)
+            _selection_changed(upload, why_no_frames="")
+
+
+def run_select_again(run: JobRun, upload_id: int, settings: dict[str, Any]) -> None:
+    upload = Upload.objects.get(pk=upload_id)
+    analysis = analysis_of(upload)
+    selection = rendering.selection_from(Project(**settings))
+    cuts = rendering.edits_of(upload).cuts
+    chosen = choose(analysis, selection, cuts)
+    with _stored(run, upload, analysis, chosen):
+        apply_selection(upload, chosen, "" if chosen else why_none(analysis, selection, cuts))
+
+
+def apply_selection(upload: Upload, chosen: Collection[int], why_no_frames: str) -> None:
+    upload.frames.filter(status=Status.SELECTED, has_work=False).update(status=Status.UNSELECTED)
+    upload.frames.filter(status=Status.UNSELECTED, index__in=chosen).update(status=Status.SELECTED)
+    _selection_changed(upload, why_no_frames)
+
+
+def _selection_changed(upload: Upload, why_no_frames: str) -> None:
+    recording = Recording.objects.filter(pk=upload.recording_id)
+    recording.update(revision=F("revision") + 1, why_no_frames=why_no_frames)
+    frames_changed.send(Recording, recording=recording.get())
+
+
+@contextmanager
+def _stored(
+    run: JobRun, upload: Upload, analysis: Analysis, indices: Collection[int]
+) -> Iterator[None]:
+    """Opens the job's transaction with a Frame row in place for each index."""
+    missing = set(indices) - set(upload.frames.values_list("index", flat=True))
+    with (
+        rendering.rendering(
+            run, upload, analysis, missing, playback=False, progress=run.report
+        ) as rendered,
+        run.saving(),
+    ):
+        rendering.create_frames(upload, analysis, rendered)
+        yield
+    rendering.purge_unused(upload)

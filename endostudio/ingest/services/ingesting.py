@@ -1,0 +1,100 @@
+"""The life of an upload, from the last byte to a recording that waits for its privacy check."""
+
+import hashlib
+
+import numpy as np
+
+from endostudio.ingest.models import Recording, Upload
+from endostudio.ingest.selectors import limits
+from endostudio.ingest.services import uploads
+from endostudio.ingest.services.frames import apply_selection
+from endostudio.ingest.services.rendering import create_frames, edits_of, rendering, selection_from
+from endostudio.platform import media
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.vision.pipeline import Analysis, choose, isolated, why_none
+
+SHEET_SAMPLES = 36
+SHEET_TEXT_FRAMES = 24
+
+
+def ingest(run: JobRun, upload_id: int) -> None:
+    upload = Upload.objects.select_related("project").get(pk=upload_id)
+    if upload.state != Upload.State.INGESTING:
+        return
+    media.purge(upload.folder)
+
+    run.report("Looking for an earlier copy", 0)
+    with upload.original.open("rb") as original:
+        upload.checksum = hashlib.file_digest(original, "sha256").hexdigest()
+    with run.saving():
+        if _set_aside_as_duplicate(upload):
+            return
+
+    analysis = isolated.analyse(
+        upload.original,
+        limits=limits(),
+        badge_reader=upload.project.badge_reader,  # type: ignore[arg-type]
+        masks=edits_of(upload).masks,
+        progress=run.part(0, 0.6),
+    )
+    selection = selection_from(upload.project)
+    chosen = choose(analysis, selection)
+    stills = {*chosen, *_for_contact_sheet(analysis)}
+
+    with rendering(
+        run, upload, analysis, stills, playback=analysis.is_video, progress=run.part(0.6, 1)
+    ) as rendered:
+        analysis.save(saved := run.scratch / "analysis.npz")
+        upload.analysis_key = media.store(f"{rendered.folder}/{saved.name}", saved)
+        with run.saving():
+            upload.state, upload.video_key = Upload.State.DONE, rendered.video_key
+            upload.recording = _recording_for(upload, analysis)
+            upload.save()
+            create_frames(upload, analysis, rendered)
+            apply_selection(upload, chosen, "" if chosen else why_none(analysis, selection))
+
+
+def _set_aside_as_duplicate(upload: Upload) -> bool:
+    """A patient's file may join a second project. Any other repeat is not taken in."""
+    Upload.objects.filter(pk=upload.pk).update(checksum=upload.checksum)
+    same = Upload.objects.filter(checksum=upload.checksum).exclude(pk=upload.pk)
+    under_way = same.filter(state=Upload.State.INGESTING, job__state="running")
+    copies = list(same.filter(state=Upload.State.DONE) | under_way)
+    clashing = [
+        copy
+        for copy in copies
+        if copy.project_id == upload.project_id or copy.patient_id != upload.patient_id
+    ]
+    upload.duplicate_of = next(iter(clashing or copies), None)
+    if clashing:
+        upload.state = Upload.State.DUPLICATE
+        upload.save()
+        uploads.delete_original(upload)
+    return bool(clashing)
+
+
+def _for_contact_sheet(analysis: Analysis) -> list[int]:
+    """The whole video is kept, so the check must see more than the selected frames."""
+    everything = list(range(analysis.frame_count))
+    seconds = int(analysis.times_s[-1])
+    return [
+        *_evenly(everything, min(SHEET_SAMPLES, seconds + 2)),
+        *_evenly(analysis.text_frames(), SHEET_TEXT_FRAMES),
+    ]
+
+
+def _evenly(indices: list[int], most: int) -> list[int]:
+    positions = np.linspace(0, len(indices) - 1, min(most, len(indices)))
+    return [indices[round(position)] for position in positions]
+
+
+def _recording_for(upload: Upload, analysis: Analysis) -> Recording:
+    """Stills of one patient gather in one set until it is confirmed."""
+    owner = {"project": upload.project, "patient": upload.patient, "site": upload.site}
+    if analysis.is_video:
+        duration = float(analysis.times_s[-1])
+        return Recording.objects.create(
+            **owner, is_video=True, duration_s=duration, damage=analysis.damage
+        )
+    open_set = Recording.objects.filter(**owner, is_video=False, confirmed_at=None)
+    return open_set.first() or Recording.objects.create(**owner, is_video=False)

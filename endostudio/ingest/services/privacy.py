@@ -1,0 +1,161 @@
+"""The privacy check: a person's extra masks and cuts, and the confirmation that releases frames."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+
+from django.db import transaction
+from django.db.models import F
+from django.dispatch import Signal
+from django.utils import timezone
+
+from endostudio.ingest.models import DeviceProfile, Frame, Recording, Upload
+from endostudio.ingest.selectors import analysis_of, video_of
+from endostudio.ingest.services import uploads
+from endostudio.ingest.services.frames import frames_changed, is_cut
+from endostudio.ingest.services.rendering import FILE_FIELDS, edits_of, purge_unused, rendering
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job, Member
+from endostudio.platform.services import audit
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline import Box
+
+# Sent with `recording` when its pictures need masking or are deleted: copies of them must go.
+pictures_withdrawn = Signal()
+
+MOST_EDITS = 100
+
+
+def add_masks(frame: Frame, boxes: Sequence[Box], every_still: bool, member: Member) -> Job:
+    """`boxes` are fractions of this frame. They cover that place in the whole video."""
+    analysis = analysis_of(frame.upload)
+    masks = [list(astuple(analysis.to_source(frame.index, box))) for box in boxes]
+    with transaction.atomic():
+        targets = frame.recording.uploads.all()
+        for upload in targets if every_still else targets.filter(pk=frame.upload_id):
+            _edit(upload, upload.masks + masks, upload.cuts)
+        return _reopen(frame.recording, member)
+
+
+@transaction.atomic
+def add_cut(recording: Recording, start_s: float, end_s: float, member: Member) -> Job:
+    if not 0 <= start_s < end_s or start_s > recording.duration_s:
+        raise BadInput("A cut must start within the video, and end after it starts.")
+    upload = video_of(recording)
+    _edit(upload, upload.masks, [*upload.cuts, [start_s, end_s]])
+    return _reopen(recording, member)
+
+
+@transaction.atomic
+def undo_edits(recording: Recording, member: Member) -> Job:
+    if recording.uploads.filter(has_original=False).exists():
+        raise Conflict("The original has been deleted, so what was masked or cut is gone.")
+    for upload in recording.uploads.all():
+        _edit(upload, [], [])
+    return _reopen(recording, member)
+
+
+def _edit(upload: Upload, masks: list[list[float]], cuts: list[list[float]]) -> None:
+    if len(masks) + len(cuts) > MOST_EDITS:
+        raise BadInput(f"A file can have up to {MOST_EDITS} masks and cuts.")
+    upload.masks, upload.cuts, upload.edits_pending = masks, cuts, True
+    upload.save()
+
+
+def _reopen(recording: Recording, member: Member) -> Job:
+    recording.refresh_from_db()
+    was_confirmed, recording.is_confirmed = recording.is_confirmed, False
+    recording.save()
+    if was_confirmed:
+        pictures_withdrawn.send(Recording, recording=recording)
+        frames_changed.send(Recording, recording=recording)
+    audit.record(member, "recording.edited", recording.pk)
+    return control.start("apply-edits", recording, recording_id=recording.pk)
+
+
+def run_apply_edits(run: JobRun, recording_id: int) -> None:
+    files = list(Upload.objects.filter(recording=recording_id))
+    for position, upload in enumerate(files):
+        if upload.edits_pending:
+            _render_again(run, upload, position / len(files), (position + 1) / len(files))
+        purge_unused(upload)
+
+
+def _render_again(run: JobRun, upload: Upload, start: float, end: float) -> None:
+    analysis = analysis_of(upload)
+    indices = list(upload.frames.values_list("index", flat=True))
+    with (
+        rendering(
+            run,
+            upload,
+            analysis,
+            indices,
+            playback=analysis.is_video,
+            progress=run.part(start, end),
+        ) as rendered,
+        run.saving(),
+    ):
+        frames = list(upload.frames.all())
+        for frame in frames:
+            for name, value in rendered.stills[frame.index].items():
+                setattr(frame, name, value)
+            if is_cut(upload, frame.time_s):
+                frame.status = Frame.Status.CUT
+            elif frame.status == Frame.Status.CUT:
+                frame.status = Frame.Status.SELECTED if frame.has_work else Frame.Status.UNSELECTED
+        Frame.objects.bulk_update(frames, [*FILE_FIELDS, "status"], batch_size=200)
+        latest = Upload.objects.get(pk=upload.pk)
+        # More may have been drawn meanwhile. That has a job of its own.
+        latest.edits_pending = edits_of(latest) != edits_of(upload)
+        latest.video_key = rendered.video_key
+        latest.save()
+        Recording.objects.filter(pk=upload.recording_id).update(revision=F("revision") + 1)
+
+
+@transaction.atomic
+def confirm(recording: Recording, revision: int, member: Member) -> None:
+    """Releases the frames for annotation, and deletes the originals."""
+    recording.refresh_from_db()
+    if recording.is_confirmed:
+        return
+    busy = control.jobs_on(recording).filter(state__in=Job.ACTIVE).exists()
+    if busy or recording.uploads.filter(edits_pending=True).exists():
+        raise Conflict(f"{recording} has changes that are not applied yet.")
+    if recording.revision != revision:
+        raise Conflict(f"{recording} changed after you opened it. Please look again.")
+    recording.is_confirmed, recording.confirmed_at = True, timezone.now()
+    recording.save()
+    for upload in recording.uploads.all():
+        uploads.delete_original(upload)
+    audit.record(member, "recording.confirmed", recording.pk)
+    frames_changed.send(Recording, recording=recording)
+
+
+@transaction.atomic
+def delete_files(recording: Recording, member: Member, only: Upload | None = None) -> bool:
+    """Deletes a recording, or one still of a set. Says whether the recording is gone."""
+    doomed = [only] if only else list(recording.uploads.all())
+    if Frame.objects.filter(upload__in=doomed, has_work=True).exists():
+        raise Conflict("Experts have worked on this, so it cannot be deleted. Mask it instead.")
+    audit.record(member, "recording.deleted", recording.pk)
+    pictures_withdrawn.send(Recording, recording=recording)
+    for upload in doomed:
+        uploads.delete(upload)
+    if recording.uploads.exists():
+        return False
+    control.cancel_all(recording)
+    recording.delete()
+    uploads.forget_if_unused(recording.patient)
+    return True
+
+
+@transaction.atomic
+def save_profile(recording: Recording, name: str, is_default: bool) -> DeviceProfile:
+    drawn = {tuple(mask) for upload in recording.uploads.all() for mask in upload.masks}
+    if not drawn:
+        raise BadInput("Draw a mask first.")
+    if is_default:
+        DeviceProfile.objects.update(is_default=False)
+    values = {"masks": sorted(drawn), "is_default": is_default}
+    return DeviceProfile.objects.update_or_create(name=name, defaults=values)[0]

@@ -1,0 +1,129 @@
+"""From the pipeline's output to stored files and Frame rows."""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from endostudio.ingest.models import Frame, Upload
+from endostudio.ingest.selectors import limits
+from endostudio.platform import media
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models.projects import SELECTION_FIELDS, SelectionSettings
+from endostudio.vision.pipeline import Analysis, Box, Edits, Selection, isolated
+from endostudio.vision.types import Modality, Progress, Quality
+
+FILE_FIELDS = ["image_key", "thumbnail_key", "sha256"]
+
+
+@dataclass
+class Rendered:
+    folder: str
+    video_key: str = ""
+    stills: dict[int, dict[str, str]] = field(default_factory=dict)
+
+
+def selection_from(settings: SelectionSettings) -> Selection:
+    return Selection(*(getattr(settings, name) for name in SELECTION_FIELDS))
+
+
+def edits_of(upload: Upload) -> Edits:
+    return Edits(
+        masks=tuple(Box(*mask) for mask in upload.masks),
+        cuts=tuple((start, end) for start, end in upload.cuts),
+    )
+
+
+@contextmanager
+def rendering(
+    run: JobRun,
+    upload: Upload,
+    analysis: Analysis,
+    indices: Collection[int],
+    *,
+    playback: bool,
+    progress: Progress,
+) -> Iterator[Rendered]:
+    """Stores the stills, and the video if asked. They are deleted again if the block fails."""
+    out = run.scratch / f"upload-{upload.pk}"
+    out.mkdir()
+    rendered = Rendered(f"{upload.folder}/{run.name}")
+    for source, wanted in _sources(upload, analysis, sorted(indices), playback):
+        isolated.render(
+            source,
+            analysis,
+            out,
+            indices=wanted,
+            edits=edits_of(upload),
+            playback=playback,
+            from_cleaned=not upload.has_original,
+            limits=limits(),
+            progress=progress,
+        )
+    try:
+        if playback:
+            rendered.video_key = media.store(f"{rendered.folder}/cleaned.mp4", out / "cleaned.mp4")
+        for index in indices:
+            image = out / f"{index}.{'jpg' if analysis.is_video else 'png'}"
+            rendered.stills[index] = _store_still(rendered.folder, image)
+        yield rendered
+    except BaseException:
+        media.purge(rendered.folder)
+        raise
+
+
+def _sources(
+    upload: Upload, analysis: Analysis, indices: list[int], playback: bool
+) -> Iterator[tuple[Path, list[int]]]:
+    """The best pixels that we still have, and the stills to take from each file."""
+    if not indices and not playback:
+        return
+    if upload.has_original:
+        yield upload.original, indices
+    elif analysis.is_video:
+        with media.local_path(upload.video_key) as path:
+            yield path, indices
+    else:
+        for frame in upload.frames.all():
+            with media.local_path(frame.image_key) as path:
+                yield path, [frame.index]
+
+
+def _store_still(folder: str, image: Path) -> dict[str, str]:
+    thumbnail = image.with_suffix(".thumb.jpg")
+    return {
+        "image_key": media.store(f"{folder}/{image.name}", image),
+        "thumbnail_key": media.store(f"{folder}/{thumbnail.name}", thumbnail),
+        "sha256": hashlib.sha256(image.read_bytes()).hexdigest(),
+    }
+
+
+def create_frames(upload: Upload, analysis: Analysis, rendered: Rendered) -> None:
+    Frame.objects.bulk_create(
+        Frame(
+            project_id=upload.project_id,
+            recording=upload.recording,
+            upload=upload,
+            index=index,
+            time_s=float(analysis.times_s[index]),
+            width=analysis.size(index)[0],
+            height=analysis.size(index)[1],
+            modality=list(Modality)[analysis.modality[index]],
+            quality=list(Quality)[analysis.quality[index]],
+            embedding=analysis.embeddings[index].astype(np.float16).tobytes(),
+            status=Frame.Status.UNSELECTED,
+            **files,
+        )
+        for index, files in sorted(rendered.stills.items())
+    )
+
+
+def purge_unused(upload: Upload) -> None:
+    """Deletes files that were replaced, or left by a killed worker. Call it from a job."""
+    upload.refresh_from_db()
+    stills = upload.frames.values_list("image_key", "thumbnail_key")
+    used = {upload.analysis_key, upload.video_key, *(key for keys in stills for key in keys)}
+    media.purge(upload.folder, keep=used)

@@ -1,0 +1,70 @@
+// Drawing masks on an enlarged picture, and cutting a stretch of the video.
+import { change } from "./change.js";
+
+const dialog = document.getElementById("masking");
+const canvas = dialog.querySelector(".canvas");
+const picture = canvas.querySelector("img");
+const apply = document.getElementById("apply-masks");
+
+let frame;
+let boxes = [];
+
+function enlarge(button) {
+  frame = button.dataset.frame;
+  boxes = [];
+  canvas.replaceChildren(picture);
+  picture.src = button.dataset.image;
+  apply.disabled = true;
+  document.getElementById("delete-still")?.setAttribute("action", button.dataset.delete);
+  dialog.showModal();
+}
+
+function fractionAt(event) {
+  const { left, top, width, height } = picture.getBoundingClientRect();
+  const within = (share) => Math.min(Math.max(share, 0), 1);
+  return [within((event.clientX - left) / width), within((event.clientY - top) / height)];
+}
+
+picture.addEventListener("load", () =>
+  canvas.style.setProperty("--aspect", picture.naturalWidth / picture.naturalHeight),
+);
+
+canvas.addEventListener("pointerdown", (down) => {
+  const [x0, y0] = fractionAt(down);
+  const shape = canvas.appendChild(document.createElement("i"));
+  let box;
+  canvas.setPointerCapture(down.pointerId);
+  canvas.onpointermove = (move) => {
+    const [x, y] = fractionAt(move);
+    box = { left: Math.min(x0, x), top: Math.min(y0, y), right: Math.max(x0, x), bottom: Math.max(y0, y) };
+    const sides = [box.top, 1 - box.right, 1 - box.bottom, box.left];
+    shape.style.inset = sides.map((side) => `${side * 100}%`).join(" ");
+  };
+  canvas.onpointerup = () => {
+    canvas.onpointermove = canvas.onpointerup = null;
+    if (box && box.right > box.left && box.bottom > box.top) boxes.push(box);
+    else shape.remove();
+    apply.disabled = boxes.length === 0;
+  };
+});
+
+apply.addEventListener("click", () => {
+  dialog.close();
+  const every_still = document.getElementById("every-still")?.checked ?? false;
+  change("POST", `frames/${frame}/masks/`, { boxes, every_still });
+});
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  if (button?.dataset.frame) enlarge(button);
+  if (button?.dataset.now) {
+    button.form[button.dataset.now].value = document.querySelector("video").currentTime.toFixed(2);
+  }
+});
+
+document.addEventListener("submit", (event) => {
+  if (event.target.id !== "cut") return;
+  event.preventDefault();
+  const { recording } = document.getElementById("live").dataset;
+  change("POST", `recordings/${recording}/cut/`, Object.fromEntries(new FormData(event.target)));
+});

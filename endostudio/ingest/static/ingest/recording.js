@@ -1,0 +1,84 @@
+// The recording page: the player, its timeline, and adding or dropping frames.
+import { change } from "./change.js";
+
+const player = document.getElementById("player");
+const correction = document.getElementById("correction");
+// A hair into the frame, so that rounding never lands on the one before.
+const NUDGE_S = 0.001;
+
+document.getElementById("live").parentElement.addEventListener("click", (event) => {
+  const { seek, frame, chosen } = event.target.closest("button")?.dataset ?? {};
+  if (frame) change("PATCH", `frames/${frame}/`, { chosen });
+  if (seek) {
+    show(Number(seek));
+    player.scrollIntoView({ block: "nearest", behavior: "smooth" });
+  }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.dataset.frame) change("PATCH", `frames/${target.dataset.frame}/`, { quality: target.value });
+});
+
+function show(time) {
+  player.pause();
+  player.currentTime = Math.max(time, 0) + NUDGE_S;
+}
+
+function valueNow(lane) {
+  const covers = (rect) => {
+    const since = player.currentTime + NUDGE_S - rect.x.baseVal.value;
+    return since >= 0 && since < rect.width.baseVal.value;
+  };
+  const rects = [...document.querySelectorAll(`#${lane} rect`)];
+  return (rects.findLast(covers) ?? rects.at(-1)).classList[0];
+}
+
+function describe() {
+  const [light, quality] = ["light", "quality"].map(valueNow);
+  const named = (value) => document.querySelector(`[data-legend=${value}]`).textContent.trim();
+  const time = `${player.currentTime.toFixed(2)} s`;
+  document.getElementById("readout").textContent = [time, named(light), named(quality)].join(" · ");
+  document.getElementById("playhead").style.left = `${(100 * player.currentTime) / player.dataset.length}%`;
+  if (correction) correction.value = quality;
+}
+
+function atPlayhead(action, data) {
+  const path = `recordings/${player.dataset.recording}/${action}/`;
+  change("POST", path, { time_s: player.currentTime, ...data });
+}
+
+function setUpPlayer() {
+  const step = Number(player.dataset.step);
+  const stepBy = (frames) => show((Math.floor(player.currentTime / step + 0.05) + frames) * step);
+  const keys = {
+    ArrowLeft: () => stepBy(-1),
+    ArrowRight: () => stepBy(1),
+    " ": () => (player.paused ? player.play() : player.pause()),
+    a: () => document.getElementById("add")?.click(),
+    b: () => document.getElementById("add-burst")?.click(),
+  };
+  document.addEventListener("keydown", (event) => {
+    const action = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+    const ownsKey = event.target.matches(event.key === " " ? "input, select, button, summary" : "input, select");
+    if (!action || ownsKey || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  }, true);
+
+  const track = document.getElementById("track");
+  track.onpointerdown = track.onpointermove = (event) => {
+    if (event.buttons !== 1) return;
+    const { left, width } = track.getBoundingClientRect();
+    show(((event.clientX - left) / width) * player.dataset.length);
+  };
+
+  document.getElementById("add")?.addEventListener("click", () => atPlayhead("frames"));
+  document.getElementById("add-burst")?.addEventListener("click", () => atPlayhead("frames", { burst: true }));
+  correction?.addEventListener("focus", () => player.pause());
+  correction?.addEventListener("change", () => atPlayhead("quality", { quality: correction.value }));
+  player.addEventListener("timeupdate", describe);
+  document.body.addEventListener("htmx:afterSettle", describe);
+  describe();
+}
+
+if (player) setUpPlayer();

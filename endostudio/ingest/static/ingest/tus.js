@@ -1,0 +1,55 @@
+// Sends one file with the tus protocol, resuming after a lost connection or a reload.
+import { send } from "../platform/api.js";
+
+const PIECE_BYTES = 8 * 1024 * 1024;
+const TUS = { "Tus-Resumable": "1.0.0" };
+
+const base64 = (text) => btoa(String.fromCharCode(...new TextEncoder().encode(text)));
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+// Hashed, because a file's name may be a patient's.
+async function storageKey(file, metadata) {
+  const facts = JSON.stringify([file.name, file.size, file.lastModified, metadata]);
+  const bytes = await new Blob([facts, file.slice(0, 65536)]).arrayBuffer();
+  const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
+  return `upload:${btoa(String.fromCharCode(...hash))}`;
+}
+
+async function create(file, metadata) {
+  const pairs = Object.entries(metadata).map(([key, value]) => `${key} ${base64(value)}`);
+  const headers = { ...TUS, "Upload-Length": file.size, "Upload-Metadata": pairs.join(",") };
+  return (await send("POST", "/api/v1/uploads/", { headers })).headers.get("Location");
+}
+
+async function sendRest(file, url, onProgress) {
+  let response = await send("HEAD", url, { headers: TUS });
+  for (;;) {
+    const offset = Number(response.headers.get("Upload-Offset"));
+    onProgress(offset / file.size);
+    if (offset === file.size) return;
+    response = await send("PATCH", url, {
+      headers: { ...TUS, "Upload-Offset": offset, "Content-Type": "application/offset+octet-stream" },
+      body: file.slice(offset, offset + PIECE_BYTES),
+    });
+  }
+}
+
+export async function upload(file, metadata, { onProgress, onWaiting }) {
+  const key = await storageKey(file, metadata);
+  for (let failures = 0; ; failures += 1) {
+    try {
+      localStorage[key] ??= await create(file, metadata);
+      await sendRest(file, localStorage[key], (share) => {
+        if (share > 0) failures = Math.min(failures, 1);
+        onProgress(share);
+      });
+      return localStorage.removeItem(key);
+    } catch (error) {
+      const remembered = key in localStorage;
+      if (remembered && error.status === 404) localStorage.removeItem(key);
+      else if (!(error.worthRetrying || error.status === 409) || failures > 60) throw error;
+      onWaiting();
+      await pause(Math.min(500 * 2 ** failures, 10_000));
+    }
+  }
+}

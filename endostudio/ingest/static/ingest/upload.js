@@ -1,0 +1,86 @@
+// The upload page: choose or drop files, then send them one after another.
+import { upload } from "./tus.js";
+
+const form = document.getElementById("upload");
+const zone = form.querySelector(".dropzone");
+const picker = form.querySelector("[type=file]");
+const start = document.getElementById("start");
+
+const staged = new Map();
+let line = Promise.resolve();
+let unsent = 0;
+
+function showCount() {
+  start.disabled = staged.size === 0;
+  start.textContent = staged.size > 1 ? `Upload ${staged.size} files` : "Upload";
+}
+
+function stage(files) {
+  for (const file of files) {
+    const row = document.getElementById("file-row").content.firstElementChild.cloneNode(true);
+    row.querySelector(".name").textContent = file.name;
+    row.querySelector(".state").textContent = "Ready to upload";
+    row.querySelector("button").onclick = () => {
+      staged.delete(row);
+      row.remove();
+      showCount();
+    };
+    document.getElementById("files").append(row);
+    staged.set(row, file);
+  }
+  showCount();
+  if (!form.patient.value) form.patient.focus();
+}
+
+async function sendFile(row, file, metadata) {
+  const say = (text) => (row.querySelector(".state").textContent = text);
+  try {
+    await upload(file, metadata, {
+      onProgress(share) {
+        row.querySelector("progress").value = share;
+        say(`${metadata.patient} · ${Math.floor(share * 100)}%`);
+      },
+      onWaiting: () => say("Connection lost. Trying again…"),
+    });
+    row.remove();
+  } catch (error) {
+    say(error.signedOut ? "You were signed out. Sign in and upload again to resume." : error.message);
+    row.classList.add("failed");
+    row.querySelector("button").hidden = false;
+    staged.set(row, file);
+    showCount();
+  }
+  unsent -= 1;
+  document.body.dispatchEvent(new Event("changed"));
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const metadata = { project: form.dataset.project, ...Object.fromEntries(new FormData(form)) };
+  for (const [row, file] of staged) {
+    row.classList.remove("failed");
+    row.querySelector("button").hidden = true;
+    row.querySelector(".state").textContent = `${metadata.patient} · waiting`;
+    unsent += 1;
+    line = line.then(() => sendFile(row, file, metadata));
+  }
+  staged.clear();
+  showCount();
+});
+
+picker.addEventListener("change", () => {
+  stage([...picker.files]);
+  picker.value = "";
+});
+// On the whole page, so that a near miss does not open the video in this tab.
+document.addEventListener("dragover", (event) => {
+  event.preventDefault();
+  zone.classList.add("over");
+});
+document.addEventListener("dragleave", () => zone.classList.remove("over"));
+document.addEventListener("drop", (event) => {
+  event.preventDefault();
+  zone.classList.remove("over");
+  stage(event.dataTransfer.files);
+});
+window.addEventListener("beforeunload", (event) => unsent > 0 && event.preventDefault());

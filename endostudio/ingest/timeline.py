@@ -1,0 +1,35 @@
+"""A video's frames as a few hundred stretches, for drawing under the player."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.pipeline import Analysis
+
+COLUMNS = 2000
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start_s: float
+    length_s: float
+    value: str
+
+
+def frame_step_s(analysis: Analysis) -> float:
+    return float(np.median(np.diff(analysis.times_s))) if analysis.frame_count > 1 else 0.04
+
+
+def stretches(analysis: Analysis, codes: NDArray[np.uint8], values: list[str]) -> list[Stretch]:
+    """Exact for a short video. In a long one, each column takes its commonest value."""
+    starts = np.unique(np.linspace(0, len(codes), COLUMNS, endpoint=False).astype(int))
+    commonest = [np.bincount(column).argmax() for column in np.split(codes, starts[1:])]
+    edges = [*analysis.times_s[starts], analysis.times_s[-1] + frame_step_s(analysis)]
+    found = []
+    for code, run in groupby(range(len(starts)), commonest.__getitem__):
+        columns = list(run)
+        start, end = float(edges[columns[0]]), float(edges[columns[-1] + 1])
+        found.append(Stretch(start, end - start, values[code]))
+    return found

@@ -1,0 +1,55 @@
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.ingest import timeline
+from endostudio.ingest.forms import SelectionForm
+from endostudio.ingest.models import MODALITY_NAMES, QUALITY_NAMES, Frame, Recording
+from endostudio.ingest.selectors import analysis_of, unfinished_jobs, video_of
+from endostudio.ingest.services import frames
+from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of, values_of
+from endostudio.platform.permissions import Permission
+from endostudio.vision.types import Modality, Quality
+
+
+@member_page(Permission.VIEW)
+def recording(request: MemberRequest, pk: int) -> HttpResponse:
+    shown = get_object_or_404(Recording.objects.select_related("project", "patient"), pk=pk)
+    # A dropped still has no video to be added from again, so it stays in sight.
+    listed = shown.frames.filter(status__in=Frame.CHOSEN) if shown.is_video else shown.frames.all()
+    jobs = unfinished_jobs(shown)
+    context = {
+        "recording": shown,
+        "page": page_of(request, listed, 200),
+        "jobs": jobs,
+        "busy": any(job.is_active for job in jobs),
+        "modalities": MODALITY_NAMES,
+        "qualities": QUALITY_NAMES,
+        "form": SelectionForm(instance=shown.project),
+    }
+    if shown.is_video:
+        context |= _timeline(shown)
+    return render(request, "ingest/recording.html", context)
+
+
+def _timeline(shown: Recording) -> dict[str, Any]:
+    upload = video_of(shown)
+    analysis = analysis_of(upload)
+    step = timeline.frame_step_s(analysis)
+    chosen = shown.frames.filter(status__in=Frame.CHOSEN)
+    return {
+        "step_s": step,
+        "length_s": shown.duration_s + step,
+        "light": timeline.stretches(analysis, analysis.modality, list(Modality)),
+        "quality": timeline.stretches(analysis, analysis.quality, list(Quality)),
+        "cuts": [timeline.Stretch(start, end - start, "cut") for start, end in upload.cuts],
+        "ticks": "".join(f"M{at:.3f} 0v1" for at in chosen.values_list("time_s", flat=True)),
+    }
+
+
+@member_page(Permission.ANNOTATE, ACT)
+def select_again(request: MemberRequest, pk: int) -> HttpResponse:
+    shown = get_object_or_404(Recording, pk=pk)
+    frames.select_again(shown, **values_of(SelectionForm(request.POST)))
+    return go_to("recording", pk)

@@ -1,0 +1,50 @@
+from django.conf import settings
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.ingest.models import DeviceProfile, Upload
+from endostudio.ingest.services import drop_folder, uploads
+from endostudio.platform.models import Job, Patient, Project, Site
+from endostudio.platform.pages import ACT, MemberRequest, go_back, go_to, member_page, page_of
+from endostudio.platform.permissions import Permission
+from endostudio.vision.intake import PSEUDONYM_PATTERN
+
+
+@member_page(Permission.UPLOAD)
+def upload(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+    open_uploads = project.uploads.filter(Q(recording=None) | Q(recording__is_confirmed=False))
+    rows = open_uploads.select_related(
+        "job", "patient", "recording", "duplicate_of__patient", "duplicate_of__project"
+    )
+    context = {
+        "project": project,
+        "page": page_of(request, rows.order_by("-pk"), 50),
+        "busy": open_uploads.filter(job__state__in=Job.ACTIVE).exists(),
+    }
+    if request.htmx:
+        return render(request, "ingest/_uploads.html", context)
+    context |= {
+        "sites": Site.choices,
+        "profiles": DeviceProfile.objects.all(),
+        "pseudonyms": Patient.objects.order_by("-pk").values_list("pseudonym", flat=True)[:500],
+        "pseudonym_pattern": PSEUDONYM_PATTERN,
+        "most_gigabytes": f"{settings.MAX_UPLOAD_BYTES / 10**9:g}",
+        "most_hours": f"{settings.MAX_VIDEO_SECONDS / 3600:g}",
+        "drop_obstacles": drop_folder.obstacles().items(),
+    }
+    return render(request, "ingest/upload.html", context)
+
+
+@member_page(Permission.UPLOAD, ACT)
+def discard_upload(request: MemberRequest, pk: int) -> HttpResponse:
+    doomed = get_object_or_404(Upload, pk=pk)
+    uploads.discard(doomed)
+    return go_to("upload", doomed.project_id)
+
+
+@member_page(Permission.UPLOAD, ACT)
+def delete_profile(request: MemberRequest, pk: int) -> HttpResponse:
+    get_object_or_404(DeviceProfile, pk=pk).delete()
+    return go_back(request)
