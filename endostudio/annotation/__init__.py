@@ -1,0 +1,1 @@
+"""The editor, answers and their versions, proposals, the queue, review and consensus."""

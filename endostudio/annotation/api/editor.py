@@ -1,0 +1,75 @@
+"""What the editor page calls. These speak Label Studio's result form, and are not public API."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.annotation import editor_data
+from endostudio.annotation.api import serializers
+from endostudio.annotation.selectors import editable_frames
+from endostudio.annotation.services import answers, assist, carrying, queue, reviews
+from endostudio.platform.api.base import MemberViewSet
+from endostudio.platform.permissions import Permission
+
+post = action(detail=True, methods=["post"])
+
+
+@extend_schema(exclude=True)
+class Editor(MemberViewSet):
+    to_read = to_write = Permission.ANNOTATE
+    queryset = editable_frames().select_related("project", "recording__patient")
+
+    def retrieve(self, request: Request, pk: int) -> Response:
+        return Response(editor_data.frame_data(self.get_object(), self.member))
+
+    @post
+    def next(self, request: Request, pk: int) -> Response:
+        """This frame is now open. Answers with the one to show after it."""
+        frame = self.get_object()
+        wishes = self.validated(serializers.NextSerializer)
+        coming = queue.hand_out(frame.project, self.member, after=frame, **wishes)
+        assist.prepare([frame.pk, *coming], self.member)
+        following = self.get_queryset().get(pk=coming[0]) if coming else None
+        return Response({"next": following and editor_data.frame_data(following, self.member)})
+
+    @post
+    def draft(self, request: Request, pk: int) -> Response:
+        frame = self.get_object()
+        answers.save_draft(frame, self.member, **self.validated(serializers.DraftSerializer))
+        return Response(status=204)
+
+    @post
+    def submit(self, request: Request, pk: int) -> Response:
+        frame = self.get_object()
+        sent = self.validated(serializers.SubmissionSerializer)
+        shapes = editor_data.to_shapes(sent["results"], frame)
+        answer = (frame, self.member, shapes, sent["no_finding"], sent["sitting"])
+        if sent["sitting"].is_correction:
+            if not self.member.may(Permission.REVIEW):
+                self.permission_denied(request)
+            version = reviews.correct(*answer, sent["basis"])
+        else:
+            version = answers.submit(*answer)
+        job = carrying.carry(version) if sent["carry"] else None
+        return Response({"version": version.number, "carrying": job and job.pk})
+
+    @post
+    def skip(self, request: Request, pk: int) -> Response:
+        queue.skip(self.get_object(), self.member)
+        return Response(status=204)
+
+    @post
+    def leave(self, request: Request, pk: int) -> Response:
+        frame = self.get_object()
+        queue.release([frame.pk, *self.validated(serializers.LeaveSerializer)["held"]], self.member)
+        return Response(status=204)
+
+    @post
+    def outline(self, request: Request, pk: int) -> Response:
+        frame = self.get_object()
+        prompt = self.validated(serializers.PromptSerializer)
+        try:
+            return Response({"ready": True, "points": assist.outline(frame, self.member, **prompt)})
+        except assist.NotEncoded:
+            return Response({"ready": False}, status=202)

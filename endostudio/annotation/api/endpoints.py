@@ -1,0 +1,55 @@
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.annotation.api import serializers
+from endostudio.annotation.models import Annotation, FrameState
+from endostudio.annotation.selectors import visible_annotations
+from endostudio.annotation.services import answers, reviews
+from endostudio.platform.api.base import MemberViewSet, Readable, documents_filters
+from endostudio.platform.permissions import Permission
+
+
+@documents_filters
+class Annotations(Readable):
+    """Annotators see their own. Others see all that can no longer sway an answer of theirs."""
+
+    to_write = Permission.ANNOTATE
+    queryset = Annotation.objects.none()
+    serializer_class = serializers.AnnotationSerializer
+    id_filters = {"project": "frame__project", "frame": "frame"}
+
+    def get_queryset(self) -> QuerySet[Annotation]:
+        return visible_annotations(self.member).select_related("current")
+
+    @extend_schema(request=serializers.AnswerSerializer)
+    def create(self, request: Request) -> Response:
+        """Submits your answer on a frame, as a new version if you have answered it before."""
+        version = answers.submit(author=self.member, **self.validated(serializers.AnswerSerializer))
+        return Response(self.get_serializer(version.annotation).data, status=201)
+
+    @extend_schema(responses=serializers.VersionSerializer(many=True))
+    @action(detail=True, pagination_class=None)
+    def versions(self, request: Request, pk: int) -> Response:
+        return Response(serializers.VersionSerializer(self.get_object().versions, many=True).data)
+
+
+@documents_filters
+class Outcomes(Readable):
+    """Where each released frame stands, with its agreed annotation. The id is the frame's."""
+
+    to_read = Permission.EXPORT
+    queryset = FrameState.objects.filter(released=True)
+    serializer_class = serializers.OutcomeSerializer
+    id_filters = {"project": "project", "patient": "patient"}
+
+
+class Reviews(MemberViewSet):
+    to_write = Permission.REVIEW
+    serializer_class = serializers.ReviewSerializer
+
+    def create(self, request: Request) -> Response:
+        review = reviews.decide(reviewer=self.member, **self.validated(self.serializer_class))
+        return Response(self.get_serializer(review).data, status=201)

@@ -1,0 +1,148 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from endostudio.annotation.models import Annotation, FrameState, Review, Version
+from endostudio.annotation.selectors import editable_frames
+from endostudio.annotation.services.answers import MOST_SHAPES, Sitting
+from endostudio.annotation.services.states import agreed_shapes
+from endostudio.platform.api.fields import IdField, NumberField
+from endostudio.platform.models import Patient
+from endostudio.vision import shapes
+from endostudio.vision.shapes import MOST_POINTS, Kind, Shape
+
+MOST_COUNT = 2**31 - 1
+LONGEST_SITTING_S = 24 * 3600
+
+
+def numbers(count: int, **options: Any) -> serializers.ListField:
+    return serializers.ListField(child=NumberField(), min_length=count, max_length=count, **options)
+
+
+def counter(**options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=0, max_value=MOST_COUNT, **options)
+
+
+class ShapeSerializer(serializers.Serializer):
+    type = serializers.ChoiceField([kind.value for kind in Kind])
+    label = serializers.IntegerField()  # type: ignore[assignment]
+    points = serializers.ListField(
+        child=numbers(2),
+        required=False,
+        max_length=MOST_POINTS,
+        help_text="[x, y] in pixels: a polygon's vertices, a box's two corners, or one point.",
+    )
+    runs = serializers.ListField(
+        child=counter(), required=False, help_text="A mask, as COCO's uncompressed RLE counts."
+    )
+    origin = serializers.CharField(read_only=True)
+    proposal = serializers.IntegerField(required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> Shape:
+        return Shape.from_json(attrs)
+
+
+class VersionSerializer(serializers.ModelSerializer):
+    shapes = ShapeSerializer(many=True)
+
+    class Meta:
+        model = Version
+        fields = ["id", "number", "shapes", "seconds", "assisted", "conflicted", "created_at"]
+
+
+class AnnotationSerializer(serializers.ModelSerializer):
+    current = VersionSerializer()
+
+    class Meta:
+        model = Annotation
+        fields = ["id", "frame", "author", "is_correction", "current"]
+
+
+class SittingSerializer(serializers.Serializer):
+    key = serializers.UUIDField(required=False, help_text="Send it again to make a retry safe.")
+    base_version = counter(required=False, help_text="The version you edited; 0 for none.")
+    seconds = NumberField(min_value=0, max_value=LONGEST_SITTING_S, required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        names = attrs.keys() & Sitting.__dataclass_fields__
+        return {"sitting": Sitting(**{name: attrs.pop(name) for name in names}), **attrs}
+
+
+class AnswerSerializer(SittingSerializer):
+    frame = IdField(queryset=editable_frames())
+    shapes = serializers.ListField(child=ShapeSerializer(), default=list, max_length=MOST_SHAPES)
+    no_finding = serializers.BooleanField(default=False)
+
+
+class OutcomeSerializer(serializers.ModelSerializer):
+    shapes = serializers.SerializerMethodField(help_text="Null until the frame is agreed.")
+
+    class Meta:
+        model = FrameState
+        fields = ["frame", "patient", "status", "answers", "agreement", "reviewed", "shapes"]
+
+    @extend_schema_field(ShapeSerializer(many=True, allow_null=True))
+    def get_shapes(self, state: FrameState) -> list[dict[str, Any]] | None:
+        agreed = agreed_shapes(state)
+        return None if agreed is None else shapes.dump(agreed)
+
+
+class ReviewSerializer(serializers.ModelSerializer):
+    frame = IdField(queryset=editable_frames())
+    decision = serializers.ChoiceField(["accept", "return", "exclude"])
+    basis = serializers.ListField(child=counter(), help_text="The ids of the versions you saw.")
+    annotation = IdField(queryset=Annotation.objects.all(), required=False, write_only=True)
+    comment = serializers.CharField(max_length=2000, required=False, allow_blank=True)
+
+    class Meta:
+        model = Review
+        fields = ["id", "frame", "decision", "basis", "annotation", "comment"]
+
+
+class ResumedSerializer(serializers.Serializer):
+    key = serializers.UUIDField()
+    sequence = counter()
+
+    def validate(self, attrs: dict[str, Any]) -> tuple[Any, int]:
+        return attrs["key"], attrs["sequence"]
+
+
+class DraftSerializer(SittingSerializer):
+    sequence = counter()
+    is_correction = serializers.BooleanField(default=False)
+    resumes = serializers.ListField(child=ResumedSerializer(), default=list, max_length=50)
+    results = serializers.ListField(child=serializers.DictField())
+
+
+class SubmissionSerializer(DraftSerializer):
+    no_finding = serializers.BooleanField(default=False)
+    carry = serializers.BooleanField(default=False)
+    basis = serializers.ListField(child=counter(), default=list)
+
+
+class NextSerializer(serializers.Serializer):
+    patient = IdField(queryset=Patient.objects.all(), required=False, allow_null=True)
+    passed = serializers.ListField(child=counter(), default=list, max_length=5000)
+
+
+class LeaveSerializer(serializers.Serializer):
+    held = serializers.ListField(child=counter(), default=list, max_length=10)
+
+
+class ClickSerializer(serializers.Serializer):
+    x, y = (NumberField(min_value=0, max_value=10**5) for _ in range(2))
+    inside = serializers.BooleanField()
+
+    def validate(self, attrs: dict[str, Any]) -> tuple[float, float, bool]:
+        return attrs["x"], attrs["y"], attrs["inside"]
+
+
+class PromptSerializer(serializers.Serializer):
+    box = numbers(4, allow_null=True, default=None)
+    clicks = serializers.ListField(child=ClickSerializer(), default=list, max_length=30)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not attrs["box"] and not attrs["clicks"]:
+            raise serializers.ValidationError("Give a box or a click.")
+        return attrs

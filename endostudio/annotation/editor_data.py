@@ -1,0 +1,177 @@
+"""The editor's edge: what it is sent for a frame, and its results read back as our shapes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from django.utils import timezone
+
+from endostudio.annotation.models import Annotation, Draft, FrameState
+from endostudio.annotation.overlays import path_of
+from endostudio.annotation.selectors import basis_of, proposals_for, read_shapes
+from endostudio.annotation.services import reviews
+from endostudio.annotation.services.answers import LABEL_KINDS
+from endostudio.ingest.models import Frame
+from endostudio.platform.models import Label, Member
+from endostudio.platform.pages import url_for
+from endostudio.platform.services.labels import shown_labels
+from endostudio.platform.templatetags.pages import clock
+from endostudio.vision import shapes as geometry
+from endostudio.vision.formats.label_studio_results import from_result, label_config, to_result
+from endostudio.vision.shapes import Kind, Shape
+
+ORIGINS = {"drawn", "assisted", "carried", "model", "imported", "consensus"}
+TAG_OPTIONS = {
+    "Image": {
+        "zoom": "true",
+        "brightnessControl": "true",
+        "contrastControl": "true",
+        "horizontalAlignment": "center",
+        "verticalAlignment": "center",
+        "height": "var(--canvas-height)",
+        "maxHeight": "var(--canvas-height)",
+    },
+    "PolygonLabels": {"strokeWidth": "2", "pointSize": "small", "opacity": "0.12"},
+    "RectangleLabels": {"strokeWidth": "2", "canRotate": "false", "opacity": "0.12"},
+    "KeyPointLabels": {"strokeWidth": "5"},
+}
+
+
+def to_results(shapes: Iterable[Shape], frame: Frame, prefix: str = "s") -> list[dict[str, Any]]:
+    """Labels go by id, so that renaming one disturbs no open editor. `made` is our own key."""
+    return [
+        to_result(shape, (frame.width, frame.height), str(shape.label), f"{prefix}{position}")
+        | {"made": {"origin": shape.origin, "proposal": shape.proposal}}
+        for position, shape in enumerate(shapes)
+    ]
+
+
+def to_shapes(results: Iterable[dict[str, Any]], frame: Frame) -> list[Shape]:
+    return [
+        replace(shape, **_provenance(result.get("made")))
+        for result in results
+        for shape in from_result(result, (frame.width, frame.height), int)
+    ]
+
+
+def _provenance(made: Any) -> dict[str, Any]:
+    match made:
+        case {"origin": str(origin), "proposal": None | int() as proposal} if origin in ORIGINS:
+            return {"origin": origin, "proposal": proposal}
+    return {}
+
+
+def frame_data(
+    frame: Frame, member: Member, correcting: bool = False, start_from: int | None = None
+) -> dict[str, Any]:
+    """`start_from` is the answer that a correction begins with; by default, the majority."""
+    labels = shown_labels(frame.project)
+    mine = frame.annotations.filter(author=member, is_correction=correcting).first()
+    drafts = list(frame.drafts.filter(author=member, is_correction=correcting))
+    current = mine.current if mine else None
+    number = current.number if current else 0
+    shapes = read_shapes(current.shapes, labels) if current else []
+    data: dict[str, Any] = {}
+    if correcting:
+        given = reviews.reviewable_answers(frame, member)
+        data["basis"] = basis_of(given)
+        chosen = [answer for answer in given if answer.pk == start_from]
+        if chosen or not current:
+            shapes = reviews.majority_of(frame, chosen or given)
+    # A draft from before the current version is offered in the history, but does not open.
+    draft = next((draft for draft in reversed(drafts) if draft.base_version == number), None)
+    return data | {
+        **_whereabouts(frame),
+        "config": _config(labels),
+        "labels": [_label(pk, shown) for pk, shown in labels.items()],
+        "tools": frame.project.tools,
+        "version": number,
+        "results": draft.results if draft else to_results(shapes, frame),
+        "draft": _draft(draft) if draft else None,
+        "history": _history(mine, [other for other in drafts if other != draft], frame),
+        "proposals": [] if current or correcting else _proposals(frame, member),
+        "notice": "" if correcting else _notice(frame, member, mine),
+    }
+
+
+def _whereabouts(frame: Frame) -> dict[str, Any]:
+    recording = frame.recording
+    where = [
+        recording.patient.pseudonym,
+        recording.get_site_display(),
+        frame.get_modality_display(),
+    ]
+    return {
+        "id": frame.pk,
+        "size": [frame.width, frame.height],
+        "title": " · ".join([*where, clock(frame.time_s)] if recording.is_video else where),
+        "url": url_for("annotate", frame.pk),
+        "grid": url_for("patient", frame.project_id, recording.patient_id),
+        "image": url_for("frame-image", frame.pk),
+        "video": url_for("video", recording.pk) if recording.is_video else None,
+        "time": frame.time_s,
+    }
+
+
+def _config(labels: Mapping[int, Label]) -> str:
+    """Every label and every tool, so that older work opens whatever is offered today."""
+    by_kind = {
+        kind: [(str(pk), label.colour) for pk, label in labels.items() if label.kind == label_kind]
+        for kind, label_kind in LABEL_KINDS.items()
+    }
+    drawn = {kind: offered for kind, offered in by_kind.items() if offered and kind != Kind.FRAME}
+    return label_config(drawn, TAG_OPTIONS)
+
+
+def _label(pk: int, shown: Label) -> dict[str, Any]:
+    offered = pk == shown.pk and not shown.retired
+    look = {"name": shown.name, "colour": shown.colour, "kind": shown.kind}
+    return {"id": str(pk), "offered": offered, **look}
+
+
+def _draft(draft: Draft) -> dict[str, Any]:
+    return {"key": draft.key, "sequence": draft.sequence, "seconds": draft.seconds}
+
+
+def _history(
+    mine: Annotation | None, drafts: Sequence[Draft], frame: Frame
+) -> list[dict[str, Any]]:
+    versions = [
+        {
+            "title": f"Version {version.number}{' (conflict)' if version.conflicted else ''}",
+            "at": version.created_at,
+            "results": to_results(geometry.load(version.shapes), frame),
+        }
+        for version in (mine.versions.all() if mine else [])
+    ]
+    unsent = [
+        {"title": "Unsent draft", "at": draft.saved_at, "results": draft.results} | _draft(draft)
+        for draft in drafts
+        if draft.results
+    ]
+    return sorted(versions + unsent, key=lambda entry: entry["at"], reverse=True)
+
+
+def _proposals(frame: Frame, member: Member) -> list[dict[str, Any]]:
+    offered = [
+        replace(Shape.from_json(proposal.shape), proposal=proposal.pk)
+        for proposal in proposals_for(frame, member).filter(superseded=False)
+    ]
+    results = to_results(offered, frame, prefix="p")
+    return [
+        {"label": str(shape.label), "path": path_of(shape, frame), "result": result}
+        for shape, result in zip(offered, results, strict=True)
+    ]
+
+
+def _notice(frame: Frame, member: Member, mine: Annotation | None) -> str:
+    if mine and mine.returned_by:
+        return f"Returned by {mine.returned_by.reviewer}: {mine.returned_by.comment}"
+    if mine:
+        return ""
+    state = FrameState.objects.filter(frame=frame).first()
+    drawing = frame.claims.filter(expires_at__gt=timezone.now()).exclude(member=member).count()
+    if state and state.answers + drawing >= frame.project.raters:
+        doing = "has answered" if state.answers else "is working on"
+        return f"Another expert {doing} this frame. Your answer would be compared with theirs."
+    return ""

@@ -1,0 +1,166 @@
+"""Shapes are stored as `vision.shapes` dumps them. Whatever holds an expert's work is PROTECTed."""
+
+from django.db import models
+
+from endostudio.ingest.models import Frame
+from endostudio.platform.models import Member, Patient, Project
+from endostudio.platform.tenancy import TenantModel
+
+
+class Annotation(TenantModel):
+    """One person's answer on one frame: a line of versions, of which one is current."""
+
+    frame = models.ForeignKey(Frame, models.PROTECT, related_name="annotations")
+    author = models.ForeignKey(Member, models.PROTECT, related_name="annotations")
+    # A reviewer's replacement for the raters' answers. It does not vote.
+    is_correction = models.BooleanField(default=False)
+    current = models.OneToOneField("Version", models.PROTECT, null=True, related_name="+")
+    # Set while a reviewer waits for the author to look again.
+    returned_by = models.ForeignKey("Review", models.PROTECT, null=True, related_name="+")
+
+    class Meta(TenantModel.Meta):
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint("frame", "author", "is_correction", name="one_answer_each")
+        ]
+
+
+class Version(TenantModel):
+    """Never changed and never deleted. No shapes means "no finding"."""
+
+    annotation = models.ForeignKey(Annotation, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField()
+    shapes = models.JSONField()
+    seconds = models.FloatField()
+    assisted = models.BooleanField()
+    # Chosen by the sender: one key for each sitting, and a count of its changes.
+    key = models.UUIDField()
+    sequence = models.PositiveIntegerField()
+    # It was made without sight of the then current version, so it did not replace it.
+    conflicted = models.BooleanField(default=False)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["number"]
+        constraints = [
+            models.UniqueConstraint("annotation", "number", name="one_version_per_number"),
+            models.UniqueConstraint("annotation", "key", "sequence", name="one_version_per_save"),
+        ]
+
+
+class Draft(TenantModel):
+    """The editor's own state, unchecked, so that even half a polygon is kept. One for each tab."""
+
+    frame = models.ForeignKey(Frame, models.PROTECT, related_name="drafts")
+    author = models.ForeignKey(Member, models.PROTECT, related_name="drafts")
+    is_correction = models.BooleanField(default=False)
+    key = models.UUIDField()
+    sequence = models.PositiveIntegerField()
+    base_version = models.PositiveIntegerField()
+    results = models.JSONField()
+    seconds = models.FloatField()
+    saved_at = models.DateTimeField(auto_now=True)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["saved_at"]
+        constraints = [models.UniqueConstraint("frame", "author", "key", name="one_draft_per_key")]
+
+
+class Proposal(TenantModel):
+    """A shape that no person has vouched for. It is never exported."""
+
+    frame = models.ForeignKey(Frame, models.CASCADE, related_name="proposals")
+    # Its `origin` says how it was made.
+    shape = models.JSONField()
+    # A carried outline is shown only to its author, since raters work blind.
+    only_for = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    carried_from = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    # A newer one took its place. The row stays, as a shape may name it as its origin.
+    superseded = models.BooleanField(default=False)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["id"]
+
+
+class Review(TenantModel):
+    class Decision(models.TextChoices):
+        ACCEPT = "accept", "Accepted"
+        CORRECT = "correct", "Corrected"
+        RETURN = "return", "Returned"
+        EXCLUDE = "exclude", "Excluded"
+
+    frame = models.ForeignKey(Frame, models.PROTECT, related_name="reviews")
+    reviewer = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    decision = models.CharField(max_length=8, choices=Decision)
+    comment = models.TextField(blank=True)
+    shapes = models.JSONField(default=list)
+    # The ids of the raters' versions that it judged. It holds only while those are current.
+    basis = models.JSONField()
+
+    class Meta(TenantModel.Meta):
+        ordering = ["id"]
+
+
+class FrameState(TenantModel):
+    """Where a frame stands. `services.states` derives all of it, to keep lists and queues quick."""
+
+    class Status(models.TextChoices):
+        OPEN = "open", "To annotate"
+        RETURNED = "returned", "Returned"
+        REVIEW = "review", "To review"
+        AGREED = "agreed", "Agreed"
+        EXCLUDED = "excluded", "Excluded"
+
+    frame = models.OneToOneField(Frame, models.CASCADE, primary_key=True, related_name="state")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="+")
+    released = models.BooleanField(default=True)
+    status = models.CharField(max_length=8, choices=Status, default=Status.OPEN)
+    answers = models.PositiveSmallIntegerField(default=0)
+    near_duplicate = models.BooleanField(default=False)
+    agreement = models.FloatField(null=True)
+    reviewed = models.BooleanField(default=False)
+    # Read these two through `agreed_shapes`.
+    shapes = models.JSONField(default=list)
+    stale = models.BooleanField(default=False)
+    # The label of each agreed shape, for counting without loading masks.
+    labels = models.JSONField(default=list)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["frame_id"]
+        indexes = [
+            models.Index(
+                fields=["institution", "project", "status", "near_duplicate", "frame"],
+                condition=models.Q(released=True),
+                name="queue_order",
+            ),
+            models.Index(
+                fields=["institution", "project", "patient", "status", "answers", "released"],
+                name="progress_counts",
+            ),
+        ]
+
+
+class Claim(TenantModel):
+    """A frame in someone's hands, which the queue keeps from others until it expires."""
+
+    frame = models.ForeignKey(Frame, models.CASCADE, related_name="claims")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="claims")
+    expires_at = models.DateTimeField()
+    # They passed it over, so it goes to the end of their queue.
+    skipped = models.BooleanField(default=False)
+
+    class Meta(TenantModel.Meta):
+        constraints = [models.UniqueConstraint("frame", "member", name="one_claim_each")]
+
+
+class Assignment(TenantModel):
+    """The queue offers a patient who has assignees to them alone."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="assignments")
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="assignments")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="assignments")
+
+    class Meta(TenantModel.Meta):
+        constraints = [
+            models.UniqueConstraint("project", "patient", "member", name="one_assignment_each")
+        ]

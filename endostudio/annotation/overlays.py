@@ -1,0 +1,35 @@
+"""Shapes as SVG paths, for drawing over a frame."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from endostudio.ingest.models import Frame
+from endostudio.platform.models import Label
+from endostudio.vision.outlining import outlines_of
+from endostudio.vision.shapes import Kind, Shape
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A frame class has no path, but is still listed by name."""
+
+    path: str
+    name: str
+    colour: str
+
+
+def path_of(shape: Shape, frame: Frame) -> str:
+    if shape.kind == Kind.FRAME:
+        return ""
+    if shape.kind == Kind.POINT:
+        (x, y), arm = shape.points[0], frame.width / 80
+        return f"M{x - arm:.1f} {y:.1f}h{2 * arm:.1f}M{x:.1f} {y - arm:.1f}v{2 * arm:.1f}"
+    lines = outlines_of(shape, (frame.width, frame.height), holes=True)
+    return "".join("M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in line) + "Z" for line in lines)
+
+
+def marks_of(shapes: Iterable[Shape], frame: Frame, labels: Mapping[int, Label]) -> list[Mark]:
+    return [
+        Mark(path_of(shape, frame), labels[shape.label].name, labels[shape.label].colour)
+        for shape in shapes
+    ]

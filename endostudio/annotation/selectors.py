@@ -1,0 +1,64 @@
+"""Reads that several callers share."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+
+from endostudio.annotation.models import Annotation, FrameState, Proposal
+from endostudio.ingest.models import Frame
+from endostudio.platform.models import Label, Member, Project
+from endostudio.platform.permissions import Permission
+from endostudio.vision import shapes
+from endostudio.vision.shapes import Shape
+
+Status = FrameState.Status
+SETTLED = (Status.AGREED, Status.EXCLUDED)
+
+PROGRESS = {
+    "frames": Count("pk"),
+    "done": Count("pk", filter=Q(status__in=SETTLED)),
+    "to_review": Count("pk", filter=Q(status=Status.REVIEW)),
+}
+
+
+def released_states(project: Project) -> QuerySet[FrameState]:
+    return FrameState.objects.filter(project=project, released=True)
+
+
+def editable_frames() -> QuerySet[Frame]:
+    """Wider than the released frames: a save must succeed whatever changed during the drawing."""
+    return Frame.objects.filter(recording__confirmed_at__isnull=False)
+
+
+def answers_on(frame: Frame) -> QuerySet[Annotation]:
+    votes = frame.annotations.filter(is_correction=False, current__isnull=False)
+    return votes.select_related("current")
+
+
+def basis_of(answers: Iterable[Annotation]) -> list[int]:
+    return sorted(answer.current_id for answer in answers if answer.current_id)
+
+
+def read_shapes(stored: Iterable[Mapping[str, Any]], labels: Mapping[int, Label]) -> list[Shape]:
+    """Stored shapes with merges applied. `labels` is the project's `shown_labels`."""
+    return [replace(shape, label=labels[shape.label].pk) for shape in shapes.load(stored)]
+
+
+def unblinded(member: Member) -> Q:
+    """Frames on which seeing others' answers can no longer sway this member's own."""
+    if not member.may(Permission.ANNOTATE):
+        return Q()
+    answered = Annotation.objects.filter(author=member, is_correction=False).values("frame")
+    return ~Q(frame__state__status=Status.OPEN) | Q(frame__in=answered)
+
+
+def visible_annotations(member: Member) -> QuerySet[Annotation]:
+    if member.may(Permission.REVIEW) or member.may(Permission.EXPORT):
+        return Annotation.objects.filter(unblinded(member))
+    return Annotation.objects.filter(author=member)
+
+
+def proposals_for(frame: Frame, member: Member) -> QuerySet[Proposal]:
+    return frame.proposals.filter(Q(only_for=None) | Q(only_for=member))

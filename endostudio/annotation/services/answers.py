@@ -1,0 +1,156 @@
+"""Drafts and submitted answers. Nothing here overwrites an expert's work."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import transaction
+
+from endostudio.annotation.models import Annotation, Draft, Version
+from endostudio.annotation.selectors import proposals_for
+from endostudio.annotation.services import queue, states
+from endostudio.ingest.models import Frame
+from endostudio.ingest.services.frames import mark_worked_on
+from endostudio.platform.errors import Conflict
+from endostudio.platform.models import Label, Member
+from endostudio.vision import shapes as geometry
+from endostudio.vision.errors import BadInput
+from endostudio.vision.shapes import Kind, Shape
+
+MOST_SHAPES = 500
+LABEL_KINDS = {
+    **dict.fromkeys(geometry.REGIONS, Label.Kind.REGION),
+    Kind.POINT: Label.Kind.POINT,
+    Kind.FRAME: Label.Kind.FRAME,
+}
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """One spell of work on a frame, in one tab. It lets a repeated or late save be recognised."""
+
+    key: UUID = field(default_factory=uuid4)
+    sequence: int = 0
+    # The version that the author started from: 0 for none, None for whichever is current.
+    base_version: int | None = None
+    seconds: float = 0
+    is_correction: bool = False
+    # The key and sequence of each draft that this sitting took up.
+    resumes: Sequence[tuple[UUID, int]] = ()
+
+
+class VersionConflict(Conflict):
+    def __init__(self, annotation: Annotation) -> None:
+        super().__init__("You answered this frame elsewhere in the meantime. Both are kept.")
+        self.details = {"current_version": annotation.current.number if annotation.current else 0}
+
+
+@transaction.atomic
+def save_draft(frame: Frame, author: Member, sitting: Sitting, results: list[Any]) -> None:
+    # Requests can overtake each other: an older state never replaces a newer one.
+    submitted = Version.objects.filter(annotation__frame=frame, annotation__author=author)
+    newer = {"key": sitting.key, "sequence__gte": sitting.sequence}
+    if submitted.filter(**newer).exists() or frame.drafts.filter(author=author, **newer).exists():
+        return
+    _drop_drafts(frame, author, sitting)
+    Draft.objects.create(
+        frame=frame,
+        author=author,
+        is_correction=sitting.is_correction,
+        key=sitting.key,
+        sequence=sitting.sequence,
+        base_version=sitting.base_version or 0,
+        seconds=sitting.seconds,
+        results=results,
+    )
+    mark_worked_on(frame)
+    queue.hold(frame, author, queue.WHILE_DRAFTED)
+
+
+def submit(
+    frame: Frame, author: Member, shapes: Sequence[Shape], no_finding: bool, sitting: Sitting
+) -> Version:
+    shapes = checked(frame, author, shapes, no_finding)
+    with transaction.atomic():
+        version = store_version(frame, author, shapes, sitting)
+        states.settle(frame)
+        queue.note_answered(frame, author)
+    # Only after the commit, so that the conflicting version is kept.
+    if version.conflicted:
+        raise VersionConflict(version.annotation)
+    return version
+
+
+def store_version(frame: Frame, author: Member, shapes: list[Shape], sitting: Sitting) -> Version:
+    annotation, _ = Annotation.objects.get_or_create(
+        frame=frame, author=author, is_correction=sitting.is_correction
+    )
+    if again := annotation.versions.filter(key=sitting.key, sequence=sitting.sequence).first():
+        if again.shapes != geometry.dump(shapes):
+            raise Conflict("This key and sequence were used for a different answer.")
+        return again
+    version = Version.objects.create(
+        annotation=annotation,
+        number=annotation.versions.count() + 1,
+        shapes=geometry.dump(shapes),
+        seconds=sitting.seconds,
+        assisted=any(shape.origin != "drawn" for shape in shapes),
+        key=sitting.key,
+        sequence=sitting.sequence,
+        conflicted=not _follows(annotation.current, sitting),
+    )
+    if not version.conflicted:
+        annotation.current, annotation.returned_by = version, None
+        annotation.save()
+    _drop_drafts(frame, author, sitting)
+    mark_worked_on(frame)
+    return version
+
+
+def _follows(current: Version | None, sitting: Sitting) -> bool:
+    if current is None:
+        return True
+    if current.key == sitting.key:
+        return current.sequence < sitting.sequence
+    return sitting.base_version in (None, current.number)
+
+
+def _drop_drafts(frame: Frame, author: Member, sitting: Sitting) -> None:
+    """Only what this sitting contains: a draft that has moved on in another tab stays."""
+    for key, sequence in (*sitting.resumes, (sitting.key, sitting.sequence)):
+        frame.drafts.filter(author=author, key=key, sequence__lte=sequence).delete()
+
+
+def checked(frame: Frame, author: Member, shapes: Sequence[Shape], no_finding: bool) -> list[Shape]:
+    """The shapes as they will be stored: clipped to the frame, with their origins verified."""
+    if no_finding and any(shape.kind != Kind.FRAME for shape in shapes):
+        raise BadInput("This frame has outlines. Delete them first if there is no finding.")
+    if not shapes and not no_finding:
+        raise BadInput("Draw an outline, or answer “No finding”.")
+    shapes = fitted_to(frame, shapes)
+    origins = {proposal.pk: proposal.shape["origin"] for proposal in proposals_for(frame, author)}
+    return [
+        replace(shape, origin=origins[shape.proposal])
+        if shape.proposal in origins
+        else replace(shape, proposal=None)
+        for shape in shapes
+    ]
+
+
+def fitted_to(frame: Frame, shapes: Sequence[Shape]) -> list[Shape]:
+    """Retired labels pass: someone may have been drawing with one."""
+    if len(shapes) > MOST_SHAPES:
+        raise BadInput(f"A frame can have up to {MOST_SHAPES} shapes.")
+    labels = {label.pk: label for label in Label.objects.filter(project=frame.project_id)}
+    for shape in shapes:
+        if shape.label not in labels:
+            raise BadInput("A shape's label is not one of this project's.")
+        if labels[shape.label].kind != LABEL_KINDS[shape.kind]:
+            raise BadInput(f"“{labels[shape.label]}” cannot be given to a {shape.kind}.")
+    single = Counter(shape.label for shape in shapes if shape.kind not in geometry.REGIONS)
+    for label, count in single.items():
+        if count > 1:
+            raise BadInput(f"“{labels[label]}” is marked {count} times. A frame has only one.")
+    return [geometry.fitted(shape, (frame.width, frame.height)) for shape in shapes]

@@ -1,0 +1,114 @@
+"""Assisted outlines: workers encode frames ahead of the expert, and the web process decodes."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from endostudio.ingest.models import Frame, Recording
+from endostudio.platform import media
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.registry import job_kind
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job, Member
+from endostudio.platform.permissions import Permission
+from endostudio.vision.assist import sam
+from endostudio.vision.decoding import read_stills
+from endostudio.vision.errors import BadInput
+from endostudio.vision.shapes import Point
+
+ENCODE = "encode-frames"
+
+
+class NotEncoded(Exception):
+    """The frame is not ready yet. A worker is on it."""
+
+
+def why_off() -> str:
+    if sam.is_installed(settings.SAM_DIR):
+        return ""
+    return (
+        "Assisted outlines are off: their model is not on this server. "
+        "Its operator can add it with “endostudio models fetch”."
+    )
+
+
+def prepare(frame_ids: Sequence[int], member: Member) -> None:
+    """Has these frames encoded, in this order, in place of whatever the member asked for before."""
+    if why_off():
+        return
+    frames = Frame.objects.in_bulk(frame_ids)
+    missing = [pk for pk in frame_ids if not media.exists(_key(frames[pk]))]
+    if missing:
+        with transaction.atomic():
+            # One row for each frame opened would swamp the table.
+            control.jobs_on(member).filter(kind=ENCODE).exclude(state=Job.State.RUNNING).delete()
+            control.cancel_all(member)
+            control.start(ENCODE, member, frame_ids=missing)
+    # Loading the decoder takes longer than using it.
+    threading.Thread(target=_decoder, args=[settings.SAM_DIR], daemon=True).start()
+
+
+def outline(
+    frame: Frame,
+    member: Member,
+    box: tuple[float, float, float, float] | None,
+    clicks: Sequence[tuple[float, float, bool]],
+) -> list[Point] | None:
+    if reason := why_off():
+        raise BadInput(reason)
+    if not media.exists(_key(frame)):
+        job = control.jobs_on(member).filter(kind=ENCODE).last()
+        ours = job is not None and frame.pk in job.arguments["frame_ids"]
+        if job and ours and job.state == Job.State.FAILED:
+            raise BadInput(f"The frame could not be prepared. {job.error}")
+        if not (job and ours and job.is_active):
+            prepare([frame.pk], member)
+        raise NotEncoded
+    with media.local_path(_key(frame)) as path:
+        embedding = sam.Embedding.load(path)
+    return _decoder(settings.SAM_DIR).outline(embedding, box, clicks)
+
+
+@job_kind(ENCODE, queue="predict", permission=Permission.ANNOTATE)
+def encode_frames(run: JobRun, frame_ids: list[int]) -> None:
+    for position, frame_id in enumerate(frame_ids):
+        run.update(stage="Preparing frames", progress=position / len(frame_ids))
+        frame = Frame.objects.filter(pk=frame_id).first()
+        if frame is None or media.exists(_key(frame)):
+            continue
+        with media.local_path(frame.image_key) as path:
+            (image,) = read_stills(path)
+        _encoder(settings.SAM_DIR).encode(image).save(encoded := run.scratch / "embedding")
+        # A mask may have been added while this ran.
+        if Frame.objects.filter(pk=frame_id, recording__is_confirmed=True, sha256=frame.sha256):
+            media.store(_key(frame), encoded)
+        media.trim(_cache(), settings.ASSIST_CACHE_BYTES)
+
+
+def forget_recording(recording: Recording, **signal: Any) -> None:
+    """An embedding is a copy of the picture, in another form."""
+    keys = [_key(frame) for frame in recording.frames.only("sha256")]
+    transaction.on_commit(lambda: media.delete(keys))
+
+
+def _cache() -> str:
+    return media.key_for("assist-cache")
+
+
+def _key(frame: Frame) -> str:
+    return f"{_cache()}/{frame.sha256}.npz"
+
+
+@cache
+def _encoder(folder: Path) -> sam.Encoder:
+    return sam.Encoder(folder)
+
+
+@cache
+def _decoder(folder: Path) -> sam.Decoder:
+    return sam.Decoder(folder)

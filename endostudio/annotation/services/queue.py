@@ -1,0 +1,148 @@
+"""Which frame an expert gets next."""
+
+from collections.abc import Collection, Iterator, Sequence
+from datetime import timedelta
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from endostudio.annotation.models import Annotation, Assignment, Claim, FrameState, Proposal
+from endostudio.annotation.selectors import released_states
+from endostudio.ingest.models import Frame
+from endostudio.platform.models import Member, Patient, Project
+from endostudio.platform.permissions import Permission
+from endostudio.vision.errors import BadInput
+
+WHILE_OPEN = timedelta(minutes=15)
+WHILE_DRAFTED = timedelta(hours=24)
+# The dot product of two frames' embeddings from which outlining both teaches a model little more.
+NEAR_DUPLICATE = 0.97
+NEIGHBOURS_COMPARED = 500
+
+
+@transaction.atomic
+def hand_out(
+    project: Project,
+    member: Member,
+    patient: Patient | None = None,
+    after: Frame | None = None,
+    passed: Collection[int] = (),
+) -> list[int]:
+    """The ids of the next few frames, of which the first is now held for this member.
+
+    `after` is the frame that they have open, and `passed` are those they skipped in this sitting.
+    """
+    if after:
+        hold(after, member, WHILE_OPEN)
+    coming: list[int] = []
+    for tier in _tiers(project, member, patient, after):
+        taken = [*coming, *passed, *([after.pk] if after else [])]
+        coming += tier.exclude(pk__in=taken).values_list("pk", flat=True)[: 3 - len(coming)]
+        if len(coming) == 3:
+            break
+    if coming:
+        hold(Frame.objects.get(pk=coming[0]), member, WHILE_OPEN)
+    return coming
+
+
+def _tiers(
+    project: Project, member: Member, patient: Patient | None, after: Frame | None
+) -> Iterator[QuerySet[FrameState]]:
+    """Most urgent first. Each is a cheap query, where one sort of all frames would not be."""
+    states = released_states(project)
+    if patient:
+        states = states.filter(patient=patient)
+    yield states.filter(pk__in=member.annotations.exclude(returned_by=None).values("frame"))
+
+    answered = Annotation.objects.filter(frame=OuterRef("pk"), author=member, is_correction=False)
+    unanswered = states.filter(~Exists(answered))
+    skipped = member.claims.filter(skipped=True).values("frame")
+    drafted = member.drafts.filter(is_correction=False).exclude(results=[]).values("frame")
+    yield unanswered.filter(pk__in=drafted).exclude(pk__in=skipped)
+
+    assignments = Assignment.objects.filter(project=project, member__is_active=True)
+    mine = assignments.filter(member=member).values("patient")
+    free = _with_room(unanswered, project, member).filter(
+        Q(patient__in=mine) | ~Q(patient__in=assignments.values("patient"))
+    )
+    fresh = free.exclude(pk__in=skipped)
+    carried = Proposal.objects.filter(only_for=member, superseded=False).values("frame")
+    yield fresh.filter(pk__in=carried)
+
+    # The open frame is about to be answered, so its look-alikes already count as near-duplicates.
+    novel = fresh.filter(near_duplicate=False).exclude(pk__in=look_alikes(after) if after else [])
+    if mine.exists():
+        yield novel.filter(patient__in=mine)
+    if after:
+        yield novel.filter(pk__gt=after.pk)
+    yield novel
+    yield fresh
+    yield free
+
+
+def _with_room(
+    states: QuerySet[FrameState], project: Project, member: Member
+) -> QuerySet[FrameState]:
+    """Frames that need more answers than have been given or are being drawn."""
+    live = Claim.objects.filter(frame=OuterRef("pk"), expires_at__gt=timezone.now())
+    others = live.exclude(member=member).values("frame").annotate(count=Count("pk")).values("count")
+    spoken_for = F("answers") + Coalesce(Subquery(others), Value(0))
+    open_states = states.filter(status=FrameState.Status.OPEN)
+    return open_states.alias(spoken_for=spoken_for).filter(spoken_for__lt=project.raters)
+
+
+def look_alikes(frame: Frame) -> list[int]:
+    """Unanswered frames of the same recording that show nearly the same picture."""
+    others = Frame.objects.filter(recording=frame.recording_id, state__answers=0)
+    rows = others.values_list("pk", "embedding")
+    nearby = [
+        *rows.filter(pk__lt=frame.pk).order_by("-pk")[:NEIGHBOURS_COMPARED],
+        *rows.filter(pk__gt=frame.pk).order_by("pk")[:NEIGHBOURS_COMPARED],
+    ]
+    ours = np.frombuffer(frame.embedding, np.float16).astype(np.float32)
+    return [pk for pk, other in nearby if np.frombuffer(other, np.float16) @ ours >= NEAR_DUPLICATE]
+
+
+def hold(frame: Frame, member: Member, duration: timedelta) -> None:
+    """An answer of theirs counts already, so going back to it takes no second place."""
+    if frame.annotations.filter(author=member).exists():
+        return
+    until = timezone.now() + duration
+    claim, _ = Claim.objects.get_or_create(
+        frame=frame, member=member, defaults={"expires_at": until}
+    )
+    Claim.objects.filter(pk=claim.pk, expires_at__lt=until).update(expires_at=until)
+
+
+def skip(frame: Frame, member: Member) -> None:
+    """Not an answer: the frame is free for others at once."""
+    values = {"skipped": True, "expires_at": timezone.now()}
+    Claim.objects.update_or_create(frame=frame, member=member, defaults=values)
+
+
+def release(frame_ids: Sequence[int], member: Member) -> None:
+    """The editor was closed. Frames with a draft stay held."""
+    drafted = member.drafts.exclude(results=[]).values("frame")
+    untouched = member.claims.filter(frame__in=frame_ids).exclude(frame__in=drafted)
+    untouched.update(expires_at=timezone.now())
+
+
+def note_answered(frame: Frame, member: Member) -> None:
+    member.claims.filter(frame=frame).delete()
+    FrameState.objects.filter(pk__in=look_alikes(frame)).update(near_duplicate=True)
+    FrameState.objects.filter(pk=frame.pk).update(near_duplicate=False)
+
+
+@transaction.atomic
+def assign(project: Project, patient: Patient, members: Sequence[Member]) -> None:
+    if not all(member.may(Permission.ANNOTATE) for member in members):
+        raise BadInput("Work can be assigned only to members who annotate.")
+    if 0 < len(members) < project.raters:
+        raise BadInput(f"Each frame needs {project.raters} experts: assign as many, or nobody.")
+    project.assignments.filter(patient=patient).delete()
+    Assignment.objects.bulk_create(
+        Assignment(project=project, patient=patient, member=member) for member in members
+    )

@@ -1,0 +1,105 @@
+"""A reviewer's decisions. Each names the versions that were seen, and fails if they moved on."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from endostudio.annotation.models import Annotation, Review, Version
+from endostudio.annotation.selectors import answers_on, basis_of, read_shapes, visible_annotations
+from endostudio.annotation.services import answers, states
+from endostudio.ingest.models import Frame
+from endostudio.platform.errors import Conflict
+from endostudio.platform.models import Member
+from endostudio.platform.services.labels import shown_labels
+from endostudio.vision import consensus
+from endostudio.vision import shapes as geometry
+from endostudio.vision.errors import BadInput
+from endostudio.vision.shapes import Shape
+
+Decision = Review.Decision
+
+
+def reviewable_answers(frame: Frame, reviewer: Member) -> list[Annotation]:
+    given = list(answers_on(frame).select_related("author__user"))
+    if not given:
+        raise BadInput("Nobody has answered this frame yet.")
+    if not visible_annotations(reviewer).filter(frame=frame).exists():
+        raise BadInput("This frame still needs answers, and experts work blind to each other.")
+    return given
+
+
+def majority_of(frame: Frame, given: Sequence[Annotation]) -> list[Shape]:
+    labels = shown_labels(frame.project)
+    drawn = [read_shapes(answer.current.shapes, labels) for answer in given if answer.current]
+    return consensus.majority(drawn, (frame.width, frame.height))
+
+
+@transaction.atomic
+def decide(
+    frame: Frame,
+    reviewer: Member,
+    decision: str,
+    basis: Sequence[int],
+    annotation: Annotation | None = None,
+    comment: str = "",
+) -> Review:
+    """Accepts, returns or excludes. `annotation` narrows the first two to one rater's answer."""
+    given = reviewable_answers(frame, reviewer)
+    if sorted(basis) != basis_of(given):
+        raise Conflict("An answer changed while you were reviewing. Please look again.")
+    concerned = [answer for answer in given if annotation in (None, answer)]
+    if not concerned:
+        raise BadInput("That answer is not on this frame.")
+    if decision == Decision.RETURN and not comment:
+        raise BadInput("Write a comment that says what to change.")
+    accepted = majority_of(frame, concerned) if decision == Decision.ACCEPT else []
+    returned = concerned if decision == Decision.RETURN else []
+    return _record(frame, reviewer, decision, basis, accepted, comment, returned)
+
+
+def correct(
+    frame: Frame,
+    reviewer: Member,
+    shapes: Sequence[Shape],
+    no_finding: bool,
+    sitting: answers.Sitting,
+    basis: Sequence[int],
+) -> Version:
+    """Always kept. If an answer changed meanwhile, the frame simply stays in review."""
+    reviewable_answers(frame, reviewer)
+    shapes = answers.checked(frame, reviewer, shapes, no_finding)
+    with transaction.atomic():
+        repeated = Version.objects.filter(key=sitting.key, sequence=sitting.sequence).exists()
+        version = answers.store_version(frame, reviewer, shapes, sitting)
+        if not repeated and not version.conflicted:
+            _record(frame, reviewer, Decision.CORRECT, basis, shapes)
+    if version.conflicted:
+        raise answers.VersionConflict(version.annotation)
+    return version
+
+
+def _record(
+    frame: Frame,
+    reviewer: Member,
+    decision: str,
+    basis: Sequence[int],
+    shapes: Sequence[Shape],
+    comment: str = "",
+    returned: Sequence[Annotation] = (),
+) -> Review:
+    review = Review.objects.create(
+        frame=frame,
+        reviewer=reviewer,
+        decision=decision,
+        comment=comment,
+        shapes=geometry.dump(shapes),
+        basis=sorted(basis),
+    )
+    if returned:
+        frame.annotations.filter(pk__in=[answer.pk for answer in returned]).update(
+            returned_by=review
+        )
+    else:
+        frame.annotations.update(returned_by=None)
+    states.settle(frame)
+    return review

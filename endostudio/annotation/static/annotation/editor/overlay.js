@@ -1,0 +1,42 @@
+// What is drawn over the canvas without being anyone's answer: proposals, and assist prompts.
+
+const SVG = "http://www.w3.org/2000/svg";
+
+export class Overlay {
+  #svg = document.getElementById("overlay");
+  #layers = new Map();
+
+  constructor(canvas) {
+    this.canvas = canvas;
+    const follow = () => {
+      if (this.#svg.firstChild.hasChildNodes()) this.#align();
+      requestAnimationFrame(follow);
+    };
+    follow();
+  }
+
+  // `paths` is a list of { d, className, colour }.
+  draw(layer, paths) {
+    this.#layers.set(layer, paths);
+    const elements = [...this.#layers.values()].flat().map(({ d, className, colour }) => {
+      const path = document.createElementNS(SVG, "path");
+      path.setAttribute("d", d);
+      path.setAttribute("class", className);
+      if (colour) path.style.setProperty("--mark", colour);
+      return path;
+    });
+    this.#svg.firstChild.replaceChildren(...elements);
+  }
+
+  #align() {
+    const placement = this.canvas.placement();
+    if (!placement) return;
+    const { left, top, width, height } = placement.box;
+    const box = `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px`;
+    const matrix = placement.matrix.toString();
+    if (this.aligned === box + matrix) return;
+    this.aligned = box + matrix;
+    this.#svg.style.cssText = box;
+    this.#svg.firstChild.setAttribute("transform", matrix);
+  }
+}

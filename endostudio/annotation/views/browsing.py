@@ -1,0 +1,135 @@
+"""Projects, then a project's patients, then a patient's frames."""
+
+from collections import defaultdict
+from itertools import groupby
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.annotation.models import FrameState
+from endostudio.annotation.overlays import marks_of
+from endostudio.annotation.selectors import PROGRESS, read_shapes, released_states
+from endostudio.annotation.services import queue
+from endostudio.annotation.services.states import agreed_shapes
+from endostudio.ingest.models import Frame
+from endostudio.platform.models import Member, Patient, Project
+from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of, values_of
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services.labels import shown_labels
+
+
+class AssignmentForm(forms.Form):
+    members = forms.ModelMultipleChoiceField(Member.objects.all(), required=False)
+
+
+@member_page(Permission.VIEW)
+def projects(request: MemberRequest) -> HttpResponse:
+    counts = FrameState.objects.filter(released=True).values("project").order_by()
+    progress = {row["project"]: row for row in counts.annotate(**PROGRESS)}
+    rows = Project.objects.annotate(
+        patients=Count("recordings__patient", distinct=True),
+        unchecked=Count("recordings", filter=Q(recordings__is_confirmed=False)),
+    )
+    listed = [(row, progress.get(row.pk)) for row in rows.order_by("name")]
+    return render(request, "annotation/projects.html", {"projects": listed})
+
+
+@member_page(Permission.VIEW)
+def project(request: MemberRequest, pk: int) -> HttpResponse:
+    shown = get_object_or_404(Project, pk=pk)
+    search = request.GET.get("patient", "").replace("\0", "").strip()[:40]
+    patients = Patient.objects.filter(recordings__project=shown, pseudonym__icontains=search)
+    patients = patients.annotate(
+        recording_count=Count("recordings"),
+        unchecked=Count("recordings", filter=Q(recordings__is_confirmed=False)),
+    )
+    page = page_of(request, patients.order_by("pseudonym").prefetch_related("findings"), 50)
+    ids = [patient.pk for patient in page]
+    counts = released_states(shown).filter(patient__in=ids).values("patient").order_by()
+    progress = {row["patient"]: row for row in counts.annotate(**PROGRESS)}
+    assignees = defaultdict(list)
+    assignments = shown.assignments.filter(patient__in=ids, member__is_active=True)
+    for patient_id, name in assignments.values_list("patient", "member__user__name"):
+        assignees[patient_id].append(name)
+    context = {
+        "project": shown,
+        "search": search,
+        "page": page,
+        "rows": [(patient, progress.get(patient.pk), assignees[patient.pk]) for patient in page],
+        "total": released_states(shown).aggregate(**PROGRESS),
+    }
+    return render(request, "annotation/project.html", context)
+
+
+@member_page(Permission.VIEW)
+def patient(request: MemberRequest, pk: int, patient_id: int) -> HttpResponse:
+    shown = get_object_or_404(Project, pk=pk)
+    person = get_object_or_404(Patient, pk=patient_id)
+    states = released_states(shown).filter(patient=person)
+    ordered = states.select_related("frame").order_by(
+        "frame__recording_id", "frame__upload_id", "frame__index"
+    )
+    page = page_of(request, ordered, 120)
+    tiles = {
+        recording_id: list(group)
+        for recording_id, group in groupby(
+            _tiles(list(page), shown, request.member), lambda tile: tile["frame"].recording_id
+        )
+    }
+    recordings = shown.recordings.filter(patient=person).annotate(
+        chosen=Count("frames", filter=Q(frames__status__in=Frame.CHOSEN))
+    )
+    members = Member.objects.filter(is_active=True).select_related("user").order_by("user__name")
+    context = {
+        "project": shown,
+        "patient": person,
+        "page": page,
+        "recordings": [
+            (recording, tiles.get(recording.pk, []))
+            for recording in recordings.order_by("pk")
+            if recording.pk in tiles or not (recording.is_confirmed and recording.chosen)
+        ],
+        "total": states.aggregate(**PROGRESS),
+        "experts": [member for member in members if member.may(Permission.ANNOTATE)],
+        "assigned": set(shown.assignments.filter(patient=person).values_list("member", flat=True)),
+    }
+    return render(request, "annotation/patient.html", context)
+
+
+def _tiles(states: list[FrameState], project: Project, member: Member) -> list[dict[str, Any]]:
+    """A tile shows the agreed answer or the viewer's own, never another rater's."""
+    labels = shown_labels(project)
+    ids = [state.pk for state in states]
+    own = member.annotations.filter(frame__in=ids, is_correction=False).select_related("current")
+    mine = {annotation.frame_id: annotation for annotation in own}
+    drafts = member.drafts.filter(frame__in=ids, is_correction=False).exclude(results=[])
+    drafted = set(drafts.values_list("frame", flat=True))
+    tiles = []
+    for state in states:
+        answer, shapes = mine.get(state.pk), agreed_shapes(state)
+        if shapes is None and answer and answer.current:
+            shapes = read_shapes(answer.current.shapes, labels)
+        tiles.append(
+            {
+                "state": state,
+                "frame": state.frame,
+                "mine": answer,
+                "drafted": state.pk in drafted,
+                "no_finding": shapes == [],
+                "marks": marks_of(shapes or [], state.frame, labels),
+            }
+        )
+    return tiles
+
+
+@member_page(Permission.REVIEW, ACT)
+def assign(request: MemberRequest, pk: int, patient_id: int) -> HttpResponse:
+    shown = get_object_or_404(Project, pk=pk)
+    person = get_object_or_404(Patient, pk=patient_id)
+    queue.assign(shown, person, list(values_of(AssignmentForm(request.POST))["members"]))
+    messages.success(request, "Assignment saved.")
+    return go_to("patient", pk, patient_id)

@@ -1,0 +1,62 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.annotation.editor_data import frame_data
+from endostudio.annotation.selectors import editable_frames
+from endostudio.annotation.services import assist, queue
+from endostudio.ingest.models import Frame
+from endostudio.platform.models import Patient, Project
+from endostudio.platform.pages import ACT, MemberRequest, go_back, member_page, url_for, values_of
+from endostudio.platform.permissions import Permission
+from endostudio.vision.errors import BadInput
+
+
+class WishesForm(forms.Form):
+    patient = forms.ModelChoiceField(Patient.objects.all(), required=False)
+    answer = forms.IntegerField(required=False)
+
+
+@member_page(Permission.ANNOTATE, ACT)
+def continue_annotating(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+    patient = values_of(WishesForm(request.POST))["patient"]
+    if coming := queue.hand_out(project, request.member, patient):
+        query = f"?patient={patient.pk}" if patient else ""
+        return HttpResponseRedirect(url_for("annotate", coming[0]) + query)
+    messages.info(request, "No frame is waiting for you here.")
+    return go_back(request)
+
+
+@member_page(Permission.ANNOTATE)
+def annotate(request: MemberRequest, pk: int) -> HttpResponse:
+    frame = _open_frame(pk)
+    patient = values_of(WishesForm(request.GET))["patient"]
+    return _editor(
+        request, frame, frame_data(frame, request.member), patient=patient and patient.pk
+    )
+
+
+@member_page(Permission.REVIEW)
+def correct(request: MemberRequest, pk: int) -> HttpResponse:
+    frame = _open_frame(pk)
+    start_from = values_of(WishesForm(request.GET))["answer"]
+    data = frame_data(frame, request.member, correcting=True, start_from=start_from)
+    return _editor(request, frame, data, afterCorrecting=url_for("next-review", frame.project_id))
+
+
+def _open_frame(pk: int) -> Frame:
+    frame = get_object_or_404(editable_frames().select_related("project", "recording"), pk=pk)
+    if not frame.recording.is_confirmed:
+        raise BadInput("This recording is back in the privacy check. Your work on it is kept.")
+    return frame
+
+
+def _editor(
+    request: MemberRequest, frame: Frame, data: dict[str, Any], **page: Any
+) -> HttpResponse:
+    start = {"frame": data, "member": request.member.pk, "assistOff": assist.why_off(), **page}
+    return render(request, "annotation/editor.html", {"project": frame.project, "start": start})

@@ -1,0 +1,86 @@
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from endostudio.cli.demo_content.people import Hospital
+from endostudio.ingest.models import Upload
+from endostudio.ingest.services import privacy, uploads
+from endostudio.platform.clinical_sheet import SheetRow
+from endostudio.platform.models import Job, Project
+from endostudio.platform.services.patients import attach_findings
+from endostudio.platform.services.projects import create_project
+from endostudio.vision.errors import BadInput
+from endostudio.vision.synthetic import Exam
+
+LESIONS, AGREEMENT = "Synthetic laryngeal lesions", "Synthetic agreement study"
+RATERS = {LESIONS: 1, AGREEMENT: 3}
+ABOUT = "Generated video and generated outlines. No real patient, and no real expert's work."
+
+
+@dataclass(frozen=True)
+class Wish:
+    project: str
+    seed: int
+    label: str
+    confirmed: bool = True
+
+    @property
+    def patient(self) -> str:
+        return f"SYNTH-{self.seed:03}"
+
+
+PLANS = (
+    (
+        Wish(LESIONS, 1, "polyp"),
+        Wish(LESIONS, 2, "scc"),
+        Wish(LESIONS, 3, "rrp"),
+        Wish(AGREEMENT, 4, "dysplasia"),
+        Wish(LESIONS, 5, "cyst", confirmed=False),
+    ),
+    (Wish(LESIONS, 11, "scc"), Wish(LESIONS, 12, "keratosis", confirmed=False)),
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    hospital: Hospital
+    wish: Wish
+    exam: Exam
+    upload: Upload
+
+
+def upload(hospital: Hospital, wish: Wish) -> Case:
+    project = Project.objects.filter(name=wish.project).first() or create_project(
+        name=wish.project, description=ABOUT, raters=RATERS[wish.project]
+    )
+    exam = Exam(wish.seed, frames=100, size=(1024, 640), name=f"NOT A PATIENT {wish.seed}")
+    arrived = project.uploads.exclude(state=Upload.State.RECEIVING)
+    if earlier := arrived.filter(patient__pseudonym=wish.patient).first():
+        return Case(hospital, wish, exam, earlier)
+    with TemporaryDirectory() as scratch:
+        video = exam.write(Path(scratch, "exam.mp4"))
+        size = video.stat().st_size
+        sent = uploads.begin(project, wish.patient, size, hospital.members["admin"])
+        with video.open("rb") as content:
+            uploads.append(sent, 0, content, size)
+    histology = f"{project.labels.get(code=wish.label)} (invented)"
+    attach_findings([SheetRow(1, wish.patient, "Larynx", histology)], add_patients=False)
+    return Case(hospital, wish, exam, sent)
+
+
+def ingesting(case: Case) -> Iterator[float]:
+    """Waits for the workers, yielding their progress."""
+    while (job := Job.objects.get(pk=case.upload.job_id or 0)).is_active:
+        yield job.progress
+        time.sleep(0.2)
+    if job.is_stopped:
+        raise BadInput(f"A demo video could not be ingested. {job.error}")
+    case.upload.refresh_from_db()
+
+
+def confirm(case: Case) -> None:
+    recording = case.upload.recording
+    assert recording is not None
+    privacy.confirm(recording, recording.revision, case.hospital.members["admin"])

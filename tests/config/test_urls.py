@@ -1,0 +1,287 @@
+"""Every route x method x role x own or foreign institution x anonymous.
+
+A route that is missing from these tables fails `test_every_route_is_known`.
+"""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+from endostudio.ingest.models import DeviceProfile, Recording, Upload
+from endostudio.platform.jobs import control
+from endostudio.platform.models import User
+from endostudio.platform.services import institutions
+from endostudio.platform.tenancy import scope
+
+ALL = {"admin", "reviewer", "annotator", "engineer"}
+EXPERTS = {"admin", "reviewer", "annotator"}
+REVIEWERS = {"admin", "reviewer"}
+ENGINEERS = {"admin", "engineer"}
+ADMINS = {"admin"}
+METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+
+
+@dataclass
+class Route:
+    """`rows` names what goes in the URL; `allowed` gives the roles for each method."""
+
+    rows: tuple
+    allowed: dict
+
+
+def route(*rows, **allowed):
+    allowed = {method.upper(): roles for method, roles in allowed.items()}
+    return Route(rows, {"HEAD": allowed["GET"], **allowed} if "GET" in allowed else allowed)
+
+
+PAGES = {
+    "projects": route(get=ALL),
+    "members": route(get=ADMINS, post=ADMINS),
+    "change-member": route("member", post=ADMINS),
+    "withdraw-invitation": route("invitation", post=ADMINS),
+    "tokens": route(get=ALL, post=ALL),
+    "revoke-token": route("token", post=ALL),
+    "clinical-data": route(get=ALL, post=ALL),
+    "new-project": route(get=ADMINS, post=ADMINS),
+    "project-settings": route("project", get=ADMINS, post=ADMINS),
+    "labels": route("project", get=ADMINS, post=ADMINS),
+    "change-label": route("label", post=ADMINS),
+    "cancel-job": route("job", post=ALL),
+    "retry-job": route("job", post=ALL),
+    "upload": route("project", get=ALL),
+    "discard-upload": route("upload", post=ALL),
+    "delete-profile": route("profile", post=ALL),
+    "privacy-checks": route(get=ALL),
+    "confirm": route(post=ALL),
+    "recording": route("recording", get=ALL),
+    "select-again": route("recording", post=EXPERTS),
+    "privacy-check": route("recording", get=ALL),
+    "undo-edits": route("recording", post=ALL),
+    "save-profile": route("recording", post=ALL),
+    "delete-recording": route("recording", post=ALL),
+    "video": route("video", get=ALL),
+    "frame-image": route("frame", get=ALL),
+    "frame-thumbnail": route("frame", get=ALL),
+    "delete-still": route("frame", post=ALL),
+    "project": route("project", get=ALL),
+    "patient": route("project", "patient", get=ALL),
+    "assign": route("project", "patient", post=REVIEWERS),
+    "continue": route("project", post=EXPERTS),
+    "reviews": route("project", get=REVIEWERS),
+    "next-review": route("project", get=REVIEWERS),
+    "dashboard": route("project", get=ALL),
+    "annotate": route("frame", get=EXPERTS),
+    "correct": route("frame", get=REVIEWERS),
+    "review": route("frame", get=REVIEWERS),
+    "decide": route("frame", post=REVIEWERS),
+}
+
+API = {
+    "api-me": route(get=ALL),
+    "api-projects-list": route(get=ALL, post=ADMINS),
+    "api-projects-detail": route("project", get=ALL, patch=ADMINS),
+    "api-labels-list": route(get=ALL, post=ADMINS),
+    "api-labels-detail": route("label", get=ALL, patch=ADMINS),
+    "api-patients-list": route(get=ALL),
+    "api-patients-detail": route("patient", get=ALL),
+    "api-jobs-detail": route("job", get=ALL),
+    "api-jobs-cancel": route("job", post=ALL),
+    "api-jobs-retry": route("job", post=ALL),
+    "api-uploads-list": route(get=ALL, post=ALL, options=ALL),
+    "api-uploads-detail": route("upload", get=ALL, patch=ALL, delete=ALL, options=ALL),
+    "api-recordings-list": route(get=ALL),
+    "api-recordings-detail": route("recording", get=ALL),
+    "api-recordings-confirm": route("recording", post=ALL),
+    "api-recordings-cut": route("recording", post=ALL),
+    "api-recordings-add-frames": route("recording", post=EXPERTS),
+    "api-recordings-quality": route("recording", post=EXPERTS),
+    "api-recordings-select": route("recording", post=EXPERTS),
+    "api-frames-list": route(get=ALL),
+    "api-frames-detail": route("frame", get=ALL, patch=EXPERTS),
+    "api-frames-image": route("frame", get=ALL),
+    "api-frames-masks": route("frame", post=ALL),
+    "api-annotations-list": route(get=ALL, post=EXPERTS),
+    "api-annotations-detail": route("annotation", get=ALL),
+    "api-annotations-versions": route("annotation", get=ALL),
+    "api-outcomes-list": route(get=ENGINEERS),
+    "api-outcomes-detail": route("frame", get=ENGINEERS),
+    "api-reviews-list": route(post=REVIEWERS),
+    "api-editor-detail": route("frame", get=EXPERTS),
+    "api-editor-next": route("frame", post=EXPERTS),
+    "api-editor-draft": route("frame", post=EXPERTS),
+    "api-editor-submit": route("frame", post=EXPERTS),
+    "api-editor-skip": route("frame", post=EXPERTS),
+    "api-editor-leave": route("frame", post=EXPERTS),
+    "api-editor-outline": route("frame", post=EXPERTS),
+}
+
+SYSTEM = {"institutions": (), "invite-admin": ("institution",)}
+SIGNED_IN = ["home", "account_change_password"]
+PUBLIC = ["account_login", "account_logout", "account_inactive", "api-schema"]
+BY_KEY = ["setup", "join"]
+
+
+def furnish(hospital):
+    """One row of every kind. Every name holds the hospital's, so that a leak shows in any text."""
+    name = hospital.institution.name
+    with scope(hospital.institution):
+        (frame,) = hospital.frames(1, patient=f"{name}-1")
+        hospital.frames(1, patient=f"{name}-2", confirmed=False)
+        owner = {"project": hospital.project, "patient": frame.recording.patient}
+        video = Recording.objects.create(**owner, is_video=True)
+        Upload.objects.create(**owner, length=1, recording=video, video_key=frame.image_key)
+        upload = Upload.objects.create(**owner, length=9, sender=hospital.admin)
+        institutions.invite(f"new@{name}.example", ["annotator"], hospital.admin)
+        keys = {role: institutions.create_token(getattr(hospital, role), name) for role in ALL}
+        return SimpleNamespace(
+            keys=keys,
+            institution=hospital.institution,
+            member=hospital.engineer,
+            invitation=institutions.open_invitations().get(),
+            token={role: getattr(hospital, role).tokens.get() for role in ALL},
+            project=hospital.project,
+            label=hospital.labels[0],
+            patient=frame.recording.patient,
+            job=control.start("ingest", upload, upload_id=upload.pk),
+            upload=upload,
+            profile=DeviceProfile.objects.create(name=name),
+            recording=frame.recording,
+            video=video,
+            frame=frame,
+            annotation=hospital.answer(frame, hospital.square()).annotation,
+        )
+
+
+@pytest.fixture
+def north(hospital):
+    return furnish(hospital)
+
+
+@pytest.fixture
+def south(other_hospital):
+    return furnish(other_hospital)
+
+
+@pytest.fixture
+def system_admin(hospital):
+    client = Client()
+    client.force_login(User.objects.create_superuser("root@example.org", "Root", None))
+    return client
+
+
+def ids(rows, names, role="admin"):
+    found = [getattr(rows, name) for name in names]
+    return [(row[role] if isinstance(row, dict) else row).pk for row in found]
+
+
+def ask(client, method, url, **headers):
+    """Rolled back, so that each request finds everything in place."""
+    with transaction.atomic():
+        body = "{}" if url.startswith("/api/") else ""
+        kind = "application/json" if body else "application/x-www-form-urlencoded"
+        response = client.generic(method, url, body, kind, headers=headers)
+        transaction.set_rollback(True)
+    assert response.streaming or b"south" not in response.content.lower(), (method, url)
+    return response
+
+
+def expect(response, known, method, role, what):
+    if method not in known.allowed:
+        assert response.status_code in (403, 405), what
+    elif role not in known.allowed[method]:
+        assert response.status_code == 403, what
+    else:
+        # The bodies are empty, so a write may be refused as invalid, but never as forbidden.
+        fine = (200, 302) if method in ("GET", "HEAD") else (200, 201, 202, 204, 302, 400, 409, 412)
+        assert response.status_code in fine, what
+        assert "/sign-in/" not in response.get("Location", ""), what
+
+
+def test_every_route_is_known():
+    def names(patterns):
+        for pattern in patterns:
+            if isinstance(pattern, URLResolver):
+                yield from names(pattern.url_patterns)
+            else:
+                yield pattern.name
+
+    known = [*PAGES, *API, *SYSTEM, *SIGNED_IN, *PUBLIC, *BY_KEY]
+    assert sorted(names(get_resolver().url_patterns), key=str) == sorted(known)
+
+
+@pytest.mark.parametrize("role", sorted(ALL))
+def test_pages(hospital, other_hospital, north, south, role):
+    client = hospital.browser(getattr(hospital, role))
+    for name, known in PAGES.items():
+        ours, theirs = ids(north, known.rows, role), ids(south, known.rows, role)
+        # Their ids in each place of our URL, one at a time.
+        mixed = [[*ours[:at], theirs[at], *ours[at + 1 :]] for at in range(len(ours))]
+        for method in METHODS:
+            what = f"{method} {name} as {role}"
+            expect(ask(client, method, hospital.url(name, *ours)), known, method, role, what)
+            assert ask(client, method, other_hospital.url(name, *theirs)).status_code == 404, what
+            if role in known.allowed.get(method, ()):
+                for wrong in mixed:
+                    assert ask(client, method, hospital.url(name, *wrong)).status_code == 404, what
+
+
+@pytest.mark.parametrize("role", sorted(ALL))
+def test_api(hospital, north, south, role):
+    session = hospital.browser(getattr(hospital, role))
+    token = {"Authorization": f"Token {north.keys[role]}"}
+    ways_in = [(Client(), token), (session, {"X-Institution": "north"})]
+    for name, known in API.items():
+        ours, theirs = (reverse(name, args=ids(rows, known.rows)) for rows in (north, south))
+        for method in METHODS:
+            what = f"{method} {name} as {role}"
+            for client, headers in ways_in:
+                expect(ask(client, method, ours, **headers), known, method, role, what)
+                if known.rows and method != "OPTIONS" and role in known.allowed.get(method, ()):
+                    assert ask(client, method, theirs, **headers).status_code == 404, what
+            assert ask(session, method, theirs, **{"X-Institution": "south"}).status_code == 404, (
+                what
+            )
+
+
+def test_visitors_and_the_system_administrator_get_nothing(hospital, north, system_admin, client):
+    for method in METHODS:
+        for name, known in PAGES.items():
+            url = hospital.url(name, *ids(north, known.rows))
+            assert ask(client, method, url).url.startswith("/sign-in/"), url
+            assert ask(system_admin, method, url).status_code == 404, url
+        for name, known in API.items():
+            url, header = reverse(name, args=ids(north, known.rows)), {"X-Institution": "north"}
+            assert ask(client, method, url, **header).status_code == 401, url
+            assert ask(client, method, url, Authorization="Token wrong").status_code == 401, url
+            assert ask(system_admin, method, url, **header).status_code == 404, url
+
+
+def test_pages_outside_institutions(hospital, north, system_admin, client):
+    members = [hospital.browser(getattr(hospital, role)) for role in ALL]
+    system = [reverse(name, args=ids(north, rows)) for name, rows in SYSTEM.items()]
+    for method in METHODS:
+        for url in system:
+            assert all(ask(member, method, url).status_code == 403 for member in members)
+        for url in (*system, *map(reverse, SIGNED_IN)):
+            response = ask(client, method, url)
+            assert response.status_code == 405 or response.url.startswith("/sign-in/"), url
+        for name in BY_KEY:
+            assert ask(client, method, reverse(name, args=["guess"])).status_code in (404, 405)
+        for name in PUBLIC:
+            response = ask(client, method, reverse(name))
+            assert response.status_code < 500 and b"north" not in response.content.lower()
+    assert all(ask(system_admin, "GET", url).status_code == 200 for url in system)
+
+
+def test_a_session_cannot_write_without_its_csrf_token(hospital, north):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(hospital.admin.user)
+    for name, known in {**PAGES, **API}.items():
+        row_ids = ids(north, known.rows)
+        url = hospital.url(name, *row_ids) if name in PAGES else reverse(name, args=row_ids)
+        for method in known.allowed.keys() - {"GET", "HEAD", "OPTIONS"}:
+            assert ask(client, method, url, **{"X-Institution": "north"}).status_code == 403, url
