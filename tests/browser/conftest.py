@@ -1,0 +1,50 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.hospital import PASSWORD
+from tests.support.pages import sign_in
+from tests.support.site import launch_chromium
+
+PATIENCE_MS = 60_000
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    expect.set_options(timeout=PATIENCE_MS)
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Playwright keeps an event loop, which Django would take for async code.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        yield launch_chromium(playwright)
+
+
+@pytest.fixture
+def new_page(chromium):
+    """Each page is a browser of its own. A script error or a blocked request fails the test."""
+    contexts, faults = [], []
+
+    def watch(page):
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+        page.on("dialog", lambda dialog: dialog.accept())
+
+    def open_page(base_url, width=1280, height=800):
+        context = chromium.new_context(base_url=base_url, viewport={"width": width, "height": height})
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("page", watch)
+        contexts.append(context)
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def page_of(hospital, live_server, new_page):
+    """A signed-in page on a server in this process, whose jobs wait for `hospital.work()`."""
+
+    def signed_in(member, **size):
+        return sign_in(new_page(live_server.url, **size), member.user.email, PASSWORD)
+
+    return signed_in

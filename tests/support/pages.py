@@ -1,0 +1,74 @@
+"""What a person does in the browser."""
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+
+def sign_in(page, email, password):
+    page.goto("/sign-in/")
+    page.get_by_label("Email").fill(email)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
+    page.wait_for_url(lambda url: "/sign-in/" not in url)
+    return page
+
+
+def assert_accessible(page):
+    """No axe violation outside the embedded editor, and nothing wider than the window."""
+    results = Axe().run(page, context={"exclude": [["#canvas"]]})
+    assert results.violations_count == 0, f"{page.url}\n{results.generate_report()}"
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+
+
+class Editor:
+    """Takes places in the frame's own pixels, and works the mouse."""
+
+    def __init__(self, page, url=None):
+        self.page = page
+        if url:
+            page.goto(url)
+        page.wait_for_selector("body[data-drawable]")
+
+    @property
+    def frame_id(self):
+        return int(self.page.get_attribute("body", "data-drawable"))
+
+    def expect_frame(self, frame_id):
+        expect(self.page.locator("body")).to_have_attribute("data-drawable", str(frame_id))
+
+    def expect_state(self, text):
+        expect(self.page.locator("#save-state")).to_contain_text(text)
+
+    def expect_outlines(self, *names):
+        expect(self.page.locator("#regions .grow")).to_have_text(list(names))
+
+    def on_screen(self, x, y):
+        """From the picture as displayed, not from the editor's own idea of where it is."""
+        picture = self.page.locator("#canvas img").first
+        box, width = picture.bounding_box(), picture.evaluate("image => image.naturalWidth")
+        scale = box["width"] / width
+        return box["x"] + x * scale, box["y"] + y * scale
+
+    def click(self, x, y):
+        self.page.mouse.move(*self.on_screen(x, y), steps=2)
+        self.page.mouse.down()
+        self.page.mouse.up()
+        # Quicker clicks than a hand's read as a double click.
+        self.page.wait_for_timeout(120)
+
+    def drag(self, *points):
+        self.page.mouse.move(*self.on_screen(*points[0]))
+        self.page.mouse.down()
+        for point in points[1:]:
+            self.page.mouse.move(*self.on_screen(*point), steps=6)
+            self.page.wait_for_timeout(60)
+        self.page.mouse.up()
+        self.page.wait_for_timeout(120)
+
+    def polygon(self, points):
+        for point in (*points, points[0]):
+            self.click(*point)
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
