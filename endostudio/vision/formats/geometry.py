@@ -1,10 +1,10 @@
 """Shapes as the boxes and outlines that formats ask for, and shapes that follow a crop."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 from pycocotools import mask as coco_mask
 
@@ -35,10 +35,12 @@ def bounds_of(shape: Shape, size: Size) -> Bounds:
 
 def area_of(region: Shape, size: Size) -> float:
     if region.kind != Kind.MASK:
-        # Several times quicker than counting pixels, but wrong for an outline that crosses itself.
-        polygon = shapely.polygons(outline_of(region, size))
-        if polygon.is_valid:
-            return round(polygon.area, 2)
+        path = outline_of(region, size)
+        (x0, y0), sides = path[0], pairwise(path)
+        triangles = [(x - x0) * (b - y0) - (a - x0) * (y - y0) for (x, y), (a, b) in sides]
+        # Far quicker than counting pixels, but the loops of a crossed outline cancel out.
+        if abs(sum(triangles)) > 0.5 * sum(map(abs, triangles)):
+            return round(abs(sum(triangles)) / 2, 2)
     return float(coco_mask.area(rle_of(region, size)))
 
 
@@ -98,5 +100,5 @@ def transformed(
 
 
 def is_inside(shape: Shape, size: Size) -> bool:
-    width, height = size
-    return all(0 <= x <= width and 0 <= y <= height for x, y in shape.points)
+    axes = zip(zip(*shape.points, strict=True), size, strict=False)
+    return all(min(values) >= 0 and max(values) <= side for values, side in axes)

@@ -36,7 +36,8 @@ def _fields(mask: Mask) -> Iterator[str]:
 
 def decode(packed: Sequence[int], size: Size) -> Mask:
     try:
-        return _decode(bytes(packed), size)
+        # Given a bare number, `bytes` would allocate that many.
+        return _decode(bytes(iter(packed)), size)
     except (TypeError, ValueError):
         raise BadInput("A brush mask is damaged, or is not of the image's size.") from None
 

@@ -14,6 +14,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 from endostudio.vision.formats.model import Sample
 
 _UNIX = 3
+# ASCII, because pycocotools and many others open JSON in the machine's own encoding.
+_JSON = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
 class Sink(ABC):
@@ -92,5 +94,4 @@ def spool() -> Iterator[Spool]:
 
 
 def compact_json(item: Any) -> bytes:
-    # ASCII, because pycocotools and many others open JSON in the machine's own encoding.
-    return json.dumps(item, separators=(",", ":"), allow_nan=False).encode()
+    return _JSON.encode(item).encode()

@@ -17,6 +17,8 @@ _MOST_CLEAN_VALUES = 40
 _NEAR_WHITE = 240
 # After JPEG, nearly all of a mask's pixels are still this close to their own colour.
 _NOISE = 48
+_USUAL_NOISE = 10
+_MOST_NOISY_COLOURS = 12
 
 
 class Paint(NamedTuple):
@@ -71,35 +73,40 @@ def _is_noisy(used: NDArray, is_grey: bool) -> bool:
 
 def _cleaned(pixels: NDArray, known_colours: Collection[int]) -> NDArray[np.int64]:
     """Each pixel as the nearest of the colours that were painted."""
-    rgb = np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3))
+    rgb = np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3)).astype(np.int16)
     if 0 < rgb.max() < _NOISE:
         raise BadInput("A mask's class numbers were blurred by JPEG or by resizing.")
-    colours = np.array(sorted({BLACK, *(known_colours or _flat_colours(rgb))}))
-    nearest = np.zeros(rgb.shape[:2], np.int64)
-    least = np.full(rgb.shape[:2], np.inf, np.float32)
-    for colour in colours.tolist():
-        channels = np.array(list(colour.to_bytes(3)), np.float32)
-        distance = np.linalg.norm(rgb - channels, axis=2)
-        nearest[distance < least] = colour
-        least = np.minimum(least, distance)
-    if len(colours) > _MOST_CLEAN_VALUES or np.mean(least > _NOISE * 3**0.5) > 0.2:
+    nearest, distance = np.full(rgb.shape[:2], BLACK), rgb.max(axis=2)
+    known = ((colour, np.array(list(colour.to_bytes(3)))) for colour in known_colours)
+    for _ in range(len(known_colours) + _MOST_NOISY_COLOURS):
+        found = next(known, None) or _further_colour(rgb, distance > _NOISE, not nearest.any())
+        if found is None:
+            break
+        code, channels = found
+        from_this = np.abs(rgb - channels).max(axis=2)
+        nearest[from_this < distance] = code
+        distance = np.minimum(distance, from_this)
+    if (
+        distance.mean() > _USUAL_NOISE / 2
+        and np.median(distance[rgb.max(axis=2) > _NOISE]) > _USUAL_NOISE
+    ):
         raise BadInput("A mask has too many colours: it looks like a photograph.")
     return nearest
 
 
-def _flat_colours(rgb: NDArray) -> set[int]:
-    """Noise and smoothing stay near edges, so the true colours are those that fill a patch."""
-    levels = np.minimum((rgb.astype(np.int32) + 32) // 64 * 64, 255).astype(np.uint8)
-    patch = np.ones((5, 5), np.uint8)
-    exact = np.ascontiguousarray(rgb)
-    flat = (cv2.morphologyEx(exact, cv2.MORPH_GRADIENT, patch) <= 4).all(axis=2)
-    if (rgb.max(axis=2)[flat] >= _NOISE).sum() == 0:
-        # A lesion too small to hold a flat patch.
-        return {int(_packed(levels).flat[rgb.sum(axis=2).argmax()])}
-    colours = set(np.unique(_packed(levels)[flat]).tolist())
-    if np.mean(cv2.dilate(np.asarray(flat, np.uint8), np.ones((25, 25), np.uint8))) < 0.5:
-        raise BadInput("A mask has too many colours: it looks like a photograph.")
-    return colours
+def _further_colour(rgb: NDArray, unexplained: Mask, is_first: bool) -> tuple[int, NDArray] | None:
+    """The commonest colour that fills a patch, rounded and exact. Noise keeps to thin edges."""
+    patches = cv2.erode(unexplained.astype(np.uint8), np.ones((5, 5), np.uint8)).astype(bool)
+    if not patches.any():
+        if not (is_first and unexplained.any()):
+            return None
+        # A lesion too small to hold a patch.
+        patches = rgb.sum(axis=2) == rgb.sum(axis=2).max()
+    # Rounded, so that one class has the same colour in every file.
+    rounded = _packed(np.minimum((rgb[patches] + 32) // 64 * 64, 255))
+    codes, counts = np.unique(rounded, return_counts=True)
+    code = int(codes[counts.argmax()])
+    return code, np.median(rgb[patches][rounded == code], axis=0)
 
 
 def _packed(rgb: NDArray) -> NDArray[np.int64]:
