@@ -1,5 +1,6 @@
 """Reads annotations from a file, a folder or a zip, in whichever format they are."""
 
+import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,12 @@ from endostudio.vision.formats.readers.archive import ImportLimits, is_zip
 from endostudio.vision.formats.readers.assembly import assemble
 from endostudio.vision.formats.readers.files import Files
 from endostudio.vision.formats.readers.masks import masks_among
-from endostudio.vision.formats.readers.paths import is_image, is_mask_folder, tidy
+from endostudio.vision.formats.readers.paths import (
+    is_image,
+    is_mask_folder,
+    tidy,
+    without_image_suffix,
+)
 from endostudio.vision.formats.readers.reading import MALFORMED, Reading
 from endostudio.vision.formats.readers.recognition import (
     DOCUMENT_SUFFIXES,
@@ -21,6 +27,9 @@ from endostudio.vision.formats.readers.recognition import (
 )
 from endostudio.vision.formats.readers.side_tables import SideTables
 from endostudio.vision.types import Progress
+
+Documents = dict[str, list[str]]
+"""File names, by the key of their reader."""
 
 DEFAULT_LIMITS = ImportLimits()
 _UNKNOWN = (
@@ -56,7 +65,13 @@ def read_dataset(
             files.add_images(images)
         reading = Reading(files)
         try:
-            dataset = _read(reading, lone, only, is_mask_folder(source.name), progress)
+            if lone:
+                found = _documents_of_lone_file(reading, lone, only)
+            else:
+                found = _documents_of_folder(
+                    reading, only == "masks" or is_mask_folder(source.name)
+                )
+            dataset = _read(reading, found, only, not lone, progress)
         except MALFORMED:
             raise BadInput("An annotation file, or its list of classes, is malformed.") from None
         yield dataset
@@ -80,35 +95,43 @@ def _gather(files: Files, source: Path, look_beside: bool) -> str | None:
     return None
 
 
+def _documents_of_lone_file(reading: Reading, name: str, only: str | None) -> Documents:
+    beside = (n for n in ("images.csv", "labels.csv") if n in reading.files.on_disk and n != name)
+    # Neighbours were not asked for, so what is wrong with them goes unnoted.
+    tables = sort_documents(Reading(reading.files), beside)
+    side = {SIDE_TABLE: [*tables.get(SIDE_TABLE, ()), *tables.get("classes", ())]}
+    if is_image(name):
+        return side | ({"masks": [name]} if only == "masks" else {})
+    return sort_documents(reading, [name]) | side
+
+
+def _documents_of_folder(reading: Reading, may_be_all_masks: bool) -> Documents:
+    names = reading.files.on_disk
+    found = sort_documents(reading, (n for n in names if n.lower().endswith(DOCUMENT_SUFFIXES)))
+    # An image with an annotation file beside it is no mask, whatever its folder is called.
+    described = {posixpath.splitext(name)[0] for kind in found.values() for name in kind}
+    pictures = [n for n in reading.files.images() if without_image_suffix(n) not in described]
+    if masks := masks_among(pictures) or (pictures if may_be_all_masks and not found else []):
+        found["masks"] = masks
+    for name in names:
+        if name.lower().endswith(".zip"):
+            reading.notes.add("A zip inside the input is not opened.", name)
+    return found
+
+
 def _read(
-    reading: Reading, lone: str | None, only: str | None, named_masks: bool, progress: Progress
+    reading: Reading, found: Documents, only: str | None, is_whole: bool, progress: Progress
 ) -> ImportedSet:
-    names = list(reading.files.on_disk)
-    if lone:
-        found = {"masks": [lone]} if is_image(lone) and only == "masks" else {}
-        found = found or ({} if is_image(lone) else sort_documents(reading, [lone]))
-        beside = [name for name in names if name in ("images.csv", "labels.csv") and name != lone]
-        tables = sort_documents(Reading(reading.files), beside)
-    else:
-        documents = (name for name in names if name.lower().endswith(DOCUMENT_SUFFIXES))
-        found = tables = sort_documents(reading, documents)
-        pictures = reading.files.images()
-        masks = masks_among(pictures) or (pictures if named_masks and not found else [])
-        if masks := masks or (pictures if only == "masks" else []):
-            found["masks"] = masks
-        for name in names:
-            if name.lower().endswith(".zip"):
-                reading.notes.add("A zip inside the input is not opened.", name)
     key = _choose(reading, found, only)
     READERS[key].read(reading, found[key])
-    side = [*tables.get(SIDE_TABLE, ()), *(tables.get("classes", ()) if key != "classes" else ())]
-    images = assemble(reading, SideTables(reading, side), not lone, progress)
+    side = [*found.get(SIDE_TABLE, ()), *(found.get("classes", ()) if key != "classes" else ())]
+    images = assemble(reading, SideTables(reading, side), is_whole, progress)
     if not images:
         raise _nothing_read(reading, "The annotation files list no images.")
     return ImportedSet(READERS[key].title, reading.labels(), images, list(reading.notes))
 
 
-def _choose(reading: Reading, found: dict[str, list[str]], only: str | None) -> str:
+def _choose(reading: Reading, found: Documents, only: str | None) -> str:
     keys = [key for key in READERS if key in found]
     if "yolo" in keys and len(keys) > 1 and not any(map(reading.lines, found["yolo"])):
         keys.remove("yolo")  # Stray empty text files.

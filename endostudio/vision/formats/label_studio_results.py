@@ -103,7 +103,7 @@ def _from_geometry(
             return kind, (), runs_of(brush.decode(value["rle"], size))
         case Kind.BOX:
             (x, y), (w, h) = pixels(value["x"], value["y"]), pixels(value["width"], value["height"])
-            if not (turn := math.radians(value.get("rotation", 0) % 360)):
+            if not (turn := math.radians(float(value.get("rotation") or 0) % 360)):
                 return kind, ((x, y), (x + w, y + h)), ()
             # Turned clockwise about its first corner, it is no longer a box of ours.
             cos, sin = math.cos(turn), math.sin(turn)

@@ -138,3 +138,15 @@ def test_a_table_pairs_images_with_masks_and_points(tmp_path):
 def test_what_is_no_mask_is_refused(tmp_path, content, cause):
     with pytest.raises(BadInput, match=cause):
         read(put(tmp_path, {"images/a.jpg": picture(), "masks/a.png": content}))
+
+
+def test_the_name_of_the_folder_around_everything_makes_no_masks(tmp_path):
+    files = {"segmentation/photos/a.jpg": picture(), "segmentation/masks/a.png": encoded(GREY)}
+    dataset = read(put(tmp_path, files))
+    assert [image.path for image in dataset.images] == ["segmentation/photos/a.jpg"]
+
+
+def test_a_folder_of_masks_alone_gives_annotations_without_images(tmp_path):
+    dataset = read(put(tmp_path / "masks", {"a.png": encoded(GREY)}))
+    assert_regions(dataset, {"foreground": FIRST})
+    assert noted(dataset.notes, "is missing") == 1

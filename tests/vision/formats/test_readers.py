@@ -285,3 +285,13 @@ def test_a_file_that_cannot_be_read_gives_the_cause_and_not_its_name(tmp_path, c
     with pytest.raises(BadInput, match=cause) as error:
         read(put(tmp_path, {"jane-doe": content}) / "jane-doe")
     assert "jane" not in str(error.value)
+
+
+def test_a_little_chinese_is_not_taken_for_windows_text(tmp_path):
+    files = {"data.yaml": "names:\n  0: 泊苦肋拣\n  1: œdème\n", "a.txt": "", "a.jpg": picture()}
+    assert [label.name for label in read(put(tmp_path, files)).labels] == ["泊苦肋拣", "œdème"]
+
+
+def test_an_image_beside_its_annotations_is_no_mask(tmp_path):
+    dataset = read(put(tmp_path, {"annotations/a.xml": voc(), "annotations/a.jpg": picture()}))
+    assert (dataset.format, bool(dataset.images[0].file), dataset.notes) == ("Pascal VOC", True, [])

@@ -9,7 +9,7 @@ from endostudio.vision.formats.imported import Answer, ImportedImage
 from endostudio.vision.formats.model import Split
 from endostudio.vision.formats.readers.finder import Finder, Match, beside
 from endostudio.vision.formats.readers.fitting import fitted_shapes
-from endostudio.vision.formats.readers.paths import folders_of, in_mask_folder, split_among, tidy
+from endostudio.vision.formats.readers.paths import folders_of, in_mask_folders, split_among, tidy
 from endostudio.vision.formats.readers.reading import Entry, Reading, size_of
 from endostudio.vision.formats.readers.side_tables import SideTables
 from endostudio.vision.shapes import Size
@@ -27,7 +27,7 @@ def assemble(
 ) -> list[ImportedImage]:
     pictures = [name for name in reading.files.images() if name not in reading.masks]
     # A mask has its image's name. Such folders are searched only for an exact path.
-    photographs = [name for name in pictures if not in_mask_folder(name)]
+    photographs = sorted(set(pictures) - in_mask_folders(reading.files.images()))
     by_image = _by_image(reading.entries, Finder(photographs), Finder(pictures))
     images = []
     for done, ((path, is_found, _), entries) in enumerate(by_image.items()):

@@ -50,7 +50,11 @@ def _has_keypoints(document: Json) -> bool:
 
 
 def _read_document(reading: Reading, name: str, document: Json) -> list[Entry]:
-    categories = {text_of(category["id"]): category for category in document["categories"]}
+    categories = {
+        text_of(listed["id"]): listed
+        | {"name": text_of(listed.get("name")) or f"class {listed['id']}"}
+        for listed in document["categories"]
+    }
     _add_labels(reading, list(categories.values()))
     entries: dict[str, Entry] = {}
     if len({text_of(image.get("id")) for image in document["images"]}) < len(document["images"]):

@@ -1,6 +1,7 @@
 """The files of an input, by name. Readers reach the disk only through this list."""
 
 import itertools
+import math
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -70,7 +71,9 @@ class Files:
         if file.stat().st_size > (most := self.limits.max_document_bytes):
             raise BadInput(f"An annotation file is larger than the limit of {most:,} bytes.")
         encodings = ["utf_8", "utf_16", "cp1252"]
-        text = from_bytes(file.read_bytes(), cp_isolation=encodings, threshold=1).best()
+        readings = from_bytes(file.read_bytes(), cp_isolation=encodings, threshold=math.inf)
+        # The library's own ranking can take valid UTF-8 with a little Chinese in it for cp1252.
+        text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
         if text is None:
             raise BadInput("An annotation file is not text.")
         return str(text)

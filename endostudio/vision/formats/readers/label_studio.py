@@ -25,6 +25,8 @@ Json = dict[str, Any]
 
 UNLABELLED = "unlabelled"
 _BOOKKEEPING = ("id", "annotation_id", "annotator", "lead_time", "created_at", "updated_at")
+# A lone choice is bare text, like any other field. These are the usual names of its control.
+_CHOICE_COLUMNS = ("frame", "choice", "choices")
 # Label Studio puts this before the name of each upload.
 _UPLOAD_PREFIX = re.compile(r"(?<=/)[0-9a-f]{8}-(?=[^/]+$)")
 
@@ -60,7 +62,7 @@ def _task_of_row(row: Json) -> Json:
     for column, cell in row.items():
         is_json = isinstance(cell, str) and cell.startswith(("[{", '{"'))
         value = parse_json(cell) if is_json else cell
-        if column in ("frame", "choice", "choices") and isinstance(value, str) and value:
+        if column in _CHOICE_COLUMNS and isinstance(value, str) and re.search(r"\D", value):
             value = {"choices": [value]}
         values = value if isinstance(value, list) else [value]
         if values and all(isinstance(item, dict) for item in values):

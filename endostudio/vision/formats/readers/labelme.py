@@ -68,10 +68,10 @@ def _entry(reading: Reading, name: str, document: Json) -> Entry:
 
 
 def _shapes(reading: Reading, drawn: Json, size: Size | None) -> list[Shape]:
-    points, shape_type = points_of(drawn["points"]), drawn.get("shape_type") or "polygon"
+    points = points_of(drawn["points"])
     if drawn["label"] in _NOT_CLASSES:
         raise BadInput("A shape is marked as background, or to be ignored.")
-    match shape_type:
+    match text_of(drawn.get("shape_type")).lower() or "polygon":
         case "point" | "points":
             label = reading.label(drawn["label"], LabelKind.POINT)
             return [Shape(Kind.POINT, label, (point,)) for point in points]

@@ -16,7 +16,7 @@ from endostudio.vision.formats.readers.finder import Finder
 from endostudio.vision.formats.readers.mask_pixels import BLACK, Paint, layers_of
 from endostudio.vision.formats.readers.paths import (
     folders_of,
-    in_mask_folder,
+    in_mask_folders,
     is_mask_folder,
     stem_of,
     without_image_suffix,
@@ -43,7 +43,7 @@ class Legend:
 
 def masks_among(images: Sequence[str]) -> list[str]:
     masks = [name for name in images if _MASK_ENDING.search(stem_of(name))]
-    masks = masks or [name for name in images if in_mask_folder(name)]
+    masks = masks or sorted(in_mask_folders(images))
     # VOC and CVAT give each mask twice: by class, and by object.
     return [name for name in masks if not _holds_instances(name)] or masks
 
@@ -51,7 +51,7 @@ def masks_among(images: Sequence[str]) -> list[str]:
 def read(reading: Reading, documents: Sequence[str]) -> None:
     legend = legend_of(reading)
     reading.masks.update(
-        documents, filter(_holds_instances, filter(in_mask_folder, reading.files.images()))
+        documents, filter(_holds_instances, in_mask_folders(reading.files.images()))
     )
     finder = Finder(name for name in reading.files.images() if name not in reading.masks)
     by_class: dict[tuple[str, str], Entry] = {}

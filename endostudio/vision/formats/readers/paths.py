@@ -3,7 +3,7 @@
 import posixpath
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from endostudio.vision.formats.model import Split
 
@@ -45,7 +45,14 @@ def is_mask_folder(name: str) -> bool:
     return any(word in _MASK_WORDS or word.startswith("segmentation") for word in words_of(name))
 
 
-def in_mask_folder(path: str) -> bool:
+def in_mask_folders(images: Sequence[str]) -> set[str]:
+    """The folder around everything, such as `polyp_segmentation/`, counts only as a last resort."""
+    top = len(posixpath.commonpath([posixpath.dirname(name) for name in images] or [""]))
+    below_top = {name for name in images if _in_mask_folder(name[top:])}
+    return below_top or set(filter(_in_mask_folder, images))
+
+
+def _in_mask_folder(path: str) -> bool:
     """The nearest folder that says either decides: `with_masks/images/1.png` is an image."""
     telling = [name for name in folders_of(path) if is_image_folder(name) or is_mask_folder(name)]
     return bool(telling) and is_mask_folder(telling[-1])

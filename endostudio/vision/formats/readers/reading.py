@@ -4,6 +4,7 @@ import math
 import posixpath
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -80,6 +81,10 @@ class Reading:
 
     def labels(self) -> list[Label]:
         """Each keeps the input's class index if it can. The others follow, regions first."""
+        spellings = Counter((name.casefold(), kind) for name, kind in self._labels)
+        for name, kind in self._labels:
+            if spellings[name.casefold(), kind] > 1:
+                self.notes.add("Labels that differ only in case are kept apart.", name)
         placed: dict[int, Label] = {}
         waiting = []
         for label in self._labels.values():

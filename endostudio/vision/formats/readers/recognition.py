@@ -82,5 +82,12 @@ def _kind_of_json(parsed: Any) -> str | None:
     if {"image_id", "category_id"} <= first.keys():
         raise BadInput("A file holds COCO results, which list no images.")
     records = parsed if isinstance(parsed, list) else [parsed]
-    is_flat = any(isinstance(record, dict) and "annotation_id" in record for record in records)
+    is_flat = any(map(_is_flat_task, records))
     return "label-studio" if is_flat or isinstance(first.get("data"), dict) else None
+
+
+def _is_flat_task(record: Any) -> bool:
+    """Early versions of JSON-MIN have no `annotation_id`."""
+    return isinstance(record, dict) and (
+        "annotation_id" in record or "'original_width'" in str(record)
+    )

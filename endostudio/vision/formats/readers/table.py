@@ -11,7 +11,7 @@ from endostudio.vision.formats.model import LabelKind
 from endostudio.vision.formats.readers import masks
 from endostudio.vision.formats.readers.documents import Row, image_column, parse_table
 from endostudio.vision.formats.readers.finder import Finder
-from endostudio.vision.formats.readers.paths import in_mask_folder
+from endostudio.vision.formats.readers.paths import in_mask_folders
 from endostudio.vision.formats.readers.reading import Entry, Reading, fields_of, pairs_of
 from endostudio.vision.shapes import Kind
 
@@ -29,7 +29,8 @@ def holds_annotations(columns: Collection[str]) -> bool:
 
 def read(reading: Reading, documents: Sequence[str]) -> None:
     legend, images = masks.legend_of(reading), reading.files.images()
-    everything, in_mask_folders = Finder(images), Finder(filter(in_mask_folder, images))
+    likely = in_mask_folders(images)
+    everything, likely_masks = Finder(images), Finder(sorted(likely))
     for name in documents:
         rows = parse_table(reading.files.text(name))
         column, points = image_column(rows), _points(rows[0])
@@ -52,8 +53,8 @@ def read(reading: Reading, documents: Sequence[str]) -> None:
             entry = entries.setdefault((row[column], rater), fresh)
             with reading.shape_of(entry):
                 if mask := _first(row, MASK_COLUMNS):
-                    found = in_mask_folders.find([mask], name) or everything.find([mask], name)
-                    if found is None or not (found.is_exact or in_mask_folder(found.name)):
+                    found = likely_masks.find([mask], name) or everything.find([mask], name)
+                    if found is None or not (found.is_exact or found.name in likely):
                         raise BadInput("A mask that the table names is missing.")
                     reading.masks.add(found.name)
                     masks.add_mask(reading, entry, found.name, legend, _first(row, CLASS_COLUMNS))
