@@ -38,6 +38,17 @@ def store(key: str, path: Path) -> str:
         return default_storage.save(_ours(key), File(content))
 
 
+def link(key: str, path: Path) -> str:
+    """Like `store`, for a file that never changes. On one disk it takes no time and no space."""
+    target = Path(default_storage.path(_ours(key)))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.hardlink_to(path)
+    except OSError:
+        return store(key, path)
+    return key
+
+
 def exists(key: str) -> bool:
     return default_storage.exists(_ours(key))
 

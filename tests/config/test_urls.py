@@ -16,6 +16,7 @@ from endostudio.platform.jobs import control
 from endostudio.platform.models import User
 from endostudio.platform.services import institutions
 from endostudio.platform.tenancy import scope
+from tests.datasets.support import dataset_rows
 
 ALL = {"admin", "reviewer", "annotator", "engineer"}
 EXPERTS = {"admin", "reviewer", "annotator"}
@@ -78,6 +79,8 @@ PAGES = {
     "correct": route("frame", get=REVIEWERS),
     "review": route("frame", get=REVIEWERS),
     "decide": route("frame", post=REVIEWERS),
+    "export": route("project", get=ENGINEERS, post=ENGINEERS),
+    "download-export": route("export", get=ENGINEERS),
 }
 
 API = {
@@ -117,6 +120,9 @@ API = {
     "api-editor-skip": route("frame", post=EXPERTS),
     "api-editor-leave": route("frame", post=EXPERTS),
     "api-editor-outline": route("frame", post=EXPERTS),
+    "api-exports-list": route(get=ENGINEERS, post=ENGINEERS),
+    "api-exports-detail": route("export", get=ENGINEERS),
+    "api-exports-download": route("export", get=ENGINEERS),
 }
 
 SYSTEM = {"institutions": (), "invite-admin": ("institution",)}
@@ -153,6 +159,7 @@ def furnish(hospital):
             video=video,
             frame=frame,
             annotation=hospital.answer(frame, hospital.square()).annotation,
+            **dataset_rows(hospital),
         )
 
 

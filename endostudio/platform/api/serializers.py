@@ -81,7 +81,7 @@ class PatientSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Patient
-        fields = ["id", "pseudonym", "findings"]
+        fields = ["id", "pseudonym", "split", "findings"]
 
 
 class JobSerializer(serializers.ModelSerializer):

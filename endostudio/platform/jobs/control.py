@@ -42,6 +42,13 @@ def cancel_all(subject: TenantModel) -> None:
     jobs_on(subject).filter(state__in=Job.ACTIVE).update(state=Job.State.CANCELLED)
 
 
+def restart(jobs: QuerySet[Job]) -> None:
+    """Those under way begin again, for when what they have read so far may no longer be used."""
+    for job in jobs.filter(state=Job.State.RUNNING):
+        cancel(job)
+        retry(job)
+
+
 def retry(job: Job) -> None:
     stopped = Job.objects.filter(pk=job.pk, state__in=Job.STOPPED)
     if not stopped.update(state=Job.State.QUEUED, stage="", progress=0, error="", interruptions=0):

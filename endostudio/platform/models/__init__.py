@@ -1,7 +1,7 @@
 from endostudio.platform.models.audit import AuditEvent
 from endostudio.platform.models.institutions import ApiToken, Institution, Invitation, Member
 from endostudio.platform.models.jobs import Job
-from endostudio.platform.models.patients import ClinicalFinding, Patient, Site
+from endostudio.platform.models.patients import ClinicalFinding, Patient, Site, Split
 from endostudio.platform.models.projects import Label, Project, Tool
 from endostudio.platform.models.users import User
 
@@ -17,6 +17,7 @@ __all__ = [
     "Patient",
     "Project",
     "Site",
+    "Split",
     "Tool",
     "User",
 ]

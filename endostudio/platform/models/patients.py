@@ -14,8 +14,16 @@ class Site(models.TextChoices):
     OTHER = "other", "Other"
 
 
+class Split(models.TextChoices):
+    TRAIN = "train", "Training"
+    VAL = "val", "Validation"
+    TEST = "test", "Test"
+
+
 class Patient(TenantModel):
     pseudonym = models.CharField(max_length=40)
+    # Given once, when a frame of theirs first leaves a project, and never changed.
+    split = models.CharField(max_length=5, choices=Split, blank=True, editable=False)
 
     class Meta(TenantModel.Meta):
         ordering = ["pseudonym"]

@@ -1,0 +1,140 @@
+"""A project's agreed annotations as they stand, read a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from django.db.models import Count, F, QuerySet, Sum
+
+from endostudio.annotation.models import FrameState
+from endostudio.annotation.selectors import released_states
+from endostudio.annotation.services.states import agreed_shapes
+from endostudio.datasets.balancing import Tally, tally_of
+from endostudio.datasets.models import Item
+from endostudio.ingest.models import Frame
+from endostudio.ingest.selectors import released_frames
+from endostudio.platform.models import Project
+from endostudio.platform.tenancy import current_institution
+from endostudio.vision import shapes
+from endostudio.vision.formats import Label, LabelKind
+
+BATCH = 500
+Status = FrameState.Status
+
+
+@dataclass(frozen=True)
+class Filters:
+    """An empty list lets everything through."""
+
+    sites: Sequence[str] = ()
+    modalities: Sequence[str] = ()
+    labels: Sequence[int] = ()
+    """Frames that show one of these. They keep all their shapes, or lesions would look normal."""
+    no_finding: bool = True
+    reviewed_only: bool = False
+
+    def admits(self, labels: Sequence[int]) -> bool:
+        if not labels:
+            return self.no_finding
+        return not self.labels or not set(labels).isdisjoint(self.labels)
+
+
+NO_FILTERS = Filters()
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How many released frames are agreed, and why the others are not."""
+
+    agreed: int
+    unanswered: int
+    disputed: int
+    excluded: int
+
+    @property
+    def notes(self) -> list[str]:
+        reasons = {
+            "Frames that still need an answer are left out.": self.unanswered,
+            "Frames that are disputed or wait for review are left out.": self.disputed,
+            "Frames that a reviewer excluded are left out.": self.excluded,
+        }
+        return [f"{reason} ({count:,})" for reason, count in reasons.items() if count]
+
+
+def standing_of(project: Project) -> Standing:
+    by_status = released_states(project).order_by().values_list("status").annotate(Count("pk"))
+    count = dict.fromkeys(Status.values, 0) | dict(by_status)
+    disputed = count[Status.REVIEW] + count[Status.RETURNED]
+    return Standing(count[Status.AGREED], count[Status.OPEN], disputed, count[Status.EXCLUDED])
+
+
+def label_table(project: Project) -> list[Label]:
+    """Retired labels stay, as work that used them does. Merged ones leave a gap."""
+    return [
+        Label(one.pk, one.class_index, one.name, one.colour, one.code, LabelKind(one.kind))
+        for one in project.labels.filter(merged_into=None)
+    ]
+
+
+class AgreedFrames:
+    """Items that are not saved and have no split yet, each with its frame's own image."""
+
+    def __init__(self, project: Project, filters: Filters = NO_FILTERS) -> None:
+        self._filters = filters
+        self._ids: list[int] = []
+        # Frames that wait for a changed rule to be applied are settled before any is counted.
+        for state in released_states(project).filter(stale=True):
+            agreed_shapes(state)
+        self.tally: Tally = tally_of(self._survey(project))
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __iter__(self) -> Iterator[Item]:
+        for start in range(0, len(self._ids), BATCH):
+            yield from self._items(self._ids[start : start + BATCH])
+
+    def _survey(self, project: Project) -> Iterator[tuple[str, str, list[int]]]:
+        frames = _narrowed(released_frames().filter(project=project), self._filters)
+        columns = ("pk", "recording__patient__pseudonym", "recording__site", "state__labels")
+        for pk, patient, site, labels in frames.order_by("pk").values_list(*columns).iterator():
+            if self._filters.admits(labels):
+                self._ids.append(pk)
+                yield patient, site, labels
+
+    def _items(self, ids: list[int]) -> Iterator[Item]:
+        timed = Frame.objects.filter(pk__in=ids).order_by().values_list("pk")
+        seconds = dict(timed.annotate(Sum("annotations__current__seconds")))
+        frames = (
+            released_frames()
+            .filter(pk__in=ids)
+            .select_related("state")
+            .defer("embedding")
+            .annotate(patient=F("recording__patient__pseudonym"), site=F("recording__site"))
+        )
+        for frame in frames.order_by("pk"):
+            agreed = agreed_shapes(frame.state)
+            if agreed is None or not self._filters.admits([shape.label for shape in agreed]):
+                continue
+            yield Item(
+                name=f"frame-{frame.pk:08}",
+                recording_id=frame.recording_id,
+                patient=frame.patient,
+                hospital=current_institution().name,
+                site=frame.site,
+                modality=frame.modality,
+                width=frame.width,
+                height=frame.height,
+                shapes=shapes.dump(agreed),
+                seconds=round(seconds[frame.pk] or 0, 3) or None,
+                image_key=frame.image_key,
+                image_sha256=frame.sha256,
+            )
+
+
+def _narrowed(frames: QuerySet[Frame], filters: Filters) -> QuerySet[Frame]:
+    frames = frames.filter(state__status=Status.AGREED)
+    if filters.sites:
+        frames = frames.filter(recording__site__in=filters.sites)
+    if filters.modalities:
+        frames = frames.filter(modality__in=filters.modalities)
+    return frames.filter(state__reviewed=True) if filters.reviewed_only else frames

@@ -1,0 +1,29 @@
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.datasets.api import serializers
+from endostudio.datasets.models import Export
+from endostudio.datasets.services import exports
+from endostudio.platform.api.actions import file_action
+from endostudio.platform.api.base import Readable, documents_filters
+from endostudio.platform.permissions import Permission
+
+
+@documents_filters
+class Exports(Readable):
+    to_read = to_write = Permission.EXPORT
+    queryset = Export.objects.select_related("job")
+    serializer_class = serializers.ExportSerializer
+    id_filters = {"project": "project", "version": "version"}
+
+    @extend_schema(request=serializers.NewExportSerializer)
+    def create(self, request: Request) -> Response:
+        """Of a project as it stands, or of a frozen version. Download it once its job is done."""
+        export = exports.start(self.member, **self.validated(serializers.NewExportSerializer))
+        return Response(self.get_serializer(export).data, status=201)
+
+    @file_action("application/zip")
+    def download(self, request: Request, pk: int) -> HttpResponseBase:
+        return exports.download(request, self.member, self.get_object())

@@ -1,0 +1,90 @@
+"""Writes a project or a version in one of the formats, in flat memory."""
+
+import hashlib
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import IO
+
+from endostudio.datasets import agreed, contents
+from endostudio.datasets.models import DatasetVersion, Item
+from endostudio.datasets.services import splits
+from endostudio.platform import media
+from endostudio.platform.models import Project
+from endostudio.vision import shapes
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats import FORMATS, Label, Sample, Sink, Split, write_dataset
+from endostudio.vision.pipeline.options import unreported
+from endostudio.vision.types import Progress
+
+NOTHING_AGREED = "No frame has an agreed annotation yet, so there is nothing to export."
+
+
+@dataclass
+class Archive:
+    """One archive in the making, and what went into it."""
+
+    sink: Sink
+    format: str
+    images: bool
+    progress: Progress = unreported
+    frames: int = 0
+    notes: list[str] = field(default_factory=list)
+    recordings: set[int] = field(default_factory=set)
+
+    def write_project(self, project: Project) -> None:
+        frames = agreed.AgreedFrames(project)
+        split_of = splits.assign(frames.tally)
+        self.notes = agreed.standing_of(project).notes
+        if frames:
+            self.notes += splits.empty_split_notes(set(split_of.values()), len(split_of))
+        samples = (self._sample(item, split_of[item.patient]) for item in frames)
+        self._write(agreed.label_table(project), samples, len(frames))
+
+    def write_version(self, version: DatasetVersion) -> None:
+        self.notes = list(version.notes)
+        samples = (self._sample(item, item.split, version) for item in contents.items_of(version))
+        about = f"{version}. The SHA-256 of {contents.MANIFEST} is {version.manifest_sha256}."
+        self._write(contents.labels_of(version), samples, version.counts["frames"], about)
+        with self.sink.open(contents.MANIFEST, large=True) as file:
+            file.writelines(contents.manifest_of(version))
+
+    def _write(
+        self, labels: list[Label], samples: Iterable[Sample], total: int, *preface: str
+    ) -> None:
+        counted = self._counted(samples, total)
+        left_out = write_dataset(self.format, labels, counted, self.sink, [*preface, *self.notes])
+        self.notes += map(str, left_out)
+
+    def _counted(self, samples: Iterable[Sample], total: int) -> Iterator[Sample]:
+        for position, sample in enumerate(samples):
+            self.progress("Writing the archive", position / total)
+            self.frames += FORMATS[self.format].keeps(sample)
+            yield sample
+
+    def _sample(self, item: Item, split: str, version: DatasetVersion | None = None) -> Sample:
+        if item.recording_id:
+            self.recordings.add(item.recording_id)
+        return Sample(
+            item.name,
+            (item.width, item.height),
+            shapes.load(item.shapes),
+            partial(_verified_image, item) if self.images else None,
+            item.suffix,
+            Split(split),
+            item.patient,
+            contents.facts_of(item, version),
+            item.seconds,
+        )
+
+
+def _verified_image(item: Item) -> IO[bytes]:
+    try:
+        with media.open_file(item.image_key) as file:
+            content = file.read()
+    except FileNotFoundError:
+        raise BadInput(f"The image of {item.name} is missing from storage.") from None
+    if hashlib.sha256(content).hexdigest() != item.image_sha256:
+        raise BadInput(f"The stored image of {item.name} no longer matches its checksum.")
+    return io.BytesIO(content)

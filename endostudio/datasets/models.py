@@ -1,0 +1,217 @@
+from pathlib import Path, PurePosixPath
+
+from django.conf import settings
+from django.db import models
+from django.utils.text import slugify
+
+from endostudio.ingest.models import MODALITY_NAMES, Frame, Recording
+from endostudio.platform import media
+from endostudio.platform.models import Institution, Job, Member, Project, Site, Split
+from endostudio.platform.tenancy import TenantModel
+from endostudio.vision.formats import FORMATS
+
+FORMAT_NAMES = {key: entry.title for key, entry in FORMATS.items()}
+
+
+class DatasetVersion(TenantModel):
+    """Once frozen it never changes, though it can be withdrawn."""
+
+    class Origin(models.TextChoices):
+        PROJECT = "project"
+        # A hospital's version, copied into a consortium.
+        SHARED = "shared"
+        COMBINED = "combined"
+
+    class State(models.TextChoices):
+        FREEZING = "freezing"
+        FROZEN = "frozen"
+        WITHDRAWN = "withdrawn"
+
+    origin = models.CharField(max_length=8, choices=Origin)
+    project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="versions")
+    # Versions of one series follow each other, and are compared with each other.
+    series = models.CharField(max_length=140, db_index=True)
+    number = models.PositiveIntegerField()
+    name = models.CharField(max_length=120)
+    hospital = models.CharField(max_length=120, blank=True)
+    # The ids of the shared versions that were combined, and the hospital that is only tested on.
+    sources = models.JSONField(default=list)
+    held_out = models.CharField(max_length=120, blank=True)
+    filters = models.JSONField(default=dict)
+    fold_count = models.PositiveSmallIntegerField(default=0)
+
+    state = models.CharField(max_length=9, choices=State, default=State.FREEZING)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    why_withdrawn = models.TextField(blank=True)
+
+    # Written as it freezes.
+    labels = models.JSONField(default=list)
+    folds = models.JSONField(default=dict)
+    counts = models.JSONField(default=dict)
+    changes = models.JSONField(default=dict)
+    notes = models.JSONField(default=list)
+    manifest_sha256 = models.CharField(max_length=64, blank=True)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["-id"]
+        constraints = [models.UniqueConstraint("project", "number", name="one_dataset_per_number")]
+
+    def __str__(self) -> str:
+        return f"{self.name}, version {self.number}"
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.state == self.State.FROZEN
+
+    @property
+    def folder(self) -> str:
+        return media.key_for("versions", self.pk)
+
+
+class Item(TenantModel):
+    """A frame with its agreed answer. It has its own image, as a frame's can be replaced."""
+
+    version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="items")
+    # The same for one frame in every version.
+    name = models.CharField(max_length=60)
+    # Empty in a consortium, where `patient` is a code and not the pseudonym.
+    recording = models.ForeignKey(Recording, models.SET_NULL, null=True, related_name="+")
+    patient = models.CharField(max_length=40)
+    hospital = models.CharField(max_length=120)
+    split = models.CharField(max_length=5, choices=Split)
+    site = models.CharField(max_length=20, choices=Site)
+    modality = models.CharField(max_length=3, choices=MODALITY_NAMES)
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    shapes = models.JSONField()
+    seconds = models.FloatField(null=True)
+    image_key = models.CharField(max_length=200)
+    image_sha256 = models.CharField(max_length=64)
+    shapes_sha256 = models.CharField(max_length=64)
+
+    class Meta(TenantModel.Meta):
+        constraints = [
+            models.UniqueConstraint("institution", "version", "name", name="one_item_per_name")
+        ]
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.image_key).suffix
+
+
+class Export(TenantModel):
+    """An archive of a version, or of a project as it stands."""
+
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="exports")
+    version = models.ForeignKey(DatasetVersion, models.CASCADE, null=True, related_name="exports")
+    format = models.CharField(max_length=20, choices=FORMAT_NAMES)
+    images = models.BooleanField(default=True)
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+
+    # Set while the archive may be served.
+    key = models.CharField(max_length=200, blank=True)
+    size = models.BigIntegerField(default=0)
+    sha256 = models.CharField(max_length=64, blank=True)
+    frames = models.PositiveIntegerField(default=0)
+    notes = models.JSONField(default=list)
+    # The ids of the recordings that a project's archive draws on.
+    recordings = models.JSONField(default=list)
+    why_withdrawn = models.TextField(blank=True)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["-id"]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(project=None) ^ models.Q(version=None), name="one_export_source"
+            )
+        ]
+
+    @property
+    def folder(self) -> str:
+        return media.key_for("exports", self.pk)
+
+    @property
+    def file_name(self) -> str:
+        return f"{slugify(str(self.version or self.project)) or 'dataset'}-{self.format}.zip"
+
+
+class Import(TenantModel):
+    """Existing annotations on their way in. Whatever holds a source's name stays in `folder`."""
+
+    class State(models.TextChoices):
+        READING = "reading"
+        PREVIEW = "preview"
+        IMPORTING = "importing"
+        DONE = "done"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="imports")
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    suffix = models.CharField(max_length=5)
+    size = models.BigIntegerField()
+    state = models.CharField(max_length=9, choices=State, default=State.READING)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    format = models.CharField(max_length=60, blank=True)
+    images = models.PositiveIntegerField(default=0)
+    patients = models.PositiveIntegerField(default=0)
+    notes = models.JSONField(default=list)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["-id"]
+
+    @property
+    def folder(self) -> Path:
+        return import_quarantine_of(self.institution_id) / str(self.pk)
+
+    @property
+    def archive(self) -> Path:
+        return self.folder / f"upload{self.suffix}"
+
+
+def import_quarantine_of(institution_id: int) -> Path:
+    return settings.QUARANTINE_DIR / "imports" / str(institution_id)
+
+
+class WaitingAnswer(TenantModel):
+    """An imported answer until its image passes the privacy check, which may delete the image."""
+
+    source = models.ForeignKey(Import, models.PROTECT, related_name="answers")
+    frame = models.ForeignKey(Frame, models.CASCADE, related_name="+")
+    rater = models.PositiveIntegerField()
+    shapes = models.JSONField()
+    seconds = models.FloatField()
+
+
+class JoinCode(TenantModel):
+    """What a consortium's admin gives to one hospital, so that it can share with them."""
+
+    key_digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+
+class Partnership(TenantModel):
+    """The hospital's row: it may share with this consortium."""
+
+    consortium = models.ForeignKey(Institution, models.PROTECT, related_name="partners")
+
+    class Meta(TenantModel.Meta):
+        constraints = [
+            models.UniqueConstraint("institution", "consortium", name="one_partnership_each")
+        ]
+
+    def __str__(self) -> str:
+        return self.consortium.name
+
+
+class Share(TenantModel):
+    """The hospital's row for a copy that a consortium holds."""
+
+    version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="shares")
+    consortium = models.ForeignKey(Institution, models.PROTECT, related_name="+")
+    # A plain number, since no key may point into another institution.
+    copy_id = models.BigIntegerField()
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    withdrawn_at = models.DateTimeField(null=True)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["-id"]

@@ -1,0 +1,102 @@
+"""An export, from the click to the download."""
+
+import hashlib
+from datetime import timedelta
+
+from django.db import transaction
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+
+from endostudio.annotation.selectors import released_states
+from endostudio.datasets.agreed import standing_of
+from endostudio.datasets.archives import NOTHING_AGREED, Archive
+from endostudio.datasets.models import DatasetVersion, Export
+from endostudio.platform import media
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Member, Project
+from endostudio.platform.services import audit
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats import ZipSink, format_named
+
+KEPT_FOR = timedelta(days=7)
+
+
+@transaction.atomic
+def start(
+    member: Member,
+    format: str,
+    project: Project | None = None,
+    version: DatasetVersion | None = None,
+    images: bool = True,
+) -> Export:
+    if (project is None) == (version is None):
+        raise BadInput("Give either a project or a version.")
+    if version:
+        require_frozen(version)
+    if project and not _may_have_agreed_frames(project):
+        raise BadInput(NOTHING_AGREED)
+    export = Export.objects.create(
+        project=project,
+        version=version,
+        format=format_named(format).key,
+        images=images,
+        member=member,
+    )
+    export.job = control.start("export", export, export_id=export.pk)
+    export.save()
+    audit.record(member, "export.started", export.pk)
+    return export
+
+
+def _may_have_agreed_frames(project: Project) -> bool:
+    return bool(standing_of(project).agreed) or released_states(project).filter(stale=True).exists()
+
+
+def require_frozen(version: DatasetVersion) -> None:
+    version.refresh_from_db()
+    if not version.is_frozen:
+        raise Conflict(version.why_withdrawn or "This version is not frozen yet.")
+
+
+def run_export(run: JobRun, export_id: int) -> None:
+    export = Export.objects.filter(pk=export_id).first()
+    if export is None or export.why_withdrawn:
+        raise BadInput("This export was withdrawn. Start a new one.")
+    if export.key:
+        return
+    path = run.scratch / "export.zip"
+    with ZipSink(path) as sink:
+        archive = Archive(sink, export.format, export.images, run.part(0, 0.95))
+        if export.version:
+            archive.write_version(export.version)
+        elif export.project:
+            archive.write_project(export.project)
+    if not archive.frames:
+        held = f"{export.get_format_display()} has no place for any of these annotations."
+        raise BadInput(held if export.version or archive.recordings else NOTHING_AGREED)
+    with path.open("rb") as file:
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    key = media.link(f"{export.folder}/{run.name}.zip", path)
+    try:
+        with run.saving():
+            Export.objects.filter(pk=export.pk).update(
+                key=key,
+                size=path.stat().st_size,
+                sha256=sha256,
+                frames=archive.frames,
+                notes=archive.notes,
+                recordings=sorted(archive.recordings),
+            )
+    except BaseException:
+        media.delete([key])
+        raise
+    media.purge(export.folder, keep=[key])
+
+
+def download(request: HttpRequest, member: Member, export: Export) -> HttpResponseBase:
+    if not export.key:
+        raise Conflict(export.why_withdrawn or "This export is not ready.")
+    viewing = ("export.downloaded", export.pk)
+    return media.serve(request, member, export.key, viewing, export.file_name)

@@ -1,0 +1,38 @@
+"""A patient gets a split once, for every project and every version."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from django.db import transaction
+
+from endostudio.datasets.balancing import Tally, deal
+from endostudio.platform.models import Patient, Split
+
+USUAL_SHARES = (80, 10, 10)
+SPLITS = list(Split.values)
+
+
+@transaction.atomic
+def assign(tally: Tally, shares: Sequence[int] = USUAL_SHARES) -> dict[str, str]:
+    """The split of each pseudonym. `shares` can only steer the patients who have none yet."""
+    known = Patient.objects.exclude(split="").values_list("pseudonym", "split")
+    fixed = {pseudonym: SPLITS.index(split) for pseudonym, split in known}
+    splits = {patient: SPLITS[group] for patient, group in deal(tally, shares, fixed).items()}
+    keep({patient: split for patient, split in splits.items() if patient not in fixed})
+    return splits
+
+
+def keep(splits: Mapping[str, str]) -> None:
+    """The only place that writes a split. One that is set stays."""
+    for pseudonym, split in splits.items():
+        Patient.objects.filter(pseudonym=pseudonym, split="").update(split=split)
+
+
+def empty_split_notes(used: Collection[str], patients: int) -> list[str]:
+    empty = [str(split.label).lower() for split in Split if split not in used]
+    if not empty:
+        return []
+    count = "is only 1 patient" if patients == 1 else f"are {patients:,} patients"
+    return [
+        f"There is no {' or '.join(empty)} patient. There {count}, and each keeps one split "
+        "for good."
+    ]

@@ -1,0 +1,80 @@
+"""When pictures may no longer be shown, every copy of them stops being served, and is deleted."""
+
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import Signal
+
+from endostudio.datasets.models import DatasetVersion, Export, Item
+from endostudio.ingest.models import Recording
+from endostudio.platform import media
+from endostudio.platform.jobs import control
+from endostudio.platform.models import Job
+from endostudio.platform.tenancy import current_institution, scope
+
+State = DatasetVersion.State
+
+# Sent with `version`: its copies in consortia must follow.
+version_withdrawn = Signal()
+
+
+def forget_recording(recording: Recording, **signal: Any) -> None:
+    if recording.confirmed_at is None:
+        return
+    project = recording.project
+    reason = f"Pictures of {str(recording).lower()} were masked, cut or deleted afterwards."
+    for export in project.exports.exclude(key=""):
+        if recording.pk in export.recordings:
+            withdraw_export(export, reason)
+    holding = Item.objects.filter(recording=recording).values("version")
+    for version in project.versions.filter(pk__in=holding):
+        if version.is_frozen:
+            withdraw_version(version, reason)
+        else:
+            empty(version)
+    # These may have read the old pictures already.
+    control.restart(Job.objects.filter(pk__in=project.exports.filter(key="").values("job")))
+    freezing = project.versions.filter(state=State.FREEZING)
+    control.restart(Job.objects.filter(pk__in=freezing.values("job")))
+
+
+@transaction.atomic
+def withdraw_export(export: Export, reason: str) -> None:
+    Export.objects.filter(pk=export.pk).update(key="", why_withdrawn=reason)
+    control.cancel_all(export)
+    purge_after_commit(export.folder)
+
+
+@transaction.atomic
+def withdraw_version(version: DatasetVersion, reason: str) -> None:
+    """Its row stays, with its counts and its hash, to show what a model was trained on."""
+    standing = DatasetVersion.objects.exclude(state=State.WITHDRAWN)
+    if not standing.filter(pk=version.pk).update(state=State.WITHDRAWN, why_withdrawn=reason):
+        return
+    control.cancel_all(version)
+    version.items.all().delete()
+    purge_after_commit(version.folder)
+    for export in version.exports.all():
+        withdraw_export(export, reason)
+    for combined in standing.filter(origin=DatasetVersion.Origin.COMBINED):
+        if version.pk in combined.sources:
+            withdraw_version(combined, f"It held frames that {version.hospital} has withdrawn.")
+    version_withdrawn.send(DatasetVersion, version=version)
+
+
+def empty(version: DatasetVersion) -> None:
+    """Deletes what an unfinished attempt gathered. A later attempt has a folder of its own."""
+    folders = {key.rpartition("/")[0] for key in version.items.values_list("image_key", flat=True)}
+    version.items.all().delete()
+    for folder in folders:
+        purge_after_commit(folder)
+
+
+def purge_after_commit(folder: str) -> None:
+    owner = current_institution()
+
+    def purge() -> None:
+        with scope(owner):
+            media.purge(folder)
+
+    transaction.on_commit(purge, robust=True)

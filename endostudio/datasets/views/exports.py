@@ -1,0 +1,41 @@
+from functools import partial
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.datasets.agreed import standing_of
+from endostudio.datasets.forms import ExportForm
+from endostudio.datasets.models import Export
+from endostudio.datasets.services import exports
+from endostudio.platform.models import Project
+from endostudio.platform.pages import FORM, MemberRequest, go_to, member_page, posted, submit
+from endostudio.platform.permissions import Permission
+
+MOST_LISTED = 20
+
+
+@member_page(Permission.EXPORT, FORM)
+def export(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+    form = ExportForm(posted(request))
+    if submit(form, partial(exports.start, request.member, project=project)):
+        return go_to("export", pk)
+    context = {"project": project, "export_form": form, "standing": standing_of(project)}
+    return render(request, "datasets/export.html", context | listing(project.exports.all()))
+
+
+def listing(rows: QuerySet[Export]) -> dict[str, Any]:
+    latest = list(rows.select_related("job", "member__user").defer("recordings")[:MOST_LISTED])
+    return {
+        "exports": latest,
+        "exporting": any(row.job and row.job.is_active for row in latest),
+        "days_kept": exports.KEPT_FOR.days,
+    }
+
+
+@member_page(Permission.EXPORT)
+def download_export(request: MemberRequest, pk: int) -> HttpResponseBase:
+    return exports.download(request, request.member, get_object_or_404(Export, pk=pk))
