@@ -24,6 +24,7 @@ ORIGINS = {"drawn", "assisted", "carried", "model", "imported", "consensus"}
 TAG_OPTIONS = {
     "Image": {
         "zoom": "true",
+        "selectionControl": "false",
         "brightnessControl": "true",
         "contrastControl": "true",
         "horizontalAlignment": "center",
@@ -119,7 +120,9 @@ def _config(labels: Mapping[int, Label]) -> str:
         kind: [(str(pk), label.colour) for pk, label in labels.items() if label.kind == label_kind]
         for kind, label_kind in LABEL_KINDS.items()
     }
-    drawn = {kind: offered for kind, offered in by_kind.items() if offered and kind != Kind.FRAME}
+    drawn: dict[Kind, list[tuple[str, str]]] = {
+        kind: offered for kind, offered in by_kind.items() if offered and kind != Kind.FRAME
+    }
     return label_config(drawn, TAG_OPTIONS)
 
 

@@ -48,6 +48,8 @@ def effort(project: Project) -> Effort:
     firsts = Version.objects.filter(
         number=1, annotation__frame__project=project, annotation__is_correction=False
     )
+    # Imported answers belong to stand-ins, and were no effort of this team's.
+    firsts = firsts.filter(annotation__author__user__is_active=True)
     pace, by_day = Pace([], []), Counter[date]()
     by_member: dict[int, list[float]] = defaultdict(list)
     zone = timezone.get_current_timezone()
@@ -77,7 +79,7 @@ def answers_needed(project: Project) -> int:
     return totals["frames"] * project.raters - totals["given"]
 
 
-def patients_by_work_left(project: Project) -> list[dict[str, Any]]:
+def patients_by_work_left(project: Project) -> list[Any]:
     rows = released_states(project).values("patient", name=F("patient__pseudonym"))
     return list(rows.annotate(**PROGRESS).order_by(F("done") - F("frames"), "name")[:MOST_PATIENTS])
 

@@ -145,6 +145,8 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
     "COMPONENT_SPLIT_REQUEST": True,
+    # Choices stay inline, where two fields of one name cannot clash.
+    "POSTPROCESSING_HOOKS": [],
 }
 
 CELERY_BROKER_URL = "filesystem://"

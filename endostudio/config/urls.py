@@ -3,6 +3,7 @@ from drf_spectacular.views import SpectacularAPIView
 
 from endostudio.annotation import urls as annotation
 from endostudio.datasets import urls as datasets
+from endostudio.datasets.sdk import endpoints as label_studio_sdk
 from endostudio.ingest import urls as ingest
 from endostudio.platform import urls as platform
 
@@ -13,4 +14,5 @@ urlpatterns = [
     path("i/<slug:institution>/", include([route for app in APPS for route in app.pages])),
     path("api/v1/", include([route for app in APPS for route in app.api])),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("api/", include(label_studio_sdk.routes)),
 ]

@@ -29,7 +29,7 @@ def analysis_of(upload: Upload) -> Analysis:
     with media.local_path(upload.analysis_key) as path:
         analysis = Analysis.load(path)
     for index, quality in upload.corrections.values_list("index", "quality"):
-        analysis.quality[index] = list(Quality).index(quality)
+        analysis.quality[index] = list(Quality).index(Quality(quality))
     return analysis
 
 

@@ -12,16 +12,18 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
-from charset_normalizer import from_bytes
-from python_calamine import CalamineError, CalamineWorkbook
+from openpyxl import load_workbook
 
 from endostudio.platform.errors import TooLarge
 from endostudio.vision.errors import BadInput
+from endostudio.vision.text import text_of
 
 MOST_BYTES = 5 * 10**6
-MOST_UNPACKED_BYTES = 100 * 10**6
+MOST_UNPACKED_BYTES = 50 * 10**6
 MOST_ROWS = 20_000
+MOST_COLUMNS = 300
 LONGEST_VALUE = 200
 HEADER_WITHIN_ROWS = 30
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -64,7 +66,7 @@ def read_sheet(content: bytes) -> Sheet:
         raise TooLarge(f"A clinical sheet can be up to {MOST_BYTES // 10**6} MB.")
     is_workbook = content.startswith(WORKBOOK_SIGNATURES)
     tables = _worksheets(content) if is_workbook else _csv_readings(content)
-    sheets = [sheet for table in tables if (sheet := _under_header(table))]
+    sheets = [sheet for table in tables if (sheet := _under_header(table, not is_workbook))]
     if not sheets:
         raise BadInput(
             'No header row was found. The sheet needs a "Patient" column, '
@@ -79,27 +81,33 @@ def read_sheet(content: bytes) -> Sheet:
 
 def _worksheets(content: bytes) -> list[Table]:
     try:
-        if zipfile.is_zipfile(io.BytesIO(content)):
-            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
-            if sum(member.file_size for member in members) > MOST_UNPACKED_BYTES:
-                raise TooLarge("This workbook is too large. Save the patient list by itself.")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
-        return [
-            [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
-            for sheet in sheets
-        ]
-    except (CalamineError, zipfile.BadZipFile):
-        raise BadInput("This workbook is damaged or has a password.") from None
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        if sum(member.file_size for member in members) > MOST_UNPACKED_BYTES:
+            raise TooLarge("This workbook is too large. Save the patient list by itself.")
+        book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        return [list(_worksheet_rows(sheet)) for sheet in book.worksheets]
+    except BadInput:
+        raise
+    except Exception:
+        # openpyxl passes on whatever its zip and XML readers raise.
+        raise BadInput("This workbook is damaged or has a password. Save it as .xlsx.") from None
+
+
+def _worksheet_rows(sheet: Any) -> Iterator[list[str]]:
+    # Some programs state a wrong size, and formatting alone can stretch it to a million rows.
+    sheet.reset_dimensions()
+    for row in sheet.iter_rows(values_only=True):
+        cells = row[:MOST_COLUMNS]
+        yield [_text(cell) for cell in cells] if any(cell is not None for cell in cells) else []
 
 
 def _csv_readings(content: bytes) -> Iterator[Table]:
     """The file as split by each separator. Only the right one yields our header."""
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    text = text_of(content)
     if text is None:
         raise BadInput("This file is neither CSV text nor an Excel workbook.")
     for separator in ",;\t|":
-        lines = io.StringIO(str(text), newline="")
+        lines = io.StringIO(text, newline="")
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
             yield [[_text(cell) for cell in row] for row in reader]
@@ -110,15 +118,16 @@ def _csv_readings(content: bytes) -> Iterator[Table]:
 def _text(cell: object) -> str:
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
+    text = unicodedata.normalize("NFKC", "" if cell is None else str(cell))
+    return " ".join(re.sub(r"[\x00-\x1f]", " ", text).split())
 
 
-def _under_header(table: Table) -> Sheet | None:
+def _under_header(table: Table, is_csv: bool) -> Sheet | None:
     for position, header in enumerate(islice(table, HEADER_WITHIN_ROWS)):
         columns = _columns(header)
         if "patient" in columns and len(columns) > 1:
             ignored = sum(map(bool, header)) - len(columns)
-            return Sheet(list(_rows(table, position, columns)), ignored)
+            return Sheet(list(_rows(table, position, columns, is_csv)), ignored)
     return None
 
 
@@ -139,7 +148,9 @@ def _columns(header: list[str]) -> dict[str, int]:
     return columns
 
 
-def _rows(table: Table, header_at: int, columns: dict[str, int]) -> Iterator[SheetRow]:
+def _rows(
+    table: Table, header_at: int, columns: dict[str, int], is_csv: bool
+) -> Iterator[SheetRow]:
     header = table[header_at]
     body = [
         (number, cells)
@@ -149,7 +160,7 @@ def _rows(table: Table, header_at: int, columns: dict[str, int]) -> Iterator[She
     if len(body) > MOST_ROWS:
         raise TooLarge(f"A clinical sheet can have up to {MOST_ROWS:,} rows.")
     for number, cells in body:
-        if any(cells[len(header) :]):
+        if is_csv and any(cells[len(header) :]):
             raise BadInput(f"Row {number} has more cells than the header. Is a quote missing?")
         values = {name: cells[at] if at < len(cells) else "" for name, at in columns.items()}
         if max(map(len, values.values())) > LONGEST_VALUE:

@@ -112,7 +112,7 @@ class MergeForm(forms.Form):
 class ClinicalSheetForm(forms.Form):
     sheet = forms.FileField(
         label="CSV or Excel file",
-        widget=forms.FileInput(attrs={"accept": ".csv,.tsv,.txt,.xlsx,.xls,.ods"}),
+        widget=forms.FileInput(attrs={"accept": ".csv,.tsv,.txt,.xlsx"}),
     )
     add_patients = forms.BooleanField(
         required=False, label="Also add patients who have no recording yet"

@@ -2,11 +2,11 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
-# Label Studio's editor writes inline styles and paints on blob and data images.
+# Label Studio's editor writes inline styles and reads blob and data images.
 CONTENT_SECURITY_POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
-    "font-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; "
-    "frame-ancestors 'none'"
+    "connect-src 'self' blob:; font-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
 )
 
 Handler = Callable[[HttpRequest], HttpResponse]

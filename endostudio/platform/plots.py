@@ -3,7 +3,7 @@
 import io
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 ACCENT, WARN, QUIET, LINE = "#5fd4c4", "#f2c464", "#9fb0bb", "#2b3943"
 
-_STYLE = {
+_STYLE: Any = {
     "axes.edgecolor": LINE,
     "axes.labelcolor": QUIET,
     "axes.spines.right": False,

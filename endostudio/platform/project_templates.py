@@ -1,4 +1,4 @@
-"""What a new project can start from. A code means the same in every institution: never reuse one."""
+"""What a new project can start from. A code means the same everywhere: never reuse one."""
 
 from dataclasses import dataclass, field
 

@@ -5,7 +5,7 @@ from tests.support.hospital import PASSWORD
 from tests.support.pages import sign_in
 from tests.support.site import launch_chromium
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 30_000
 
 
 @pytest.fixture(scope="session")
@@ -24,11 +24,15 @@ def new_page(chromium):
 
     def watch(page):
         page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+        page.on(
+            "console", lambda said: "Content Security" in said.text and faults.append(said.text)
+        )
         page.on("dialog", lambda dialog: dialog.accept())
 
     def open_page(base_url, width=1280, height=800):
-        context = chromium.new_context(base_url=base_url, viewport={"width": width, "height": height})
+        context = chromium.new_context(
+            base_url=base_url, viewport={"width": width, "height": height}
+        )
         context.set_default_timeout(PATIENCE_MS)
         context.on("page", watch)
         contexts.append(context)

@@ -35,7 +35,9 @@ def launch_chromium(playwright):
 class Site:
     def __init__(self, folder, verb="serve", **settings):
         self.data_dir, self.log = folder / "data", folder / "log.txt"
-        environment = os.environ | {f"ENDOSTUDIO_{name}": str(value) for name, value in settings.items()}
+        environment = os.environ | {
+            f"ENDOSTUDIO_{name}": str(value) for name, value in settings.items()
+        }
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command(verb, "--data-dir", self.data_dir, "--port", 0),

@@ -5,186 +5,491 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('ingest', '0001_initial'),
-        ('platform', '0001_initial'),
+        ("ingest", "0001_initial"),
+        ("platform", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Review',
+            name="Review",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('decision', models.CharField(choices=[('accept', 'Accepted'), ('correct', 'Corrected'), ('return', 'Returned'), ('exclude', 'Excluded')], max_length=8)),
-                ('comment', models.TextField(blank=True)),
-                ('shapes', models.JSONField(default=list)),
-                ('basis', models.JSONField()),
-                ('frame', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='reviews', to='ingest.frame')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('reviewer', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='platform.member')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "decision",
+                    models.CharField(
+                        choices=[
+                            ("accept", "Accepted"),
+                            ("correct", "Corrected"),
+                            ("return", "Returned"),
+                            ("exclude", "Excluded"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("comment", models.TextField(blank=True)),
+                ("shapes", models.JSONField(default=list)),
+                ("basis", models.JSONField()),
+                (
+                    "frame",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="reviews",
+                        to="ingest.frame",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "reviewer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="platform.member",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Annotation',
+            name="Annotation",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('is_correction', models.BooleanField(default=False)),
-                ('author', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='annotations', to='platform.member')),
-                ('frame', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='annotations', to='ingest.frame')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('returned_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotation.review')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("is_correction", models.BooleanField(default=False)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="annotations",
+                        to="platform.member",
+                    ),
+                ),
+                (
+                    "frame",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="annotations",
+                        to="ingest.frame",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "returned_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="annotation.review",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Version',
+            name="Version",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('number', models.PositiveIntegerField()),
-                ('shapes', models.JSONField()),
-                ('seconds', models.FloatField()),
-                ('assisted', models.BooleanField()),
-                ('key', models.UUIDField()),
-                ('sequence', models.PositiveIntegerField()),
-                ('conflicted', models.BooleanField(default=False)),
-                ('annotation', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='versions', to='annotation.annotation')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("number", models.PositiveIntegerField()),
+                ("shapes", models.JSONField()),
+                ("seconds", models.FloatField()),
+                ("assisted", models.BooleanField()),
+                ("key", models.UUIDField()),
+                ("sequence", models.PositiveIntegerField()),
+                ("conflicted", models.BooleanField(default=False)),
+                (
+                    "annotation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions",
+                        to="annotation.annotation",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['number'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["number"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Proposal',
+            name="Proposal",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('shape', models.JSONField()),
-                ('superseded', models.BooleanField(default=False)),
-                ('frame', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='proposals', to='ingest.frame')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('only_for', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='platform.member')),
-                ('carried_from', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotation.version')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("shape", models.JSONField()),
+                ("superseded", models.BooleanField(default=False)),
+                (
+                    "frame",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="proposals",
+                        to="ingest.frame",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "only_for",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="platform.member",
+                    ),
+                ),
+                (
+                    "carried_from",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="annotation.version",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.AddField(
-            model_name='annotation',
-            name='current',
-            field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotation.version'),
+            model_name="annotation",
+            name="current",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="annotation.version",
+            ),
         ),
         migrations.CreateModel(
-            name='Assignment',
+            name="Assignment",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('member', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='platform.member')),
-                ('patient', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='platform.patient')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='platform.project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assignments",
+                        to="platform.member",
+                    ),
+                ),
+                (
+                    "patient",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assignments",
+                        to="platform.patient",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assignments",
+                        to="platform.project",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
-                'base_manager_name': 'objects',
-                'constraints': [models.UniqueConstraint(models.F('project'), models.F('patient'), models.F('member'), name='one_assignment_each')],
+                "abstract": False,
+                "base_manager_name": "objects",
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("project"),
+                        models.F("patient"),
+                        models.F("member"),
+                        name="one_assignment_each",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Claim',
+            name="Claim",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('expires_at', models.DateTimeField()),
-                ('skipped', models.BooleanField(default=False)),
-                ('frame', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='claims', to='ingest.frame')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('member', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='claims', to='platform.member')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("expires_at", models.DateTimeField()),
+                ("skipped", models.BooleanField(default=False)),
+                (
+                    "frame",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="claims",
+                        to="ingest.frame",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="claims",
+                        to="platform.member",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
-                'base_manager_name': 'objects',
-                'constraints': [models.UniqueConstraint(models.F('frame'), models.F('member'), name='one_claim_each')],
+                "abstract": False,
+                "base_manager_name": "objects",
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("frame"), models.F("member"), name="one_claim_each"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Draft',
+            name="Draft",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('is_correction', models.BooleanField(default=False)),
-                ('key', models.UUIDField()),
-                ('sequence', models.PositiveIntegerField()),
-                ('base_version', models.PositiveIntegerField()),
-                ('results', models.JSONField()),
-                ('seconds', models.FloatField()),
-                ('saved_at', models.DateTimeField(auto_now=True)),
-                ('author', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='drafts', to='platform.member')),
-                ('frame', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='drafts', to='ingest.frame')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("is_correction", models.BooleanField(default=False)),
+                ("key", models.UUIDField()),
+                ("sequence", models.PositiveIntegerField()),
+                ("base_version", models.PositiveIntegerField()),
+                ("results", models.JSONField()),
+                ("seconds", models.FloatField()),
+                ("saved_at", models.DateTimeField(auto_now=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="drafts",
+                        to="platform.member",
+                    ),
+                ),
+                (
+                    "frame",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="drafts",
+                        to="ingest.frame",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['saved_at'],
-                'abstract': False,
-                'base_manager_name': 'objects',
-                'constraints': [models.UniqueConstraint(models.F('frame'), models.F('author'), models.F('key'), name='one_draft_per_key')],
+                "ordering": ["saved_at"],
+                "abstract": False,
+                "base_manager_name": "objects",
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("frame"),
+                        models.F("author"),
+                        models.F("key"),
+                        name="one_draft_per_key",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='FrameState',
+            name="FrameState",
             fields=[
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('frame', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='state', serialize=False, to='ingest.frame')),
-                ('released', models.BooleanField(default=True)),
-                ('status', models.CharField(choices=[('open', 'To annotate'), ('returned', 'Returned'), ('review', 'To review'), ('agreed', 'Agreed'), ('excluded', 'Excluded')], default='open', max_length=8)),
-                ('answers', models.PositiveSmallIntegerField(default=0)),
-                ('near_duplicate', models.BooleanField(default=False)),
-                ('agreement', models.FloatField(null=True)),
-                ('reviewed', models.BooleanField(default=False)),
-                ('shapes', models.JSONField(default=list)),
-                ('stale', models.BooleanField(default=False)),
-                ('labels', models.JSONField(default=list)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('patient', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='platform.patient')),
-                ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='platform.project')),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "frame",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="state",
+                        serialize=False,
+                        to="ingest.frame",
+                    ),
+                ),
+                ("released", models.BooleanField(default=True)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "To annotate"),
+                            ("returned", "Returned"),
+                            ("review", "To review"),
+                            ("agreed", "Agreed"),
+                            ("excluded", "Excluded"),
+                        ],
+                        default="open",
+                        max_length=8,
+                    ),
+                ),
+                ("answers", models.PositiveSmallIntegerField(default=0)),
+                ("near_duplicate", models.BooleanField(default=False)),
+                ("agreement", models.FloatField(null=True)),
+                ("reviewed", models.BooleanField(default=False)),
+                ("shapes", models.JSONField(default=list)),
+                ("stale", models.BooleanField(default=False)),
+                ("labels", models.JSONField(default=list)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "patient",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="platform.patient",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="platform.project",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['frame_id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
-                'indexes': [models.Index(condition=models.Q(('released', True)), fields=['institution', 'project', 'status', 'near_duplicate', 'frame'], name='queue_order'), models.Index(fields=['institution', 'project', 'patient', 'status', 'answers', 'released'], name='progress_counts')],
+                "ordering": ["frame_id"],
+                "abstract": False,
+                "base_manager_name": "objects",
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("released", True)),
+                        fields=["institution", "project", "status", "near_duplicate", "frame"],
+                        name="queue_order",
+                    ),
+                    models.Index(
+                        fields=[
+                            "institution",
+                            "project",
+                            "patient",
+                            "status",
+                            "answers",
+                            "released",
+                        ],
+                        name="progress_counts",
+                    ),
+                ],
             },
         ),
         migrations.AddConstraint(
-            model_name='version',
-            constraint=models.UniqueConstraint(models.F('annotation'), models.F('number'), name='one_version_per_number'),
+            model_name="version",
+            constraint=models.UniqueConstraint(
+                models.F("annotation"), models.F("number"), name="one_version_per_number"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='version',
-            constraint=models.UniqueConstraint(models.F('annotation'), models.F('key'), models.F('sequence'), name='one_version_per_save'),
+            model_name="version",
+            constraint=models.UniqueConstraint(
+                models.F("annotation"),
+                models.F("key"),
+                models.F("sequence"),
+                name="one_version_per_save",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='annotation',
-            constraint=models.UniqueConstraint(models.F('frame'), models.F('author'), models.F('is_correction'), name='one_answer_each'),
+            model_name="annotation",
+            constraint=models.UniqueConstraint(
+                models.F("frame"),
+                models.F("author"),
+                models.F("is_correction"),
+                name="one_answer_each",
+            ),
         ),
     ]

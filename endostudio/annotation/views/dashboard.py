@@ -64,7 +64,9 @@ def _pace(pace: statistics.Pace, axes: "Axes") -> None:
         showfliers=False,
         widths=0.5,
         medianprops={"color": ACCENT, "linewidth": 3},
-        **dict.fromkeys(["boxprops", "whiskerprops", "capprops"], {"color": QUIET}),  # noqa: RUF024
+        boxprops={"color": QUIET},
+        whiskerprops={"color": QUIET},
+        capprops={"color": QUIET},
     )
     axes.set_xlim(left=0)
     axes.set_xlabel("Seconds a frame")

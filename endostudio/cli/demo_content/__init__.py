@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from endostudio.cli.demo_content import annotations, recordings
+from endostudio.cli.demo_content import annotations, datasets, recordings
 from endostudio.cli.demo_content.people import Hospital, create_administrator, create_hospital
 from endostudio.platform.models import Institution
 from endostudio.platform.tenancy import scope
@@ -19,12 +19,14 @@ def populate(progress: Progress) -> dict[str, Any]:
     administrator = create_administrator()
     hospitals = [create_hospital(name, domain) for name, domain in HOSPITALS.items()]
     _fill(hospitals, progress)
+    progress("Freezing and sharing datasets", 1)
+    datasets.freeze_and_share(*hospitals)
     institutions = [{"name": one.institution.name, "users": one.accounts} for one in hospitals]
     return {"institutions": institutions, "administrator": administrator}
 
 
 def _fill(hospitals: list[Hospital], progress: Progress) -> None:
-    cases = []
+    cases: list[recordings.Case] = []
     for hospital, plan in zip(hospitals, recordings.PLANS, strict=True):
         with scope(hospital.institution):
             for wish in plan:

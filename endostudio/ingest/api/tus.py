@@ -46,7 +46,7 @@ class Uploads(Readable):
         response["Tus-Max-Size"] = settings.MAX_UPLOAD_BYTES
         return response
 
-    def options(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+    def options(self, request: Any, *args: Any, **kwargs: Any) -> Response:
         return Response(status=204)
 
     @extend_schema(

@@ -5,128 +5,377 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('platform', '0001_initial'),
+        ("platform", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Recording',
+            name="Recording",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('site', models.CharField(choices=[('larynx', 'Larynx'), ('hypopharynx', 'Hypopharynx'), ('oropharynx', 'Oropharynx'), ('oral-cavity', 'Oral cavity'), ('nasopharynx', 'Nasopharynx'), ('nasal-cavity', 'Nasal cavity'), ('other', 'Other')], max_length=20)),
-                ('is_video', models.BooleanField()),
-                ('duration_s', models.FloatField(default=0)),
-                ('damage', models.TextField(blank=True)),
-                ('why_no_frames', models.TextField(blank=True)),
-                ('revision', models.PositiveIntegerField(default=1)),
-                ('is_confirmed', models.BooleanField(default=False)),
-                ('confirmed_at', models.DateTimeField(null=True)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('patient', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='recordings', to='platform.patient')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='recordings', to='platform.project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "site",
+                    models.CharField(
+                        choices=[
+                            ("larynx", "Larynx"),
+                            ("hypopharynx", "Hypopharynx"),
+                            ("oropharynx", "Oropharynx"),
+                            ("oral-cavity", "Oral cavity"),
+                            ("nasopharynx", "Nasopharynx"),
+                            ("nasal-cavity", "Nasal cavity"),
+                            ("other", "Other"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("is_video", models.BooleanField()),
+                ("duration_s", models.FloatField(default=0)),
+                ("damage", models.TextField(blank=True)),
+                ("why_no_frames", models.TextField(blank=True)),
+                ("revision", models.PositiveIntegerField(default=1)),
+                ("is_confirmed", models.BooleanField(default=False)),
+                ("confirmed_at", models.DateTimeField(null=True)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "patient",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="recordings",
+                        to="platform.patient",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="recordings",
+                        to="platform.project",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Upload',
+            name="Upload",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('site', models.CharField(choices=[('larynx', 'Larynx'), ('hypopharynx', 'Hypopharynx'), ('oropharynx', 'Oropharynx'), ('oral-cavity', 'Oral cavity'), ('nasopharynx', 'Nasopharynx'), ('nasal-cavity', 'Nasal cavity'), ('other', 'Other')], max_length=20)),
-                ('length', models.BigIntegerField()),
-                ('state', models.CharField(choices=[('receiving', 'Receiving'), ('ingesting', 'Ingesting'), ('done', 'Done'), ('duplicate', 'Duplicate')], default='receiving', max_length=10)),
-                ('checksum', models.CharField(blank=True, db_index=True, max_length=64)),
-                ('has_original', models.BooleanField(default=True)),
-                ('analysis_key', models.CharField(blank=True, max_length=200)),
-                ('video_key', models.CharField(blank=True, max_length=200)),
-                ('masks', models.JSONField(default=list)),
-                ('cuts', models.JSONField(default=list)),
-                ('edits_pending', models.BooleanField(default=False)),
-                ('duplicate_of', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='ingest.upload')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='platform.job')),
-                ('patient', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='uploads', to='platform.patient')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='uploads', to='platform.project')),
-                ('recording', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='uploads', to='ingest.recording')),
-                ('sender', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, to='platform.member')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "site",
+                    models.CharField(
+                        choices=[
+                            ("larynx", "Larynx"),
+                            ("hypopharynx", "Hypopharynx"),
+                            ("oropharynx", "Oropharynx"),
+                            ("oral-cavity", "Oral cavity"),
+                            ("nasopharynx", "Nasopharynx"),
+                            ("nasal-cavity", "Nasal cavity"),
+                            ("other", "Other"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("length", models.BigIntegerField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("receiving", "Receiving"),
+                            ("ingesting", "Ingesting"),
+                            ("done", "Done"),
+                            ("duplicate", "Duplicate"),
+                        ],
+                        default="receiving",
+                        max_length=10,
+                    ),
+                ),
+                ("checksum", models.CharField(blank=True, db_index=True, max_length=64)),
+                ("has_original", models.BooleanField(default=True)),
+                ("analysis_key", models.CharField(blank=True, max_length=200)),
+                ("video_key", models.CharField(blank=True, max_length=200)),
+                ("masks", models.JSONField(default=list)),
+                ("cuts", models.JSONField(default=list)),
+                ("edits_pending", models.BooleanField(default=False)),
+                (
+                    "duplicate_of",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="ingest.upload",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="platform.job",
+                    ),
+                ),
+                (
+                    "patient",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="uploads",
+                        to="platform.patient",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="uploads",
+                        to="platform.project",
+                    ),
+                ),
+                (
+                    "recording",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="uploads",
+                        to="ingest.recording",
+                    ),
+                ),
+                (
+                    "sender",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, to="platform.member"
+                    ),
+                ),
             ],
             options={
-                'ordering': ['id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='DeviceProfile',
+            name="DeviceProfile",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('name', models.CharField(max_length=80)),
-                ('masks', models.JSONField(default=list)),
-                ('is_default', models.BooleanField(default=False)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("name", models.CharField(max_length=80)),
+                ("masks", models.JSONField(default=list)),
+                ("is_default", models.BooleanField(default=False)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['name'],
-                'abstract': False,
-                'base_manager_name': 'objects',
-                'constraints': [models.UniqueConstraint(models.F('institution'), models.F('name'), name='one_profile_per_name')],
+                "ordering": ["name"],
+                "abstract": False,
+                "base_manager_name": "objects",
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("institution"), models.F("name"), name="one_profile_per_name"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='QualityCorrection',
+            name="QualityCorrection",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('index', models.PositiveIntegerField()),
-                ('predicted', models.CharField(choices=[('informative', 'Informative'), ('blurred', 'Blurred'), ('specular', 'Saliva or glare'), ('underexposed', 'Too dark')], max_length=12)),
-                ('quality', models.CharField(choices=[('informative', 'Informative'), ('blurred', 'Blurred'), ('specular', 'Saliva or glare'), ('underexposed', 'Too dark')], max_length=12)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to='platform.member')),
-                ('upload', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='corrections', to='ingest.upload')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("index", models.PositiveIntegerField()),
+                (
+                    "predicted",
+                    models.CharField(
+                        choices=[
+                            ("informative", "Informative"),
+                            ("blurred", "Blurred"),
+                            ("specular", "Saliva or glare"),
+                            ("underexposed", "Too dark"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "quality",
+                    models.CharField(
+                        choices=[
+                            ("informative", "Informative"),
+                            ("blurred", "Blurred"),
+                            ("specular", "Saliva or glare"),
+                            ("underexposed", "Too dark"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, to="platform.member"
+                    ),
+                ),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="corrections",
+                        to="ingest.upload",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
-                'base_manager_name': 'objects',
-                'constraints': [models.UniqueConstraint(models.F('upload'), models.F('index'), name='one_correction_per_frame')],
+                "abstract": False,
+                "base_manager_name": "objects",
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("upload"), models.F("index"), name="one_correction_per_frame"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Frame',
+            name="Frame",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('index', models.PositiveIntegerField()),
-                ('time_s', models.FloatField()),
-                ('width', models.PositiveIntegerField()),
-                ('height', models.PositiveIntegerField()),
-                ('modality', models.CharField(choices=[('nbi', 'NBI'), ('wl', 'White light')], max_length=3)),
-                ('quality', models.CharField(choices=[('informative', 'Informative'), ('blurred', 'Blurred'), ('specular', 'Saliva or glare'), ('underexposed', 'Too dark')], max_length=12)),
-                ('embedding', models.BinaryField()),
-                ('image_key', models.CharField(max_length=200)),
-                ('thumbnail_key', models.CharField(max_length=200)),
-                ('sha256', models.CharField(max_length=64)),
-                ('status', models.CharField(choices=[('selected', 'Selected'), ('added', 'Added'), ('dropped', 'Dropped'), ('unselected', 'Unselected'), ('cut', 'Cut')], max_length=10)),
-                ('has_work', models.BooleanField(default=False)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='frames', to='platform.project')),
-                ('recording', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='frames', to='ingest.recording')),
-                ('upload', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='frames', to='ingest.upload')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("index", models.PositiveIntegerField()),
+                ("time_s", models.FloatField()),
+                ("width", models.PositiveIntegerField()),
+                ("height", models.PositiveIntegerField()),
+                (
+                    "modality",
+                    models.CharField(choices=[("nbi", "NBI"), ("wl", "White light")], max_length=3),
+                ),
+                (
+                    "quality",
+                    models.CharField(
+                        choices=[
+                            ("informative", "Informative"),
+                            ("blurred", "Blurred"),
+                            ("specular", "Saliva or glare"),
+                            ("underexposed", "Too dark"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("embedding", models.BinaryField()),
+                ("image_key", models.CharField(max_length=200)),
+                ("thumbnail_key", models.CharField(max_length=200)),
+                ("sha256", models.CharField(max_length=64)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("selected", "Selected"),
+                            ("added", "Added"),
+                            ("dropped", "Dropped"),
+                            ("unselected", "Unselected"),
+                            ("cut", "Cut"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("has_work", models.BooleanField(default=False)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="frames",
+                        to="platform.project",
+                    ),
+                ),
+                (
+                    "recording",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="frames",
+                        to="ingest.recording",
+                    ),
+                ),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="frames",
+                        to="ingest.upload",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['upload_id', 'index'],
-                'abstract': False,
-                'base_manager_name': 'objects',
-                'constraints': [models.UniqueConstraint(models.F('upload'), models.F('index'), name='one_frame_per_index')],
+                "ordering": ["upload_id", "index"],
+                "abstract": False,
+                "base_manager_name": "objects",
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("upload"), models.F("index"), name="one_frame_per_index"
+                    )
+                ],
             },
         ),
     ]

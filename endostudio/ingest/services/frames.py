@@ -126,7 +126,7 @@ def apply_selection(upload: Upload, chosen: Collection[int], why_no_frames: str)
 
 
 def _selection_changed(upload: Upload, why_no_frames: str) -> None:
-    recording = Recording.objects.filter(pk=upload.recording_id)
+    recording = Recording.objects.filter(uploads=upload)
     recording.update(revision=F("revision") + 1, why_no_frames=why_no_frames)
     frames_changed.send(Recording, recording=recording.get())
 

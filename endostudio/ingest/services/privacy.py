@@ -110,7 +110,7 @@ def _render_again(run: JobRun, upload: Upload, start: float, end: float) -> None
         latest.edits_pending = edits_of(latest) != edits_of(upload)
         latest.video_key = rendered.video_key
         latest.save()
-        Recording.objects.filter(pk=upload.recording_id).update(revision=F("revision") + 1)
+        Recording.objects.filter(uploads=upload).update(revision=F("revision") + 1)
 
 
 @transaction.atomic

@@ -102,7 +102,11 @@ def _store_still(folder: str, image: Path) -> dict[str, str]:
 
 
 def create_frames(upload: Upload, analysis: Analysis, rendered: Rendered) -> None:
-    Frame.objects.bulk_create(
+    Frame.objects.bulk_create(frames_of(upload, analysis, rendered))
+
+
+def frames_of(upload: Upload, analysis: Analysis, rendered: Rendered) -> Iterator[Frame]:
+    return (
         Frame(
             project_id=upload.project_id,
             recording=upload.recording,

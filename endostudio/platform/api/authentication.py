@@ -49,8 +49,8 @@ def _member(institution: Institution, **conditions: Any) -> Member | None:
         return members.filter(is_active=True, user__is_active=True, **conditions).first()
 
 
-class DocumentedToken(TokenScheme):  # type: ignore[no-untyped-call]
-    target_class = MemberTokenAuthentication
+class DocumentedToken(TokenScheme):
+    target_class = f"{__name__}.MemberTokenAuthentication"
     name = "token"
     priority = 1
 

@@ -4,15 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('platform', '0001_initial'),
+        ("platform", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='patient',
-            name='split',
-            field=models.CharField(blank=True, choices=[('train', 'Training'), ('val', 'Validation'), ('test', 'Test')], editable=False, max_length=5),
+            model_name="patient",
+            name="split",
+            field=models.CharField(
+                blank=True,
+                choices=[("train", "Training"), ("val", "Validation"), ("test", "Test")],
+                editable=False,
+                max_length=5,
+            ),
         ),
     ]

@@ -1,18 +1,16 @@
 """The files of an input, by name. Readers reach the disk only through this list."""
 
 import itertools
-import math
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-
-from charset_normalizer import from_bytes
 
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats.model import Split
 from endostudio.vision.formats.readers import archive
 from endostudio.vision.formats.readers.archive import ImportLimits
 from endostudio.vision.formats.readers.paths import is_image, is_image_folder, is_mask_folder, tidy
+from endostudio.vision.text import text_of
 
 
 class Files:
@@ -70,13 +68,10 @@ class Files:
     def _decoded(self, file: Path) -> str:
         if file.stat().st_size > (most := self.limits.max_document_bytes):
             raise BadInput(f"An annotation file is larger than the limit of {most:,} bytes.")
-        encodings = ["utf_8", "utf_16", "cp1252"]
-        readings = from_bytes(file.read_bytes(), cp_isolation=encodings, threshold=math.inf)
-        # The library's own ranking can take valid UTF-8 with a little Chinese in it for cp1252.
-        text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
+        text = text_of(file.read_bytes())
         if text is None:
             raise BadInput("An annotation file is not text.")
-        return str(text)
+        return text
 
 
 def _is_hidden(name: str) -> bool:

@@ -7,8 +7,9 @@ const TOOL_NAMES = {
   eraser: "EraserTool",
   box: "RectangleTool",
   point: "KeyPointTool",
-  select: "MoveTool",
-  assist: "MoveTool",
+  // With no label armed it draws nothing, and lets the points of a selected shape be dragged.
+  select: "PolygonTool",
+  assist: "PolygonTool",
 };
 const REGION_CONTROLS = {
   polygonregion: "polygon",
@@ -60,7 +61,8 @@ export class Canvas {
       if (image.currentImageEntity?.error) throw new Error("The picture could not be shown.");
       await nextPaint();
     }
-    this.#annotation.history.onUpdate(() => this.onChange());
+    // mobx-state-tree's onSnapshot, which the bundle does not export.
+    this.#annotation.areas.$treenode.onSnapshot(() => this.onChange());
   }
 
   #remember(results) {

@@ -1,5 +1,5 @@
 // The editor page: one frame after another, with no page load between them.
-import { api, send } from "../../platform/api.js";
+import { api } from "../../platform/api.js";
 import { stopClip, toggleClip } from "./clip.js";
 import * as panel from "./panel.js";
 import { Drafts, Sitting } from "./saving.js";
@@ -20,8 +20,8 @@ let busy = true;
 
 // The picture is fetched with its frame, so that the switch waits for nothing.
 async function withPicture(frame) {
-  const picture = await (await send("GET", frame.image)).blob();
-  return { frame, imageUrl: URL.createObjectURL(picture) };
+  const picture = await fetch(frame.image);
+  return { frame, imageUrl: URL.createObjectURL(await picture.blob()) };
 }
 
 async function fetchNext() {

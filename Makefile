@@ -1,0 +1,45 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+INSTALLED := .venv/installed
+# Checks load Django's settings, which would otherwise create the real data folder.
+SCRATCH := ENDOSTUDIO_DATA_DIR=.venv/scratch-data
+
+.PHONY: run test lint format browser requirements
+
+run: $(INSTALLED)
+	$(BIN)/endostudio demo --data-dir .demo --port $(PORT)
+
+test: $(INSTALLED) browser
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(SCRATCH) $(BIN)/mypy
+	$(BIN)/lint-imports
+	$(SCRATCH) $(BIN)/python manage.py makemigrations --check --dry-run
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+$(INSTALLED): pyproject.toml requirements.txt hatch_build.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+# The system's Chromium if there is one; else Debian's, as root; else Playwright's own.
+browser: $(INSTALLED)
+	@[ -n "$$(which $$CHROMIUM chromium chromium-browser google-chrome 2>/dev/null)" ] \
+	|| { [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ] \
+	     && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
+	|| $(BIN)/playwright install chromium
+
+# Pins the newest versions that pyproject.toml allows.
+requirements:
+	$(PYTHON) -m venv --clear .venv/pinning
+	.venv/pinning/bin/pip install --quiet ".[dev]"
+	.venv/pinning/bin/pip freeze --exclude endostudio > requirements.txt
+	rm -r .venv/pinning

@@ -1,0 +1,132 @@
+import pytest
+
+from endostudio.annotation.models import FrameState
+from endostudio.annotation.selectors import answers_on, basis_of
+from endostudio.annotation.services import answers, queue, reviews
+from endostudio.annotation.services.states import agreed_shapes
+from endostudio.platform.errors import Conflict
+from endostudio.platform.services.labels import merge_label
+from endostudio.platform.services.projects import update_project
+from endostudio.vision.errors import BadInput
+from endostudio.vision.shapes import mask_of
+from tests.support.hospital import SIZE
+
+
+@pytest.fixture
+def frame(hospital):
+    return hospital.frames(1)[0]
+
+
+@pytest.fixture
+def raters(hospital):
+    hospital.project = update_project(hospital.project, raters=3)
+    return [hospital.annotator, hospital.member("second"), hospital.member("third")]
+
+
+@pytest.fixture
+def disputed(hospital, frame, raters):
+    for rater, left in zip(raters, (20, 22, 120), strict=True):
+        hospital.answer(frame, hospital.square(left), by=rater)
+    return frame
+
+
+def outcome(frame):
+    state = FrameState.objects.get(frame=frame)
+    return state.status, agreed_shapes(state)
+
+
+def decide(hospital, frame, decision, **details):
+    return reviews.decide(
+        frame, hospital.reviewer, decision, basis_of(answers_on(frame)), **details
+    )
+
+
+def test_unanswered_is_not_a_negative(hospital, frame):
+    assert outcome(frame) == ("open", None)
+    hospital.answer(frame)
+    assert outcome(frame) == ("agreed", [])
+    hospital.answer(frame, hospital.square())
+    assert outcome(frame) == ("agreed", [hospital.square()])
+
+
+def test_three_raters_give_their_pixel_majority(hospital, frame, raters):
+    for rater, left in zip(raters, (20, 24, 28), strict=True):
+        assert outcome(frame) == ("open", None)
+        hospital.answer(frame, hospital.square(left), by=rater)
+    (majority,) = outcome(frame)[1]
+    assert (mask_of(majority, SIZE) == mask_of(hospital.square(24), SIZE)).all()
+
+
+def test_an_unplanned_second_answer_is_never_silently_ignored(hospital, frame):
+    hospital.answer(frame, hospital.square())
+    hospital.answer(frame, by=hospital.reviewer)
+    assert outcome(frame) == ("review", None)
+
+
+def test_a_reviewer_accepts_one_answer_or_excludes(hospital, disputed):
+    assert outcome(disputed) == ("review", None)
+    decide(hospital, disputed, "accept", annotation=answers_on(disputed).last())
+    assert outcome(disputed) == ("agreed", [hospital.square(120)])
+    decide(hospital, disputed, "exclude")
+    assert outcome(disputed) == ("excluded", None)
+
+
+def test_a_correction_stands_until_a_rater_changes_their_answer(hospital, disputed, raters):
+    corrected = [hospital.square(60)]
+    sitting = answers.Sitting(is_correction=True)
+    reviews.correct(
+        disputed, hospital.reviewer, corrected, False, sitting, basis_of(answers_on(disputed))
+    )
+    assert outcome(disputed) == ("agreed", corrected)
+    hospital.answer(disputed, hospital.square(21), by=raters[2])
+    assert outcome(disputed) == ("review", None)
+
+
+def test_a_returned_answer_goes_back_to_its_author_with_the_comment(hospital, disputed, raters):
+    with pytest.raises(BadInput, match="comment"):
+        decide(hospital, disputed, "return")
+    decide(
+        hospital, disputed, "return", annotation=answers_on(disputed).last(), comment="Wrong fold"
+    )
+    assert outcome(disputed) == ("returned", None)
+    assert [queue.hand_out(hospital.project, rater) for rater in raters] == [[], [], [disputed.pk]]
+    assert (
+        "Wrong fold" in hospital.api(raters[2]).get(f"/api/v1/editor/{disputed.pk}/").data["notice"]
+    )
+    hospital.answer(disputed, hospital.square(21), by=raters[2])
+    assert outcome(disputed) == ("review", None)
+
+
+def test_a_decision_on_answers_that_have_changed_is_refused(hospital, disputed, raters):
+    seen = basis_of(answers_on(disputed))
+    hospital.answer(disputed, by=raters[0])
+    with pytest.raises(Conflict):
+        reviews.decide(disputed, hospital.reviewer, "accept", seen)
+
+
+def test_a_merge_settles_a_dispute_about_the_label_at_once(hospital, frame):
+    hospital.answer(frame, hospital.square(label=0))
+    hospital.answer(frame, hospital.square(label=1), by=hospital.admin)
+    assert outcome(frame) == ("review", None)
+    merge_label(hospital.labels[1], hospital.labels[0])
+    assert [shape.label for shape in outcome(frame)[1]] == [hospital.labels[0].pk]
+
+
+def test_changed_rules_apply_to_earlier_answers(hospital, frame):
+    hospital.answer(frame)
+    update_project(hospital.project, review_all=True)
+    hospital.work()
+    assert outcome(frame) == ("review", None)
+
+
+def test_raters_work_blind(hospital, frame, raters):
+    hospital.answer(frame, hospital.square(33), by=raters[0])
+    patient = hospital.url("patient", hospital.project.pk, frame.recording.patient_id)
+    assert "M33.0" in hospital.browser(raters[0]).get(patient).text
+    for member in (raters[1], hospital.reviewer, hospital.admin):
+        api, browser = hospital.api(member), hospital.browser(member)
+        assert api.get("/api/v1/annotations/").data["count"] == 0
+        assert api.get(f"/api/v1/editor/{frame.pk}/").data["results"] == []
+        assert "M33.0" not in browser.get(patient).text
+        for page in ("review", "correct"):
+            assert browser.get(hospital.url(page, frame.pk)).status_code in (302, 403)

@@ -1,0 +1,100 @@
+import pytest
+
+from endostudio.annotation.models import Annotation, FrameState
+from endostudio.ingest.models import Recording, Upload
+from endostudio.ingest.selectors import released_frames
+from endostudio.ingest.services import privacy
+from endostudio.platform.errors import Conflict
+from endostudio.platform.models import Patient
+from endostudio.vision.encoding import write_png
+from endostudio.vision.pipeline import Box
+from tests.support.stored import files_in, pixels, video_pixels
+
+MIDDLE = Box(0.6, 0.3, 0.8, 0.45)
+
+
+def brightest_under_mask(image):
+    height, width = image.shape[:2]
+    return image[
+        int(0.33 * height) : int(0.42 * height), int(0.63 * width) : int(0.77 * width)
+    ].max()
+
+
+def test_masks_and_cuts_reach_every_stored_picture(hospital, video, settings):
+    recording, first = video.recording, video.frames.first()
+    seen, stored_before = Recording.objects.get().revision, len(files_in(settings.MEDIA_ROOT))
+    assert brightest_under_mask(pixels(first)) > 80
+    privacy.add_masks(first, [MIDDLE], False, hospital.admin)
+    privacy.add_cut(recording, 1, 1.5, hospital.admin)
+    with pytest.raises(Conflict, match="not applied yet"):
+        privacy.confirm(recording, seen, hospital.admin)
+    hospital.work()
+    with pytest.raises(Conflict, match="look again"):
+        privacy.confirm(recording, seen, hospital.admin)
+
+    played = video_pixels(video)
+    assert all(
+        brightest_under_mask(image) < 16 for image in [*played, *map(pixels, video.frames.all())]
+    )
+    assert [index for index, image in enumerate(played) if image.max() < 16] == list(range(25, 38))
+    assert {frame.status for frame in video.frames.filter(index__range=(25, 37))} == {"cut"}
+    assert len(files_in(settings.MEDIA_ROOT)) == stored_before
+
+    privacy.undo_edits(recording, hospital.admin)
+    hospital.work()
+    assert brightest_under_mask(pixels(first)) > 80
+    assert not video.frames.filter(status="cut").exists()
+
+
+def test_a_mask_after_confirming_withdraws_the_frames_and_keeps_the_work(hospital, video):
+    hospital.confirm(video.recording)
+    frame = released_frames().first()
+    version = hospital.answer(frame, hospital.square())
+    size = pixels(frame).shape
+    privacy.add_masks(frame, [MIDDLE], False, hospital.annotator)
+    assert not released_frames().exists() and not FrameState.objects.filter(released=True).exists()
+    hospital.work()
+    assert brightest_under_mask(pixels(frame)) < 16 and pixels(frame).shape == size
+    hospital.confirm(video.recording)
+    assert Annotation.objects.get().current == version
+    assert FrameState.objects.values_list("released", "status").get(pk=frame.pk) == (True, "agreed")
+    with pytest.raises(Conflict, match="original has been deleted"):
+        privacy.undo_edits(video.recording, hospital.admin)
+
+
+def test_masks_saved_for_a_recorder_cover_its_next_file(hospital, exam, tmp_path):
+    for index in (0, 1):
+        write_png(tmp_path / f"{index}.png", exam.frame(index))
+    first = hospital.ingest(tmp_path / "0.png")
+    hospital.confirm(first.recording)
+    privacy.add_masks(first.frames.get(), [MIDDLE], False, hospital.admin)
+    hospital.work()
+    privacy.save_profile(first.recording, "Theatre 2", is_default=True)
+    second = hospital.ingest(tmp_path / "1.png", "P-2")
+    assert [brightest_under_mask(pixels(upload.frames.get())) for upload in (first, second)] == [
+        0,
+        0,
+    ]
+
+
+def test_many_recordings_are_confirmed_from_one_page(hospital):
+    first, second, changed = (hospital.frames(1, confirmed=False)[0].recording for _ in range(3))
+    seen = [f"{first.pk}:1", f"{second.pk}:1", f"{changed.pk}:0"]
+    page = (
+        hospital.browser(hospital.engineer)
+        .post(hospital.url("confirm"), {"seen": seen}, follow=True)
+        .text
+    )
+    assert "Confirmed 2 recordings" in page and "changed after you opened it" in page
+    assert list(Recording.objects.filter(is_confirmed=True)) == [first, second]
+
+
+def test_only_a_recording_with_no_work_can_be_deleted(hospital, settings):
+    (worked_on,) = hospital.frames(1)
+    hospital.answer(worked_on)
+    kept = files_in(settings.MEDIA_ROOT)
+    with pytest.raises(Conflict, match="Experts have worked"):
+        privacy.delete_files(worked_on.recording, hospital.admin)
+    privacy.delete_files(hospital.frames(2, patient="Typo-1")[0].recording, hospital.admin)
+    assert files_in(settings.MEDIA_ROOT) == kept
+    assert Upload.objects.count() == Patient.objects.count() == 1

@@ -1,0 +1,95 @@
+import re
+
+import pytest
+from django.utils import timezone
+
+from endostudio.platform.models import ApiToken, Invitation, Member, User
+from endostudio.platform.services import first_start, institutions
+from endostudio.vision.errors import BadInput
+from tests.support.hospital import PASSWORD
+
+ACCOUNT = {"name": "New", "password": PASSWORD, "password_again": PASSWORD}
+
+
+def invite(hospital, email, roles=("annotator",)):
+    page = hospital.browser(hospital.admin).post(
+        hospital.url("members"), {"email": email, "roles": roles}
+    )
+    return re.search(r'value="(http[^"]+)"', page.text)[1]
+
+
+def test_an_invitation_works_once(hospital, client):
+    link = invite(hospital, "New@Example.org", ["reviewer", "engineer"])
+    assert "too common" in client.post(link, {**ACCOUNT, "password": "1234567890"}).text
+    assert client.post(link, ACCOUNT).url == hospital.url("projects")
+    assert Member.objects.get(user__email="new@example.org").roles == ["reviewer", "engineer"]
+    assert client.post(link, ACCOUNT).status_code == 404
+
+
+def test_an_invitation_expires(hospital, client):
+    link = invite(hospital, "new@example.org")
+    Invitation.objects.update(expires_at=timezone.now())
+    assert client.post(link, ACCOUNT).status_code == 404
+
+
+def test_an_invitation_never_opens_an_existing_account(hospital, other_hospital, client):
+    guest = other_hospital.annotator.user
+    link = invite(hospital, guest.email)
+    client.post(
+        link,
+        {**ACCOUNT, "password": "chosen by the inviter", "password_again": "chosen by the inviter"},
+    )
+    assert "_auth_user_id" not in client.session
+    assert User.objects.get(pk=guest.pk).check_password(PASSWORD)
+
+    client.force_login(guest)
+    client.post(link)
+    home = client.get("/").text
+    assert hospital.url("projects") in home and other_hospital.url("projects") in home
+
+
+def test_removing_a_member_ends_their_access_and_their_invitations(hospital):
+    leaver = hospital.member("leaver", "admin")
+    browser, api = hospital.browser(leaver), hospital.api(leaver)
+    institutions.invite("accomplice@example.org", ["admin"], leaver)
+    institutions.set_roles(leaver, [], by=hospital.admin)
+    assert browser.get(hospital.url("projects")).status_code == 404
+    assert api.get("/api/v1/me/").status_code == 401
+    assert not Invitation.objects.exists()
+
+
+def test_the_last_admin_stays(hospital):
+    with pytest.raises(BadInput, match="at least one admin"):
+        institutions.set_roles(hospital.admin, ["annotator"], by=hospital.admin)
+    assert Member.objects.get(pk=hospital.admin.pk).roles == ["admin"]
+
+
+def test_the_system_administrator_cannot_invite_into_a_running_institution(hospital):
+    with pytest.raises(BadInput, match="its own admin"):
+        institutions.invite_first_admin(hospital.institution, "root@example.org")
+
+
+def test_tokens_are_hashed_and_expire(hospital, client):
+    key = institutions.create_token(hospital.engineer, "script")
+    assert key not in str(ApiToken.objects.values().get())
+    headers = {"Authorization": f"Token {key}"}
+    assert client.get("/api/v1/me/", headers=headers).json()["roles"] == ["engineer"]
+    ApiToken.objects.update(expires_at=timezone.now())
+    assert client.get("/api/v1/me/", headers=headers).status_code == 401
+
+
+def test_the_set_up_link_works_once(hospital, client):
+    link = f"/setup/{first_start.setup_key()}/"
+    assert client.post(link, {**ACCOUNT, "email": "root@example.org"}).url == "/institutions/"
+    assert client.post(link, {**ACCOUNT, "email": "other@example.org"}).status_code == 404
+
+
+def test_signing_in_ignores_letter_case_and_limits_guesses(hospital, client):
+    def attempt(password):
+        return client.post("/sign-in/", {"login": "Admin@North.example", "password": password})
+
+    assert attempt(PASSWORD).status_code == 302
+    client.logout()
+    for _ in range(5):
+        attempt("a guess")
+    assert "Too many" in attempt(PASSWORD).text

@@ -1,0 +1,55 @@
+import pytest
+
+from endostudio.platform.project_templates import TEMPLATES
+from endostudio.platform.services import labels
+from endostudio.platform.services.projects import create_project
+from endostudio.vision.errors import BadInput
+
+
+def test_a_new_project_has_the_eight_laryngeal_labels(hospital):
+    created = hospital.api(hospital.admin).post("/api/v1/projects/", {"name": "New"}).data
+    assert [label["name"] for label in created["labels"]] == [
+        "Squamous cell carcinoma",
+        "Dysplasia/carcinoma in situ",
+        "Recurrent respiratory papillomatosis",
+        "Polyp",
+        "Reinke's edema",
+        "Cyst",
+        "Keratosis without atypia",
+        "Vascular lesion",
+    ]
+    assert (created["keep_modality"], created["keep_every"]) == ("any", 10)
+
+
+def test_every_template_makes_a_project_with_distinct_codes(hospital):
+    for template in TEMPLATES:
+        codes = [label.code for label in create_project(template, name=template).labels.all()]
+        assert len(set(codes)) == len(codes) > 0
+
+
+def test_no_class_index_moves(hospital):
+    first, second, third = hospital.labels[:3]
+    labels.edit_label(first, "Zzz", "#123456")
+    labels.set_retired(second, True)
+    labels.merge_label(third, first)
+    added = labels.add_label(hospital.project, "Aaa")
+    indices = dict(hospital.project.labels.values_list("pk", "class_index"))
+    assert indices == {label.pk: at for at, label in enumerate([*hospital.labels, added])}
+
+
+def test_merges_chain_and_can_be_undone(hospital):
+    first, second, third = hospital.labels[:3]
+    labels.merge_label(first, second)
+    labels.merge_label(second, third)
+    assert labels.shown_labels(hospital.project)[first.pk] == third
+    with pytest.raises(BadInput):
+        labels.merge_label(third, first)
+    labels.set_retired(first, False)
+    assert labels.shown_labels(hospital.project)[first.pk] == first
+
+
+def test_names_are_unique_in_any_letter_case(hospital):
+    with pytest.raises(BadInput, match="already"):
+        labels.add_label(hospital.project, "POLYP")
+    with pytest.raises(BadInput, match="already"):
+        create_project(name=hospital.project.name.upper())

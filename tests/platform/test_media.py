@@ -1,0 +1,64 @@
+import os
+
+import pytest
+
+from endostudio.platform import media
+from endostudio.platform.models import AuditEvent
+
+
+@pytest.fixture
+def picture(hospital):
+    (frame,) = hospital.frames(1)
+    with media.open_file(frame.image_key) as file:
+        return (
+            hospital.browser(hospital.annotator),
+            hospital.url("frame-image", frame.pk),
+            file.read(),
+        )
+
+
+@pytest.mark.parametrize(
+    ("asked", "status", "part"),
+    [
+        ("", 200, slice(None)),
+        ("bytes=0-9", 206, slice(0, 10)),
+        ("bytes=10-", 206, slice(10, None)),
+        ("bytes=-7", 206, slice(-7, None)),
+        ("bytes=5-999999", 206, slice(5, None)),
+        ("bytes=0-1,4-5", 200, slice(None)),
+        ("bytes=999999-", 416, slice(0)),
+    ],
+)
+def test_byte_ranges(picture, asked, status, part):
+    client, url, content = picture
+    response = client.get(url, headers={"Range": asked})
+    assert (response.status_code, response.getvalue()) == (status, content[part])
+
+
+def test_a_cached_picture_still_needs_access(hospital, picture):
+    client, url, _ = picture
+    first = client.get(url)
+    assert first["Cache-Control"] == "private, no-cache"
+    assert client.get(url, headers={"If-None-Match": first["ETag"]}).status_code == 304
+    hospital.annotator.is_active = False
+    hospital.annotator.save()
+    assert client.get(url, headers={"If-None-Match": first["ETag"]}).status_code == 404
+
+
+def test_a_recording_is_audited_once_however_many_pictures(hospital):
+    frames = hospital.frames(3)
+    client = hospital.browser(hospital.engineer)
+    for frame in frames:
+        client.get(hospital.url("frame-thumbnail", frame.pk))
+    viewed = AuditEvent.objects.filter(action="recording.viewed").values_list("member", "object_id")
+    assert list(viewed) == [(hospital.engineer.pk, frames[0].recording_id)]
+
+
+def test_a_cache_loses_its_oldest_files_first(hospital, tmp_path):
+    (file := tmp_path / "entry").write_bytes(bytes(10))
+    keys = [media.store(media.key_for("cache", name), file) for name in "abc"]
+    for age, key in enumerate(keys):
+        with media.local_path(key) as path:
+            os.utime(path, (age, age))
+    media.trim(media.key_for("cache"), 25)
+    assert [media.exists(key) for key in keys] == [False, True, True]
