@@ -7,7 +7,17 @@ import click
 
 from endostudio.vision.errors import BadInput
 
-COMMANDS = ("demo", "serve", "select", "deidentify", "convert", "upload", "manage", "models")
+COMMANDS = (
+    "demo",
+    "serve",
+    "select",
+    "deidentify",
+    "convert",
+    "upload",
+    "export",
+    "manage",
+    "models",
+)
 
 
 class Commands(click.Group):

@@ -1,24 +1,17 @@
 """`endostudio upload`: de-identify on this computer, and send only the cleaned files."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import click
-import requests
-from tusclient.client import TusClient
-from tusclient.exceptions import TusCommunicationError
 
+from endostudio.cli.client import Api
 from endostudio.cli.deidentify import deidentify_file
 from endostudio.cli.edit_options import Numbers, edit_options, edits_from
 from endostudio.cli.progress import progress_bar
 from endostudio.vision.errors import BadInput
 from endostudio.vision.intake import checked_pseudonym, is_clutter
-from endostudio.vision.types import Progress
-
-PIECE_BYTES = 8 * 1024 * 1024
 
 
 @click.command()
@@ -79,52 +72,3 @@ def _files_by_patient(source: Path, patient: str | None) -> Iterator[tuple[Path,
             raise BadInput("Give --patient, or put each patient's files in a folder of their own.")
         # Checked here too, so that a name given by mistake never reaches the server.
         yield path, checked_pseudonym(patient or folders[0])
-
-
-class Api:
-    def __init__(self, server: str, token: str) -> None:
-        self._root = f"{server.rstrip('/')}/api/v1/"
-        self._headers = {"Authorization": f"Token {token}"}
-
-    def project_id(self, wanted: str) -> str:
-        page: str | None = self._root + "projects/"
-        while page:
-            listed = self._get(page)
-            for project in listed["results"]:
-                if wanted.lower() in (str(project["id"]), project["name"].lower(), project["slug"]):
-                    return str(project["id"])
-            page = listed["next"]
-        raise BadInput(f"Your institution has no project “{wanted}”.")
-
-    def send(self, file: Path, metadata: dict[str, str], progress: Progress) -> None:
-        client = TusClient(self._root + "uploads/", headers=self._headers)
-        with file.open("rb") as content:
-            sender = client.uploader(
-                file_stream=content,
-                chunk_size=PIECE_BYTES,
-                metadata=metadata,
-                retries=20,
-                retry_delay=3,
-            )
-            try:
-                while sender.offset < sender.get_file_size():
-                    progress("Sending", sender.offset / sender.get_file_size())
-                    sender.upload_chunk()
-            except TusCommunicationError as error:
-                raise BadInput(_reason(error.response_content)) from None
-
-    def _get(self, url: str) -> Any:
-        try:
-            response = requests.get(url, headers=self._headers, timeout=30)
-            if not response.ok:
-                raise BadInput(_reason(response.content))
-            return response.json()
-        except requests.RequestException:
-            raise BadInput(f"No Endostudio server answers at {self._root}.") from None
-
-
-def _reason(answer: bytes | None) -> str:
-    try:
-        return f"The server refused: {json.loads(answer or b'')['detail']}"
-    except (ValueError, KeyError, TypeError):
-        return "The server did not answer as Endostudio does. Check --server, and try again."

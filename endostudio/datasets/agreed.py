@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 
 from endostudio.annotation.models import FrameState
 from endostudio.annotation.selectors import released_states
@@ -67,12 +67,22 @@ def standing_of(project: Project) -> Standing:
     return Standing(count[Status.AGREED], count[Status.OPEN], disputed, count[Status.EXCLUDED])
 
 
+def has_any(project: Project) -> bool:
+    """Whether a frame is agreed, or may turn out to be once a changed rule is applied."""
+    return released_states(project).filter(Q(status=Status.AGREED) | Q(stale=True)).exists()
+
+
 def label_table(project: Project) -> list[Label]:
     """Retired labels stay, as work that used them does. Merged ones leave a gap."""
     return [
         Label(one.pk, one.class_index, one.name, one.colour, one.code, LabelKind(one.kind))
         for one in project.labels.filter(merged_into=None)
     ]
+
+
+def frame_id_of(item: Item) -> int:
+    """Only in the frame's own institution: a consortium gets other names."""
+    return int(item.name.removeprefix("frame-"))
 
 
 class AgreedFrames:

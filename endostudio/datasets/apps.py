@@ -5,12 +5,19 @@ class DatasetsConfig(AppConfig):
     name = "endostudio.datasets"
 
     def ready(self) -> None:
-        from endostudio.datasets import jobs  # noqa: F401  (they register themselves)
-        from endostudio.datasets.services import withdrawal
+        from endostudio.datasets import chores, jobs  # noqa: F401  (they register themselves)
+        from endostudio.datasets.importing import adoption
+        from endostudio.datasets.services import sharing, withdrawal
+        from endostudio.ingest.services.frames import frames_changed
         from endostudio.ingest.services.privacy import pictures_withdrawn
-        from endostudio.platform.navigation import Link, project_tabs
+        from endostudio.platform.navigation import Link, main_menu, project_tabs
         from endostudio.platform.permissions import Permission
 
+        frames_changed.connect(adoption.follow_confirmation)
         pictures_withdrawn.connect(withdrawal.forget_recording)
+        withdrawal.version_withdrawn.connect(sharing.follow_withdrawal)
 
         project_tabs.append(Link(50, "Export", "export", Permission.EXPORT))
+        project_tabs.append(Link(55, "Versions", "versions", Permission.EXPORT))
+        project_tabs.append(Link(60, "Import", "imports", Permission.EXPORT))
+        main_menu.append(Link(50, "Consortium", "consortium", Permission.EXPORT))

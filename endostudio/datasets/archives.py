@@ -76,6 +76,8 @@ class Archive:
             item.patient,
             contents.facts_of(item, version),
             item.seconds,
+            # So that a client can push a prediction for a task that it found in an export.
+            agreed.frame_id_of(item) if item.recording_id else None,
         )
 
 

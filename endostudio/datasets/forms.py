@@ -1,8 +1,96 @@
+from typing import Any
+
 from django import forms
 
-from endostudio.datasets.models import FORMAT_NAMES
+from endostudio.datasets.models import FORMAT_NAMES, DatasetVersion, Partnership
+from endostudio.datasets.selectors import combinable_versions
+from endostudio.datasets.services.splits import USUAL_SHARES
+from endostudio.datasets.services.versions import MOST_FOLDS
+from endostudio.ingest.models import MODALITY_NAMES
+from endostudio.platform.models import Label, Project, Site, Split
 
 
 class ExportForm(forms.Form):
     format = forms.ChoiceField(choices=list(FORMAT_NAMES.items()))
     images = forms.BooleanField(label="Include the images", initial=True, required=False)
+
+
+class FoldsForm(forms.Form):
+    fold_count = forms.IntegerField(
+        label="Cross-validation folds",
+        required=False,
+        min_value=2,
+        max_value=MOST_FOLDS,
+        help_text="Optional. Whole patients, and never those of the test split.",
+    )
+
+
+def _percentage(position: int) -> forms.IntegerField:
+    label, initial = f"{Split.labels[position]} %", USUAL_SHARES[position]
+    return forms.IntegerField(label=label, initial=initial, min_value=0, max_value=100)
+
+
+class FreezeForm(FoldsForm):
+    sites = forms.MultipleChoiceField(
+        choices=Site.choices, required=False, widget=forms.CheckboxSelectMultiple
+    )
+    modalities = forms.MultipleChoiceField(
+        label="Light",
+        choices=list(MODALITY_NAMES.items()),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    labels = forms.ModelMultipleChoiceField(
+        Label.objects.none(),
+        label="Frames that show",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    no_finding = forms.BooleanField(label="Keep “No finding” frames", initial=True, required=False)
+    reviewed_only = forms.BooleanField(label="Only frames that a reviewer passed", required=False)
+    train, val, test = map(_percentage, range(3))
+
+    def __init__(self, data: Any, project: Project) -> None:
+        super().__init__(data)
+        self.fields["labels"].queryset = project.labels.filter(merged_into=None)  # type: ignore[attr-defined]
+
+    def clean(self) -> dict[str, Any]:
+        shares = [self.cleaned_data.pop(split, None) for split in Split.values]
+        return self.cleaned_data | {"shares": shares}
+
+
+class SourcesField(forms.ModelMultipleChoiceField):
+    def label_from_instance(self, obj: DatasetVersion) -> str:
+        return f"{obj.hospital}: {obj}"
+
+
+class CombineForm(FoldsForm):
+    name = forms.CharField(max_length=120, help_text="Use a name again for its next version.")
+    sources = SourcesField(
+        combinable_versions(),
+        label="Versions",
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least two versions."},
+    )
+    held_out = forms.ChoiceField(label="Hold out as an external test set", required=False)
+    field_order = ["name", "sources", "held_out", "fold_count"]
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        hospitals = sorted(set(combinable_versions().values_list("hospital", flat=True)))
+        choices = [("", "No hospital"), *((name, name) for name in hospitals)]
+        self.fields["held_out"].choices = choices  # type: ignore[attr-defined]
+
+
+class JoinForm(forms.Form):
+    code = forms.CharField(
+        label="Code from the consortium's admin",
+        max_length=100,
+        widget=forms.TextInput(attrs={"autocomplete": "off"}),
+    )
+
+
+class ShareForm(forms.Form):
+    partnership = forms.ModelChoiceField(
+        Partnership.objects.select_related("consortium"), label="Consortium", empty_label=None
+    )

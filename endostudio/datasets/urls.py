@@ -1,12 +1,25 @@
 from django.urls import path
 
 from endostudio.datasets.api import endpoints
-from endostudio.datasets.views import exports
+from endostudio.datasets.views import exports, imports, sharing, versions
 from endostudio.platform.api.base import routes
 
 pages = [
     path("projects/<int:pk>/export/", exports.export, name="export"),
     path("exports/<int:pk>/download/", exports.download_export, name="download-export"),
+    path("projects/<int:pk>/versions/", versions.version_list, name="versions"),
+    path("versions/<int:pk>/", versions.version, name="version"),
+    path("versions/<int:pk>/discard/", versions.discard_version, name="discard-version"),
+    path("versions/<int:pk>/share/", sharing.share_version, name="share-version"),
+    path("items/<int:pk>/image/", versions.item_image, name="item-image"),
+    path("shares/<int:pk>/withdraw/", sharing.withdraw_share, name="withdraw-share"),
+    path("projects/<int:pk>/imports/", imports.import_list, name="imports"),
+    path("imports/<int:pk>/", imports.import_page, name="import"),
+    path("imports/<int:pk>/discard/", imports.discard_import, name="discard-import"),
+    path("consortium/", sharing.consortium, name="consortium"),
+    path("partners/", sharing.partners, name="partners"),
+    path("partners/<int:pk>/leave/", sharing.leave_consortium, name="leave-consortium"),
+    path("partners/remove/", sharing.remove_hospital, name="remove-hospital"),
 ]
 
-api = routes(exports=endpoints.Exports)
+api = routes(exports=endpoints.Exports, versions=endpoints.Versions)

@@ -81,6 +81,19 @@ PAGES = {
     "decide": route("frame", post=REVIEWERS),
     "export": route("project", get=ENGINEERS, post=ENGINEERS),
     "download-export": route("export", get=ENGINEERS),
+    "versions": route("project", get=ENGINEERS, post=ENGINEERS),
+    "version": route("version", get=ENGINEERS, post=ENGINEERS),
+    "discard-version": route("version", post=ENGINEERS),
+    "item-image": route("item", get=ENGINEERS),
+    "imports": route("project", get=ENGINEERS, post=ENGINEERS),
+    "import": route("source", get=ENGINEERS, post=ENGINEERS),
+    "discard-import": route("source", post=ENGINEERS),
+    "consortium": route(get=ENGINEERS, post=ENGINEERS),
+    "partners": route(get=ADMINS, post=ADMINS),
+    "leave-consortium": route("partnership", post=ADMINS),
+    "remove-hospital": route(post=ADMINS),
+    "share-version": route("version", post=ADMINS),
+    "withdraw-share": route("share", post=ADMINS),
 }
 
 API = {
@@ -123,6 +136,18 @@ API = {
     "api-exports-list": route(get=ENGINEERS, post=ENGINEERS),
     "api-exports-detail": route("export", get=ENGINEERS),
     "api-exports-download": route("export", get=ENGINEERS),
+    "api-versions-list": route(get=ENGINEERS, post=ENGINEERS),
+    "api-versions-detail": route("version", get=ENGINEERS),
+    "api-versions-combine": route(post=ENGINEERS),
+    "sdk-version": route(get=ALL),
+    "sdk-projects": route(get=ALL),
+    "sdk-project": route("project", get=ALL),
+    "sdk-export": route("project", get=ENGINEERS),
+    "sdk-tasks": route(get=ALL),
+    "sdk-task": route("frame", get=ALL),
+    "sdk-answers": route("frame", get=ALL, post=EXPERTS),
+    "sdk-annotation": route("annotation", get=ALL),
+    "sdk-predictions": route(get=ALL, post=ENGINEERS),
 }
 
 SYSTEM = {"institutions": (), "invite-admin": ("institution",)}

@@ -4,15 +4,31 @@ import io
 import json
 from zipfile import ZipFile
 
-from endostudio.datasets.services import exports
+from endostudio.datasets.services import exports, imports, sharing, versions
 from endostudio.platform import media
 from endostudio.platform.jobs.runner import run_job
+from endostudio.platform.tenancy import scope
+from tests.support.hospital import Hospital
 
 
 def finished(row):
     """Runs the row's own job, and no other."""
     run_job(row.institution_id, row.job_id)
     return type(row).objects.get(pk=row.pk)
+
+
+def annotated(hospital, patients=3, frames=2, label=0, first=1):
+    """Patients P-1, P-2... whose frames are all agreed."""
+    made = []
+    for number in range(first, first + patients):
+        made += hospital.frames(frames, patient=f"P-{number}")
+    for frame in made:
+        hospital.answer(frame, hospital.square(label=label), seconds=4.5)
+    return made
+
+
+def freeze(hospital, project=None, **options):
+    return finished(versions.freeze(hospital.engineer, project or hospital.project, **options))
 
 
 def export(hospital, format="coco", **source):
@@ -31,6 +47,37 @@ def coco_of(hospital, **source):
     return json.loads(archive_of(export(hospital, **source)).read("annotations.json"))
 
 
+def join(hospital, consortium):
+    with scope(consortium.institution):
+        code = sharing.new_code(consortium.admin)
+    return sharing.join(hospital.admin, code)
+
+
+def share(hospital, version, consortium):
+    return finished(sharing.share(hospital.admin, version, join(hospital, consortium)))
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with ZipFile(content, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data if isinstance(data, bytes | str) else json.dumps(data))
+    return content.getvalue()
+
+
+def receive(hospital, content, project=None):
+    project = project or hospital.project
+    return imports.receive(hospital.admin, project, [content], len(content), ".zip")
+
+
 def dataset_rows(hospital):
     """One row of every kind, for a hospital that has an agreed frame."""
-    return {"export": export(hospital)}
+    consortium, version = Hospital(f"{hospital.institution.name}net"), freeze(hospital)
+    return {
+        "export": export(hospital),
+        "version": version,
+        "item": version.items.first(),
+        "share": share(hospital, version, consortium),
+        "partnership": join(hospital, consortium),
+        "source": receive(hospital, zipped({})),
+    }

@@ -1,11 +1,13 @@
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from endostudio.datasets.api import serializers
 from endostudio.datasets.models import Export
-from endostudio.datasets.services import exports
+from endostudio.datasets.selectors import visible_versions
+from endostudio.datasets.services import combining, exports, versions
 from endostudio.platform.api.actions import file_action
 from endostudio.platform.api.base import Readable, documents_filters
 from endostudio.platform.permissions import Permission
@@ -27,3 +29,24 @@ class Exports(Readable):
     @file_action("application/zip")
     def download(self, request: Request, pk: int) -> HttpResponseBase:
         return exports.download(request, self.member, self.get_object())
+
+
+@documents_filters
+class Versions(Readable):
+    to_read = to_write = Permission.EXPORT
+    queryset = visible_versions().select_related("job")
+    serializer_class = serializers.DatasetVersionSerializer
+    id_filters = {"project": "project"}
+
+    @extend_schema(request=serializers.FreezeSerializer)
+    def create(self, request: Request) -> Response:
+        """Freezes a project's agreed frames. The version can be exported once its job is done."""
+        version = versions.freeze(self.member, **self.validated(serializers.FreezeSerializer))
+        return Response(self.get_serializer(version).data, status=201)
+
+    @extend_schema(request=serializers.CombineSerializer, responses={201: serializer_class})
+    @action(detail=False, methods=["post"])
+    def combine(self, request: Request) -> Response:
+        """Makes one version of several that hospitals have shared with you."""
+        version = combining.combine(self.member, **self.validated(serializers.CombineSerializer))
+        return Response(self.get_serializer(version).data, status=201)

@@ -1,14 +1,18 @@
 from rest_framework import serializers
 
 from endostudio.datasets.models import FORMAT_NAMES, DatasetVersion, Export
+from endostudio.datasets.selectors import visible_versions
+from endostudio.datasets.services.versions import MOST_FOLDS
+from endostudio.ingest.models import MODALITY_NAMES
 from endostudio.platform.api.fields import IdField
 from endostudio.platform.api.serializers import JobSerializer
-from endostudio.platform.models import Project
+from endostudio.platform.models import Label, Project, Site
+from endostudio.platform.services.labels import MOST_LABELS
 
 
 class NewExportSerializer(serializers.Serializer):
     project = IdField(queryset=Project.objects.all(), required=False)
-    version = IdField(queryset=DatasetVersion.objects.all(), required=False)
+    version = IdField(queryset=visible_versions(), required=False)
     format = serializers.CharField(help_text=f"One of: {', '.join(FORMAT_NAMES)}.")
     images = serializers.BooleanField(default=True)
 
@@ -22,4 +26,44 @@ class ExportSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "project", "version", "format", "images", "created_at", "job"),
             *("frames", "size", "sha256", "notes", "why_withdrawn"),
+        ]
+
+
+class FoldsSerializer(serializers.Serializer):
+    fold_count = serializers.IntegerField(min_value=2, max_value=MOST_FOLDS, required=False)
+
+
+class FreezeSerializer(FoldsSerializer):
+    project = IdField(queryset=Project.objects.all())
+    sites = serializers.ListField(child=serializers.ChoiceField(Site.choices), required=False)
+    modalities = serializers.ListField(
+        child=serializers.ChoiceField(list(MODALITY_NAMES.items())), required=False
+    )
+    labels = serializers.ListField(
+        child=IdField(queryset=Label.objects.all()), required=False, max_length=MOST_LABELS
+    )
+    no_finding = serializers.BooleanField(default=True)
+    reviewed_only = serializers.BooleanField(default=False)
+    shares = serializers.ListField(
+        child=serializers.IntegerField(min_value=0, max_value=100),
+        required=False,
+        help_text="Percentages for training, validation and test: [80, 10, 10] unless given.",
+    )
+
+
+class CombineSerializer(FoldsSerializer):
+    name = serializers.CharField(max_length=120)
+    sources = serializers.ListField(child=IdField(queryset=visible_versions()), max_length=200)
+    held_out = serializers.CharField(required=False, help_text="A hospital's name.")
+
+
+class DatasetVersionSerializer(serializers.ModelSerializer):
+    job = JobSerializer(allow_null=True)
+
+    class Meta:
+        model = DatasetVersion
+        fields = [
+            *("id", "name", "number", "origin", "project", "hospital", "sources", "held_out"),
+            *("created_at", "state", "job", "why_withdrawn", "filters", "fold_count", "labels"),
+            *("counts", "changes", "notes", "manifest_sha256"),
         ]

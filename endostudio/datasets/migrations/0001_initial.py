@@ -5,199 +5,506 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('ingest', '0001_initial'),
-        ('platform', '0002_patient_split'),
+        ("ingest", "0001_initial"),
+        ("platform", "0002_patient_split"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='DatasetVersion',
+            name="DatasetVersion",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('origin', models.CharField(choices=[('project', 'Project'), ('shared', 'Shared'), ('combined', 'Combined')], max_length=8)),
-                ('series', models.CharField(db_index=True, max_length=140)),
-                ('number', models.PositiveIntegerField()),
-                ('name', models.CharField(max_length=120)),
-                ('hospital', models.CharField(blank=True, max_length=120)),
-                ('sources', models.JSONField(default=list)),
-                ('held_out', models.CharField(blank=True, max_length=120)),
-                ('filters', models.JSONField(default=dict)),
-                ('fold_count', models.PositiveSmallIntegerField(default=0)),
-                ('state', models.CharField(choices=[('freezing', 'Freezing'), ('frozen', 'Frozen'), ('withdrawn', 'Withdrawn')], default='freezing', max_length=9)),
-                ('why_withdrawn', models.TextField(blank=True)),
-                ('labels', models.JSONField(default=list)),
-                ('folds', models.JSONField(default=dict)),
-                ('counts', models.JSONField(default=dict)),
-                ('changes', models.JSONField(default=dict)),
-                ('notes', models.JSONField(default=list)),
-                ('manifest_sha256', models.CharField(blank=True, max_length=64)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='platform.job')),
-                ('project', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='versions', to='platform.project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("project", "Project"),
+                            ("shared", "Shared"),
+                            ("combined", "Combined"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("series", models.CharField(db_index=True, max_length=140)),
+                ("number", models.PositiveIntegerField()),
+                ("name", models.CharField(max_length=120)),
+                ("hospital", models.CharField(blank=True, max_length=120)),
+                ("sources", models.JSONField(default=list)),
+                ("held_out", models.CharField(blank=True, max_length=120)),
+                ("filters", models.JSONField(default=dict)),
+                ("fold_count", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("freezing", "Freezing"),
+                            ("frozen", "Frozen"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        default="freezing",
+                        max_length=9,
+                    ),
+                ),
+                ("why_withdrawn", models.TextField(blank=True)),
+                ("labels", models.JSONField(default=list)),
+                ("folds", models.JSONField(default=dict)),
+                ("counts", models.JSONField(default=dict)),
+                ("changes", models.JSONField(default=dict)),
+                ("notes", models.JSONField(default=list)),
+                ("manifest_sha256", models.CharField(blank=True, max_length=64)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="platform.job",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions",
+                        to="platform.project",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["-id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Export',
+            name="Export",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('format', models.CharField(choices=[('coco', 'COCO'), ('coco-keypoints', 'COCO keypoints'), ('yolo-seg', 'YOLO segmentation'), ('yolo-boxes', 'YOLO boxes'), ('voc', 'Pascal VOC XML'), ('masks', 'PNG masks'), ('label-studio', 'Label Studio JSON'), ('json-min', 'Label Studio JSON-MIN'), ('csv', 'CSV'), ('tsv', 'TSV')], max_length=20)),
-                ('images', models.BooleanField(default=True)),
-                ('key', models.CharField(blank=True, max_length=200)),
-                ('size', models.BigIntegerField(default=0)),
-                ('sha256', models.CharField(blank=True, max_length=64)),
-                ('frames', models.PositiveIntegerField(default=0)),
-                ('notes', models.JSONField(default=list)),
-                ('recordings', models.JSONField(default=list)),
-                ('why_withdrawn', models.TextField(blank=True)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='platform.job')),
-                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='platform.member')),
-                ('project', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='exports', to='platform.project')),
-                ('version', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='exports', to='datasets.datasetversion')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "format",
+                    models.CharField(
+                        choices=[
+                            ("coco", "COCO"),
+                            ("coco-keypoints", "COCO keypoints"),
+                            ("yolo-seg", "YOLO segmentation"),
+                            ("yolo-boxes", "YOLO boxes"),
+                            ("voc", "Pascal VOC XML"),
+                            ("masks", "PNG masks"),
+                            ("label-studio", "Label Studio JSON"),
+                            ("json-min", "Label Studio JSON-MIN"),
+                            ("csv", "CSV"),
+                            ("tsv", "TSV"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("images", models.BooleanField(default=True)),
+                ("key", models.CharField(blank=True, max_length=200)),
+                ("size", models.BigIntegerField(default=0)),
+                ("sha256", models.CharField(blank=True, max_length=64)),
+                ("frames", models.PositiveIntegerField(default=0)),
+                ("notes", models.JSONField(default=list)),
+                ("recordings", models.JSONField(default=list)),
+                ("why_withdrawn", models.TextField(blank=True)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="platform.job",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="platform.member",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="exports",
+                        to="platform.project",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="exports",
+                        to="datasets.datasetversion",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["-id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Import',
+            name="Import",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('suffix', models.CharField(max_length=5)),
-                ('size', models.BigIntegerField()),
-                ('state', models.CharField(choices=[('reading', 'Reading'), ('preview', 'Preview'), ('importing', 'Importing'), ('done', 'Done')], default='reading', max_length=9)),
-                ('format', models.CharField(blank=True, max_length=60)),
-                ('images', models.PositiveIntegerField(default=0)),
-                ('patients', models.PositiveIntegerField(default=0)),
-                ('notes', models.JSONField(default=list)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='platform.job')),
-                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='platform.member')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='imports', to='platform.project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("suffix", models.CharField(max_length=5)),
+                ("size", models.BigIntegerField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("reading", "Reading"),
+                            ("preview", "Preview"),
+                            ("importing", "Importing"),
+                            ("done", "Done"),
+                        ],
+                        default="reading",
+                        max_length=9,
+                    ),
+                ),
+                ("format", models.CharField(blank=True, max_length=60)),
+                ("images", models.PositiveIntegerField(default=0)),
+                ("patients", models.PositiveIntegerField(default=0)),
+                ("notes", models.JSONField(default=list)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="platform.job",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="platform.member",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="imports",
+                        to="platform.project",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["-id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Item',
+            name="Item",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('name', models.CharField(max_length=60)),
-                ('patient', models.CharField(max_length=40)),
-                ('hospital', models.CharField(max_length=120)),
-                ('split', models.CharField(choices=[('train', 'Training'), ('val', 'Validation'), ('test', 'Test')], max_length=5)),
-                ('site', models.CharField(choices=[('larynx', 'Larynx'), ('hypopharynx', 'Hypopharynx'), ('oropharynx', 'Oropharynx'), ('oral-cavity', 'Oral cavity'), ('nasopharynx', 'Nasopharynx'), ('nasal-cavity', 'Nasal cavity'), ('other', 'Other')], max_length=20)),
-                ('modality', models.CharField(choices=[('nbi', 'NBI'), ('wl', 'White light')], max_length=3)),
-                ('width', models.PositiveIntegerField()),
-                ('height', models.PositiveIntegerField()),
-                ('shapes', models.JSONField()),
-                ('seconds', models.FloatField(null=True)),
-                ('image_key', models.CharField(max_length=200)),
-                ('image_sha256', models.CharField(max_length=64)),
-                ('shapes_sha256', models.CharField(max_length=64)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('recording', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='ingest.recording')),
-                ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='items', to='datasets.datasetversion')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("name", models.CharField(max_length=60)),
+                ("patient", models.CharField(max_length=40)),
+                ("hospital", models.CharField(max_length=120)),
+                (
+                    "split",
+                    models.CharField(
+                        choices=[("train", "Training"), ("val", "Validation"), ("test", "Test")],
+                        max_length=5,
+                    ),
+                ),
+                (
+                    "site",
+                    models.CharField(
+                        choices=[
+                            ("larynx", "Larynx"),
+                            ("hypopharynx", "Hypopharynx"),
+                            ("oropharynx", "Oropharynx"),
+                            ("oral-cavity", "Oral cavity"),
+                            ("nasopharynx", "Nasopharynx"),
+                            ("nasal-cavity", "Nasal cavity"),
+                            ("other", "Other"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "modality",
+                    models.CharField(choices=[("nbi", "NBI"), ("wl", "White light")], max_length=3),
+                ),
+                ("width", models.PositiveIntegerField()),
+                ("height", models.PositiveIntegerField()),
+                ("shapes", models.JSONField()),
+                ("seconds", models.FloatField(null=True)),
+                ("image_key", models.CharField(max_length=200)),
+                ("image_sha256", models.CharField(max_length=64)),
+                ("shapes_sha256", models.CharField(max_length=64)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "recording",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="ingest.recording",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="items",
+                        to="datasets.datasetversion",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='JoinCode',
+            name="JoinCode",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('key_digest', models.CharField(max_length=64, unique=True)),
-                ('expires_at', models.DateTimeField()),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("key_digest", models.CharField(max_length=64, unique=True)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Partnership',
+            name="Partnership",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('consortium', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='partners', to='platform.institution')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "consortium",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="partners",
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Share',
+            name="Share",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('copy_id', models.BigIntegerField()),
-                ('withdrawn_at', models.DateTimeField(null=True)),
-                ('consortium', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='platform.institution')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='platform.job')),
-                ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='shares', to='datasets.datasetversion')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("copy_id", models.BigIntegerField()),
+                ("withdrawn_at", models.DateTimeField(null=True)),
+                (
+                    "consortium",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="platform.job",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="shares",
+                        to="datasets.datasetversion",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["-id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='WaitingAnswer',
+            name="WaitingAnswer",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('rater', models.PositiveIntegerField()),
-                ('shapes', models.JSONField()),
-                ('seconds', models.FloatField()),
-                ('frame', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='ingest.frame')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('source', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='answers', to='datasets.import')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("rater", models.PositiveIntegerField()),
+                ("shapes", models.JSONField()),
+                ("seconds", models.FloatField()),
+                (
+                    "frame",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="ingest.frame",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="answers",
+                        to="datasets.import",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.AddConstraint(
-            model_name='datasetversion',
-            constraint=models.UniqueConstraint(models.F('project'), models.F('number'), name='one_dataset_per_number'),
+            model_name="datasetversion",
+            constraint=models.UniqueConstraint(
+                models.F("project"), models.F("number"), name="one_dataset_per_number"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='export',
-            constraint=models.CheckConstraint(condition=models.Q(('project', None), ('version', None), _connector='XOR'), name='one_export_source'),
+            model_name="export",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("project", None), ("version", None), _connector="XOR"),
+                name="one_export_source",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='item',
-            constraint=models.UniqueConstraint(models.F('institution'), models.F('version'), models.F('name'), name='one_item_per_name'),
+            model_name="item",
+            constraint=models.UniqueConstraint(
+                models.F("institution"),
+                models.F("version"),
+                models.F("name"),
+                name="one_item_per_name",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='partnership',
-            constraint=models.UniqueConstraint(models.F('institution'), models.F('consortium'), name='one_partnership_each'),
+            model_name="partnership",
+            constraint=models.UniqueConstraint(
+                models.F("institution"), models.F("consortium"), name="one_partnership_each"
+            ),
         ),
     ]

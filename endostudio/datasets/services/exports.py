@@ -1,21 +1,21 @@
 """An export, from the click to the download."""
 
 import hashlib
+import time
 from datetime import timedelta
 
 from django.db import transaction
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
-from endostudio.annotation.selectors import released_states
-from endostudio.datasets.agreed import standing_of
+from endostudio.datasets import agreed
 from endostudio.datasets.archives import NOTHING_AGREED, Archive
 from endostudio.datasets.models import DatasetVersion, Export
 from endostudio.platform import media
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
-from endostudio.platform.jobs.runner import JobRun
-from endostudio.platform.models import Member, Project
+from endostudio.platform.jobs.runner import JobRun, run_job
+from endostudio.platform.models import Job, Member, Project
 from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import ZipSink, format_named
@@ -35,7 +35,7 @@ def start(
         raise BadInput("Give either a project or a version.")
     if version:
         require_frozen(version)
-    if project and not _may_have_agreed_frames(project):
+    if project and not agreed.has_any(project):
         raise BadInput(NOTHING_AGREED)
     export = Export.objects.create(
         project=project,
@@ -50,8 +50,17 @@ def start(
     return export
 
 
-def _may_have_agreed_frames(project: Project) -> bool:
-    return bool(standing_of(project).agreed) or released_states(project).filter(stale=True).exists()
+def make_now(member: Member, format: str, project: Project, images: bool) -> Export:
+    """For a caller who waits on the line. The job runs here, unless a worker is quicker."""
+    export = start(member, format, project, images=images)
+    assert export.job is not None
+    run_job(export.institution_id, export.job.pk)
+    while (job := Job.objects.get(pk=export.job.pk)).is_active:
+        time.sleep(0.1)
+    export.refresh_from_db()
+    if not export.key:
+        raise Conflict(job.error or export.why_withdrawn or "The export was cancelled.")
+    return export
 
 
 def require_frozen(version: DatasetVersion) -> None:

@@ -91,6 +91,8 @@ class Sample:
     """Such as site, modality, hospital and fold."""
     lead_time: float | None = None
     """Seconds spent on the answer."""
+    task_id: int | None = None
+    """What Label Studio's formats call it, in place of its position."""
 
     @property
     def file_name(self) -> str:

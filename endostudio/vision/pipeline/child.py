@@ -15,7 +15,16 @@ import cv2
 
 from endostudio.vision.decoding import Limits
 from endostudio.vision.errors import BadInput
-from endostudio.vision.pipeline import Analysis, Box, Edits, Selection, analyse, batch, render
+from endostudio.vision.pipeline import (
+    Analysis,
+    Box,
+    Edits,
+    Selection,
+    analyse,
+    batch,
+    many_stills,
+    render,
+)
 
 _REPORT_EVERY_S = 0.2
 
@@ -33,6 +42,8 @@ TASKS: dict[str, Callable[..., Any]] = {
     "render": render,
     "select": batch.select,
     "deidentify": batch.deidentify,
+    "check-stills": many_stills.check,
+    "clean-stills": many_stills.clean,
 }
 
 _FROM_JSON: dict[str, Callable[[Any], Any]] = {

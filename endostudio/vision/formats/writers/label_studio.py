@@ -83,7 +83,7 @@ def flat_row(task: Json) -> Json:
 def _tasks(labels: LabelTable, samples: Iterable[Sample], sink: Sink) -> Iterator[Json]:
     sink.write(CONFIG, config_for(labels) + "\n")
     for number, sample in enumerate(samples, 1):
-        task = task_of(number, sample, labels)
+        task = task_of(sample.task_id or number, sample, labels)
         sink.add_image(task["data"]["image"], sample)
         yield task
 

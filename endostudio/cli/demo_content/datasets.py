@@ -1,0 +1,50 @@
+"""Both hospitals freeze their lesions. The first leads a study that combines them."""
+
+import time
+
+from endostudio.cli.demo_content.people import Hospital
+from endostudio.cli.demo_content.recordings import LESIONS
+from endostudio.datasets.models import DatasetVersion, Partnership, Share
+from endostudio.datasets.selectors import combinable_versions
+from endostudio.datasets.services import combining, exports, sharing, versions
+from endostudio.platform.models import Job, Project
+from endostudio.platform.tenancy import scope
+from endostudio.vision.errors import BadInput
+
+COMBINED = "Synthetic multi-centre set"
+
+
+def freeze_and_share(host: Hospital, guest: Hospital) -> None:
+    for hospital in (guest, host):
+        with scope(hospital.institution):
+            version = _frozen(hospital)
+            if not version.shares.exists():
+                _share(hospital, version, host)
+    with scope(host.institution):
+        if not DatasetVersion.objects.filter(name=COMBINED).exists():
+            sources, held_out = list(combinable_versions()), guest.institution.name
+            _await(combining.combine(host.members["engineer"], COMBINED, sources, held_out))
+
+
+def _frozen(hospital: Hospital) -> DatasetVersion:
+    project, engineer = Project.objects.get(name=LESIONS), hospital.members["engineer"]
+    version = project.versions.first() or versions.freeze(engineer, project)
+    _await(version)
+    if not version.exports.exists():
+        exports.start(engineer, "coco", version=version)
+    return version
+
+
+def _share(hospital: Hospital, version: DatasetVersion, host: Hospital) -> None:
+    if not Partnership.objects.exists():
+        with scope(host.institution):
+            code = sharing.new_code(host.members["admin"])
+        sharing.join(hospital.members["admin"], code)
+    _await(sharing.share(hospital.members["admin"], version, Partnership.objects.get()))
+
+
+def _await(row: DatasetVersion | Share) -> None:
+    while (job := Job.objects.get(pk=row.job_id or 0)).is_active:
+        time.sleep(0.1)
+    if job.is_stopped:
+        raise BadInput(f"A demo dataset could not be made. {job.error}")

@@ -1,0 +1,1 @@
+"""Existing annotations: read, previewed, de-identified, and adopted after the privacy check."""

@@ -1,0 +1,57 @@
+"""Once an image has passed the privacy check, its imported answers become annotations."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from endostudio.annotation.services import answers, states
+from endostudio.datasets.models import WaitingAnswer
+from endostudio.ingest.models import Frame, Recording
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job, Member, Project, User
+from endostudio.vision import shapes
+
+
+def ready() -> QuerySet[WaitingAnswer]:
+    return WaitingAnswer.objects.filter(frame__recording__is_confirmed=True)
+
+
+def follow_confirmation(recording: Recording, **signal: Any) -> None:
+    if ready().filter(frame__recording=recording).exists():
+        adopt_later(recording.project)
+
+
+def adopt_later(project: Project) -> None:
+    if not control.jobs_on(project).filter(kind="adopt", state=Job.State.QUEUED).exists():
+        control.start("adopt", project, project_id=project.pk)
+
+
+def run_adopt(run: JobRun, project_id: int) -> None:
+    waiting = ready().filter(frame__project=project_id)
+    frame_ids = sorted(set(waiting.values_list("frame", flat=True)))
+    for position, frame_id in enumerate(frame_ids):
+        run.report("Adding the imported annotations", position / len(frame_ids))
+        with run.saving():
+            if given := list(waiting.filter(frame=frame_id).select_related("frame")):
+                _adopt(given[0].frame, given)
+
+
+def _adopt(frame: Frame, given: list[WaitingAnswer]) -> None:
+    for answer in given:
+        sitting = answers.Sitting(seconds=answer.seconds)
+        answers.store_version(frame, _author_of(answer), shapes.load(answer.shapes), sitting)
+        answer.delete()
+    states.settle(frame)
+
+
+def _author_of(answer: WaitingAnswer) -> Member:
+    """A stand-in who cannot sign in, so that no member is credited with a stranger's work."""
+    email = f"rater-{answer.rater}@import-{answer.source_id}.invalid"
+    if known := Member.objects.filter(user__email=email).first():
+        return known
+    user = User(email=email, name=f"Import {answer.source_id}, rater {answer.rater}")
+    user.is_active = False
+    user.set_unusable_password()
+    user.save()
+    return Member.objects.create(user=user, is_active=False)

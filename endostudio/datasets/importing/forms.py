@@ -1,0 +1,97 @@
+from typing import Any
+
+from django import forms
+
+from endostudio.datasets.importing.plan import NEW, SKIP, Choices
+from endostudio.datasets.importing.preview import Preview, SourceLabel
+from endostudio.platform.models import Label, Member, Project, Site
+from endostudio.platform.permissions import Permission
+
+RULES = {
+    "column": "A column in the annotations",
+    "folder": "The image's folder",
+    "pattern": "A part of the file's name",
+    "one": "All images are of one patient",
+    "image": "Unknown: count each image as a patient",
+}
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(error_messages={"required": "Choose a zip or a folder."})
+
+
+class PatientsForm(forms.Form):
+    """The rule for telling patients. The field named as the rule holds its value."""
+
+    patient_by = forms.ChoiceField(label="How to tell the patient")
+    column = forms.ChoiceField(required=False)
+    folder = forms.IntegerField(
+        label="Folders up from the image",
+        required=False,
+        initial=1,
+        min_value=1,
+        max_value=9,
+        help_text="1 is the nearest folder that is not just called “images”.",
+    )
+    pattern = forms.CharField(
+        required=False,
+        initial="{patient}_*",
+        max_length=100,
+        help_text="{patient}_* finds P7 in P7_012.jpg. A * stands for anything.",
+    )
+    one = forms.CharField(
+        label="Pseudonym", required=False, max_length=40, help_text="Never enter a name."
+    )
+    keep_pseudonyms = forms.BooleanField(
+        label="These are study codes: keep them",
+        required=False,
+        help_text="Otherwise each patient gets a new pseudonym. Never keep a hospital number.",
+    )
+
+    def __init__(self, data: Any, preview: Preview) -> None:
+        usual = {"patient_by": "column", "column": preview.patient_column}
+        super().__init__(data, initial=usual if preview.patient_column else {})
+        rules = [(key, title) for key, title in RULES.items() if preview.columns or key != "column"]
+        self.fields["patient_by"].choices = [("", "Choose…"), *rules]  # type: ignore[attr-defined]
+        self.fields["column"].choices = [(name, name) for name in preview.columns]  # type: ignore[attr-defined]
+
+    def choices(self, **others: Any) -> Choices:
+        values = self.cleaned_data
+        rule = values["patient_by"]
+        return Choices(rule, str(values.get(rule) or ""), values["keep_pseudonyms"], **others)
+
+
+class ChoicesForm(PatientsForm):
+    site = forms.ChoiceField(choices=Site.choices)
+
+    def __init__(self, data: Any, preview: Preview, project: Project, member: Member) -> None:
+        super().__init__(data, preview)
+        self.fields["site"].initial = project.site
+        self._labels = preview.labels
+        ours = list(project.labels.filter(merged_into=None))
+        for label in preview.labels:
+            self.fields[f"label-{label.id}"] = _mapping(label, ours, member.may(Permission.MANAGE))
+
+    def label_rows(self) -> list[tuple[SourceLabel, forms.BoundField]]:
+        return [(label, self[f"label-{label.id}"]) for label in self._labels]
+
+    def choices(self, **others: Any) -> Choices:
+        labels = {str(one.id): self.cleaned_data[f"label-{one.id}"] for one in self._labels}
+        return super().choices(site=self.cleaned_data["site"], labels=labels)
+
+
+def _mapping(source: SourceLabel, ours: list[Label], may_add: bool) -> forms.ChoiceField:
+    """Only an exact match is filled in: a guess could turn a cancer into a cyst."""
+    fitting = [label for label in ours if label.kind == source.kind]
+    words = {source.name.strip().casefold(), source.code} - {""}
+    match = next((one for one in fitting if words & {one.name.casefold(), one.code}), None)
+    return forms.ChoiceField(
+        label=source.name,
+        initial=str(match.pk) if match else "",
+        choices=[
+            ("", "Choose…"),
+            *((str(label.pk), label.name) for label in fitting),
+            *([(NEW, "Add as a new label")] if may_add else []),
+            (SKIP, "Leave out"),
+        ],
+    )

@@ -1,0 +1,93 @@
+"""A version, arranged for its page."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from endostudio.annotation.overlays import Mark, path_of
+from endostudio.datasets import contents, summary
+from endostudio.datasets.agreed import Filters
+from endostudio.datasets.models import DatasetVersion, Item
+from endostudio.ingest.models import MODALITY_NAMES, Frame
+from endostudio.platform.models import Site, Split
+from endostudio.vision import shapes
+
+SAMPLES = 12
+COLUMN_NAMES = {**dict(Split.choices), summary.EXTERNAL: "External test"}
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    counts: list[int]
+    colour: str = ""
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts)
+
+
+@dataclass(frozen=True)
+class Preview:
+    item: Item
+    marks: list[Mark]
+    split: str
+
+    @property
+    def findings(self) -> str:
+        return ", ".join(dict.fromkeys(mark.name for mark in self.marks)) or "No finding"
+
+
+def columns_of(version: DatasetVersion) -> dict[str, str]:
+    columns = [*Split.values, *([summary.EXTERNAL] if version.held_out else [])]
+    return {column: str(COLUMN_NAMES[column]) for column in columns}
+
+
+def tables_of(version: DatasetVersion) -> dict[str, list[Row]]:
+    by, columns = version.counts["by"], columns_of(version)
+    labels = contents.labels_of(version)
+    colours = {str(label.id): label.colour for label in labels}
+
+    def rows(table: str, names: Mapping[str, object]) -> list[Row]:
+        return [
+            Row(str(name), [by[table][key].get(one, 0) for one in columns], colours.get(key, ""))
+            for key, name in names.items()
+            if key in by[table]
+        ]
+
+    label_names = {str(label.id): label.name for label in labels}
+    tables = {
+        "In all": rows("total", {"patients": "Patients", "frames": "Frames"}),
+        "Frames by label": rows("label", label_names | {summary.NO_FINDING: "No finding"}),
+        "Frames by site": rows("site", dict(Site.choices)),
+        "Frames by light": rows("modality", MODALITY_NAMES),
+    }
+    if version.origin == DatasetVersion.Origin.COMBINED:
+        tables["Frames by hospital"] = rows(
+            "hospital", {one: one for one in sorted(by["hospital"])}
+        )
+    return tables
+
+
+def previews_of(version: DatasetVersion) -> Iterator[Preview]:
+    labels = {label.id: label for label in contents.labels_of(version)}
+    # Ordered by hash, which is as good as a random draw and the same each time.
+    for item in version.items.order_by("image_sha256")[:SAMPLES]:
+        canvas = Frame(width=item.width, height=item.height)
+        marks = [
+            Mark(path_of(shape, canvas), labels[shape.label].name, labels[shape.label].colour)
+            for shape in shapes.load(item.shapes)
+        ]
+        yield Preview(item, marks, str(COLUMN_NAMES[summary.column_of(item, version)]))
+
+
+def described_filters(version: DatasetVersion) -> list[str]:
+    filters = Filters(**version.filters)
+    labels = [label.name for label in contents.labels_of(version) if label.id in filters.labels]
+    parts = [
+        " or ".join(str(Site(site).label) for site in filters.sites),
+        " or ".join(MODALITY_NAMES[modality] for modality in filters.modalities),
+        " or ".join(labels),
+        "" if filters.no_finding else "Only frames with a finding",
+        "Only reviewed frames" if filters.reviewed_only else "",
+    ]
+    return [part for part in parts if part]

@@ -1,0 +1,176 @@
+from collections.abc import Iterator
+from typing import IO, Any
+from zipfile import ZipFile
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
+
+from endostudio.annotation.models import FrameState
+from endostudio.annotation.selectors import PROGRESS
+from endostudio.annotation.services import answers
+from endostudio.datasets.sdk import serializers, translation
+from endostudio.datasets.services import exports, predictions
+from endostudio.ingest.models import Frame
+from endostudio.ingest.selectors import released_frames
+from endostudio.platform import media
+from endostudio.platform.api.base import MemberViewSet
+from endostudio.platform.models import Project
+from endostudio.platform.permissions import Permission
+from endostudio.vision.shapes import Kind
+
+# Label Studio answers these with the file itself, and the other formats with a zip.
+BARE_FILES = {
+    "label-studio": ("annotations.json", "application/json"),
+    "json-min": ("annotations.json", "application/json"),
+    "csv": ("annotations.csv", "text/csv"),
+    "tsv": ("annotations.tsv", "text/tab-separated-values"),
+}
+ITS_NAMES = {"BRUSH_TO_PNG": "masks"}
+
+
+class Adapter(MemberViewSet):
+    to_read = Permission.VIEW
+    # Label Studio documents these paths, so our schema does not.
+    schema = None
+
+    def asked(self, serializer: type[Serializer]) -> Any:
+        query = serializer(data=self.request.query_params.dict())
+        query.is_valid(raise_exception=True)
+        return query.validated_data
+
+
+class Version(Adapter):
+    def retrieve(self, request: Request) -> Response:
+        """The client exports in one request only for this edition."""
+        return Response({"edition": "Community"})
+
+
+class Projects(Adapter):
+    queryset = Project.objects.prefetch_related("labels")
+
+    def list(self, request: Request) -> Response:
+        query = self.asked(serializers.ProjectQuery)
+        projects = self.get_queryset().filter(name__icontains=query["title"])
+        return Response({"count": projects.count(), "results": _described(projects[query["rows"]])})
+
+    def retrieve(self, request: Request, pk: int) -> Response:
+        return Response(_described([self.get_object()])[0])
+
+
+def _described(projects: QuerySet[Project] | list[Project]) -> list[translation.Json]:
+    states = FrameState.objects.filter(released=True, project__in=list(projects))
+    progress = {
+        row["project"]: row for row in states.order_by().values("project").annotate(**PROGRESS)
+    }
+    return [translation.project_of(one, progress.get(one.pk, {})) for one in projects]
+
+
+class Exports(Adapter):
+    to_read = Permission.EXPORT
+    queryset = Project.objects.all()
+
+    def retrieve(self, request: Request, pk: int) -> HttpResponseBase:
+        query = request.query_params
+        asked = (query.get("export_type") or query.get("exportType") or "JSON").upper()
+        name = asked.removesuffix("_WITH_IMAGES")
+        export = exports.make_now(
+            self.member, ITS_NAMES.get(name, name), self.get_object(), images=name != asked
+        )
+        if export.format not in BARE_FILES or export.images:
+            return exports.download(request, self.member, export)
+        member, content_type = BARE_FILES[export.format]
+        blocks = _unzipped(media.open_file(export.key), member)
+        return StreamingHttpResponse(blocks, content_type=content_type)
+
+
+def _unzipped(file: IO[bytes], member: str) -> Iterator[bytes]:
+    with file, ZipFile(file) as archive, archive.open(member) as content:
+        while block := content.read(media.BLOCK):
+            yield block
+
+
+class Tasks(Adapter):
+    queryset = released_frames().select_related("state", "recording__patient").defer("embedding")
+
+    def list(self, request: Request) -> Response:
+        query = self.asked(serializers.TaskQuery)
+        frames = self.frames_in(query["project"])
+        tasks = translation.tasks_of(list(frames[query["rows"]]), self.member)
+        return Response({"total": frames.count(), "tasks": tasks})
+
+    def retrieve(self, request: Request, pk: int) -> Response:
+        return Response(self.task_of(self.get_object()))
+
+    def frames_in(self, project_id: int | None) -> QuerySet[Frame]:
+        frames = self.get_queryset().order_by("pk")
+        if project_id is None:
+            return frames
+        return frames.filter(project=get_object_or_404(Project, pk=project_id))
+
+    def task_of(self, frame: Frame) -> translation.Json:
+        return translation.tasks_of([frame], self.member)[0]
+
+
+class TaskAnnotations(Tasks):
+    to_write = Permission.ANNOTATE
+
+    def retrieve(self, request: Request, pk: int) -> Response:
+        return Response(self.task_of(self.get_object())["annotations"])
+
+    def create(self, request: Request, pk: int) -> Response:
+        """An empty result is "no finding"."""
+        frame, sent = self.get_object(), self.validated(serializers.NewAnnotation)
+        shapes = translation.shapes_of(sent["result"], frame)
+        no_finding = all(shape.kind == Kind.FRAME for shape in shapes)
+        sitting = answers.Sitting(seconds=sent["lead_time"] or 0)
+        answer = answers.submit(frame, self.member, shapes, no_finding, sitting).annotation
+        return Response(translation.annotation_of(answer, translation.labels()), status=201)
+
+
+class Annotations(Adapter):
+    def retrieve(self, request: Request, pk: int) -> Response:
+        answer = get_object_or_404(translation.submitted_annotations(self.member), pk=pk)
+        return Response(translation.annotation_of(answer, translation.labels()))
+
+
+class Predictions(Tasks):
+    to_write = Permission.EXPORT
+
+    def list(self, request: Request) -> Response:
+        query = self.asked(serializers.PredictionQuery)
+        frames = self.frames_in(query["project"])
+        if query["task"]:
+            frames = frames.filter(pk=get_object_or_404(frames, pk=query["task"]).pk)
+        return Response(list(translation.predictions_on(frames).values()))
+
+    def create(self, request: Request) -> Response:
+        sent = self.validated(serializers.NewPrediction)
+        frame = sent["task"]
+        shapes = translation.shapes_of(sent["result"], frame)
+        pushed = predictions.push(frame, shapes, sent["model_version"], sent["score"])
+        return Response(translation.prediction_of(frame, pushed, translation.labels()), status=201)
+
+
+def _route(url: str, viewset: type[Adapter], name: str, **actions: str) -> Any:
+    return path(url, viewset.as_view(dict(actions)), name=f"sdk-{name}")
+
+
+routes = [
+    _route("version/", Version, "version", get="retrieve"),
+    _route("projects/", Projects, "projects", get="list"),
+    _route("projects/<int:pk>/", Projects, "project", get="retrieve"),
+    _route("projects/<int:pk>/export", Exports, "export", get="retrieve"),
+    _route("tasks/", Tasks, "tasks", get="list"),
+    _route("tasks/<int:pk>/", Tasks, "task", get="retrieve"),
+    _route(
+        "tasks/<int:pk>/annotations/", TaskAnnotations, "answers", get="retrieve", post="create"
+    ),
+    _route("annotations/<int:pk>/", Annotations, "annotation", get="retrieve"),
+    _route("predictions/", Predictions, "predictions", get="list", post="create"),
+]

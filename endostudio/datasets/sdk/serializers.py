@@ -1,0 +1,61 @@
+"""What we read of the client's requests."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from endostudio.annotation.api.serializers import LONGEST_SITTING_S
+from endostudio.annotation.services.answers import MOST_SHAPES
+from endostudio.ingest.selectors import released_frames
+from endostudio.platform.api.fields import LARGEST_ID, IdField, NumberField
+
+LARGEST_PAGE = 1000
+
+
+class PageQuery(serializers.Serializer):
+    page = serializers.IntegerField(min_value=1, max_value=10**9, default=1)
+    page_size = serializers.IntegerField(min_value=1, default=100)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        size = min(attrs["page_size"], LARGEST_PAGE)
+        return attrs | {"rows": slice((attrs["page"] - 1) * size, attrs["page"] * size)}
+
+
+class ProjectQuery(PageQuery):
+    title = serializers.CharField(default="", allow_blank=True)
+
+
+class TaskQuery(PageQuery):
+    project = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, default=None)
+    query = serializers.CharField(required=False)
+
+    def validate_query(self, query: str) -> None:
+        # Ignoring it would pass all tasks off as the ones that were asked for.
+        raise serializers.ValidationError("Data Manager filters are not supported.")
+
+
+class PredictionQuery(serializers.Serializer):
+    project = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, default=None)
+    task = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, default=None)
+
+
+class Results(serializers.Serializer):
+    result = serializers.ListField(child=serializers.DictField(), max_length=MOST_SHAPES)
+
+
+class NewAnnotation(Results):
+    lead_time = NumberField(min_value=0, max_value=LONGEST_SITTING_S, default=0, allow_null=True)
+    was_cancelled = serializers.BooleanField(default=False)
+
+    def validate_was_cancelled(self, skipped: bool) -> bool:
+        if skipped:
+            raise serializers.ValidationError("A skip is not an answer, and is not stored.")
+        return skipped
+
+
+class NewPrediction(Results):
+    task = IdField(queryset=released_frames())
+    model_version = serializers.CharField(
+        max_length=200, default=None, allow_null=True, allow_blank=True
+    )
+    score = NumberField(default=None, allow_null=True)

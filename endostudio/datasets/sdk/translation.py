@@ -1,0 +1,140 @@
+"""Our rows in Label Studio's words: a task is a frame, and a prediction a model's proposals."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from endostudio.annotation.models import Annotation, Proposal
+from endostudio.annotation.selectors import SETTLED, visible_annotations
+from endostudio.datasets.services.predictions import current_predictions
+from endostudio.ingest.models import Frame
+from endostudio.platform.models import Label, Member, Project
+from endostudio.vision import formats, shapes
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats.label_studio_results import from_result, to_result
+from endostudio.vision.formats.model import LabelTable
+from endostudio.vision.formats.writers.label_studio import config_for
+from endostudio.vision.shapes import Shape
+
+Json = dict[str, Any]
+Labels = Mapping[int, Label]
+
+
+def project_of(project: Project, progress: Mapping[str, Any]) -> Json:
+    offered = LabelTable(
+        formats.Label(
+            one.pk, one.class_index, one.name, one.colour, kind=formats.LabelKind(one.kind)
+        )
+        for one in project.labels.all()
+        if not one.merged_into_id
+    )
+    return {
+        "id": project.pk,
+        "title": project.name,
+        "description": project.description,
+        "created_at": project.created_at,
+        "label_config": config_for(offered),
+        "maximum_annotations": project.raters,
+        "task_number": progress.get("frames", 0),
+        "finished_task_number": progress.get("done", 0),
+    }
+
+
+def submitted_annotations(member: Member) -> QuerySet[Annotation]:
+    return visible_annotations(member).exclude(current=None).select_related("current", "frame")
+
+
+def labels() -> Labels:
+    """For each label id of the institution, the label that it reads as after merges."""
+    every = Label.objects.in_bulk()
+    return {pk: every[label.merged_into_id or pk] for pk, label in every.items()}
+
+
+def tasks_of(frames: Sequence[Frame], member: Member) -> list[Json]:
+    shown, predicted = labels(), predictions_on(frames)
+    answers = defaultdict(list)
+    for answer in submitted_annotations(member).filter(frame__in=frames):
+        answers[answer.frame_id].append(annotation_of(answer, shown))
+    return [
+        {
+            "id": frame.pk,
+            "project": frame.project_id,
+            "data": _data(frame),
+            "created_at": frame.created_at,
+            "is_labeled": frame.state.status in SETTLED,
+            "annotations": answers[frame.pk],
+            "total_annotations": len(answers[frame.pk]),
+            "predictions": [predicted[frame.pk]] if frame.pk in predicted else [],
+            "total_predictions": int(frame.pk in predicted),
+        }
+        for frame in frames
+    ]
+
+
+def _data(frame: Frame) -> Json:
+    return {
+        "image": reverse("api-frames-image", args=[frame.pk]),
+        "width": frame.width,
+        "height": frame.height,
+        "patient": frame.recording.patient.pseudonym,
+        "site": frame.recording.site,
+        "modality": frame.modality,
+    }
+
+
+def annotation_of(answer: Annotation, labels: Labels) -> Json:
+    assert answer.current is not None
+    return {
+        "id": answer.pk,
+        "task": answer.frame_id,
+        "project": answer.frame.project_id,
+        "completed_by": answer.author_id,
+        "result": _results(answer.current.shapes, answer.frame, labels),
+        "was_cancelled": False,
+        "ground_truth": answer.is_correction,
+        "lead_time": answer.current.seconds,
+        "created_at": answer.created_at,
+        "updated_at": answer.current.created_at,
+    }
+
+
+def predictions_on(frames: Sequence[Frame] | QuerySet[Frame]) -> dict[int, Json]:
+    shown, by_frame = labels(), defaultdict(list)
+    for proposal in current_predictions().filter(frame__in=frames).select_related("frame"):
+        by_frame[proposal.frame].append(proposal)
+    return {frame.pk: prediction_of(frame, found, shown) for frame, found in by_frame.items()}
+
+
+def prediction_of(frame: Frame, proposals: Sequence[Proposal], labels: Labels) -> Json:
+    prediction = {
+        "task": frame.pk,
+        "project": frame.project_id,
+        "result": _results([proposal.shape for proposal in proposals], frame, labels),
+    }
+    if not proposals:
+        return prediction
+    first = proposals[0]
+    about = {name: first.shape.get(name) for name in ("model_version", "score")}
+    return prediction | about | {"id": first.pk, "created_at": first.created_at}
+
+
+def _results(stored: Iterable[Json], frame: Frame, labels: Labels) -> list[Json]:
+    return [
+        to_result(shape, (frame.width, frame.height), labels[shape.label].name, f"r{position}")
+        for position, shape in enumerate(shapes.load(stored))
+    ]
+
+
+def shapes_of(results: Iterable[Json], frame: Frame) -> list[Shape]:
+    ids = {label.name.casefold(): label.pk for label in frame.project.labels.all()}
+
+    def id_of(name: object) -> int:
+        if not isinstance(name, str) or name.casefold() not in ids:
+            raise BadInput("A result's label is not in this project's label_config.")
+        return ids[name.casefold()]
+
+    size = frame.width, frame.height
+    return [shape for result in results for shape in from_result(result, size, id_of)]

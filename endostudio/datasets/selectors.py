@@ -1,0 +1,15 @@
+"""Reads that the pages and the API share."""
+
+from django.db.models import QuerySet
+
+from endostudio.datasets.models import DatasetVersion
+
+
+def visible_versions() -> QuerySet[DatasetVersion]:
+    """A consortium learns of a shared version only once all of it has arrived."""
+    return DatasetVersion.objects.exclude(origin=DatasetVersion.Origin.SHARED, manifest_sha256="")
+
+
+def combinable_versions() -> QuerySet[DatasetVersion]:
+    shared = DatasetVersion.objects.filter(origin=DatasetVersion.Origin.SHARED)
+    return shared.filter(state=DatasetVersion.State.FROZEN).order_by("hospital", "name", "-number")

@@ -1,0 +1,75 @@
+"""Fills a version with items and seals it, whole or not at all."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from itertools import islice
+from pathlib import Path
+
+from endostudio.datasets import summary
+from endostudio.datasets.models import DatasetVersion, Item
+from endostudio.platform import media
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats.sinks import compact_json
+
+BATCH = 500
+State = DatasetVersion.State
+
+Fetch = Callable[[str], AbstractContextManager[Path]]
+
+
+def unfilled(version_id: int) -> DatasetVersion | None:
+    """None if an earlier attempt finished it."""
+    version = DatasetVersion.objects.filter(pk=version_id).first()
+    if version is None or version.state == State.WITHDRAWN:
+        raise BadInput("This version was withdrawn or removed.")
+    return None if version.is_frozen else version
+
+
+def fill(
+    run: JobRun,
+    version: DatasetVersion,
+    items: Iterable[Item],
+    total: int,
+    fetch: Fetch = media.local_path,
+) -> None:
+    """`items` are unsaved, and name their source's image. The version's labels are set already."""
+    with run.saving():
+        version.items.all().delete()
+    media.purge(version.folder)
+    folder, waiting, done = f"{version.folder}/{run.name}", iter(items), 0
+    try:
+        while batch := list(islice(waiting, BATCH)):
+            run.report("Copying the frames", 0.8 * done / total)
+            for item in batch:
+                _take(item, version, folder, fetch)
+            with run.saving():
+                Item.objects.bulk_create(batch)
+            done += len(batch)
+        if not done:
+            raise BadInput("No agreed frame passes these filters.")
+        run.report("Writing the manifest", 0.8)
+        summary.summarise(version)
+        with run.saving():
+            version.state = State.FROZEN
+            version.save(update_fields=["state", *summary.FIELDS])
+    except BaseException:
+        version.items.filter(image_key__startswith=f"{folder}/").delete()
+        media.purge(folder)
+        raise
+
+
+def _take(item: Item, version: DatasetVersion, folder: str, fetch: Fetch) -> None:
+    try:
+        with fetch(item.image_key) as path:
+            item.image_key = media.link(f"{folder}/{item.name}{item.suffix}", path)
+    except FileNotFoundError:
+        raise BadInput(f"The image of {item.name} is missing from storage.") from None
+    # How a shape came about is the project's record, and no part of the answer.
+    item.shapes = [
+        {name: shape[name] for name in ("type", "label", "points", "runs") if name in shape}
+        for shape in item.shapes
+    ]
+    item.shapes_sha256 = hashlib.sha256(compact_json(item.shapes)).hexdigest()
+    item.pk, item.version = None, version

@@ -1,0 +1,202 @@
+"""The life of an import: upload, preview, choices, and then all of it or nothing."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from tempfile import mkdtemp
+
+from django.conf import settings
+from django.db import transaction
+
+from endostudio.datasets.importing import preview as reading
+from endostudio.datasets.importing import storing
+from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Plan, plan_for
+from endostudio.datasets.importing.preview import Preview
+from endostudio.datasets.models import Import, WaitingAnswer, import_quarantine_of
+from endostudio.ingest.models import DeviceProfile, Frame, Upload
+from endostudio.ingest.selectors import limits
+from endostudio.platform.errors import Conflict, TooLarge
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Label, Member, Project
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats.notes import Notes
+from endostudio.vision.pipeline import Box, isolated
+
+# A lone JSON file can be LabelMe's, which may hold its image.
+SUFFIXES = (".zip", ".json")
+LONGEST_NAME = Label._meta.get_field("name").max_length or 0
+State = Import.State
+
+
+def receive(
+    member: Member, project: Project, content: Iterable[bytes], size: int, suffix: str
+) -> Import:
+    if suffix not in SUFFIXES:
+        raise BadInput("Choose a zip or a folder that holds the annotations and their images.")
+    if size > settings.MAX_UPLOAD_BYTES:
+        raise TooLarge(f"The file is over the limit of {settings.MAX_UPLOAD_BYTES / 10**9:g} GB.")
+    if size > shutil.disk_usage(settings.QUARANTINE_DIR).free:
+        raise TooLarge("The server does not have enough free disk space for this file.")
+    source = Import(project=project, member=member, suffix=suffix, size=size)
+    (quarantine := import_quarantine_of(project.institution_id)).mkdir(parents=True, exist_ok=True)
+    arriving = Path(mkdtemp(prefix="arriving-", dir=quarantine))
+    try:
+        with (arriving / f"upload{suffix}").open("wb") as file:
+            file.writelines(content)
+        with transaction.atomic():
+            source.save()
+            source.job = control.start("preview-import", source, import_id=source.pk)
+            source.save()
+            delete_folder(source.folder)
+            arriving.rename(source.folder)
+    finally:
+        delete_folder(arriving)
+    return source
+
+
+def run_preview(run: JobRun, import_id: int) -> None:
+    if source := _in_state(import_id, State.READING):
+        with reading.opened(run, source, run.part(0, 0.4)) as dataset:
+            preview = reading.preview_of(dataset, run.part(0.4, 1))
+        preview.save(source)
+        with run.saving():
+            source.state, source.format = State.PREVIEW, preview.format
+            source.save()
+
+
+def _in_state(import_id: int, state: str) -> Import | None:
+    source = Import.objects.filter(pk=import_id).first()
+    if source is None:
+        raise BadInput("This import was discarded.")
+    return source if source.state == state else None
+
+
+def begin(member: Member, source: Import, choices: Choices) -> None:
+    """After a failure it can be called again, with other choices."""
+    preview = Preview.of(source)
+    _check_labels(member, source.project, preview, choices)
+    _planned(source, preview, choices)
+    with transaction.atomic():
+        source.refresh_from_db()
+        if not awaits_choices(source):
+            raise Conflict("This import has started already.")
+        choices.save(source)
+        source.state = State.IMPORTING
+        source.job = control.start("import", source, import_id=source.pk)
+        source.save()
+        audit.record(member, "import.started", source.pk)
+
+
+def awaits_choices(source: Import) -> bool:
+    stopped = source.state == State.IMPORTING and source.job is not None and source.job.is_stopped
+    return source.state == State.PREVIEW or stopped
+
+
+def _check_labels(member: Member, project: Project, preview: Preview, choices: Choices) -> None:
+    ours = list(project.labels.all())
+    kinds, names = {str(one.pk): one.kind for one in ours}, {one.name.lower() for one in ours}
+    for label in preview.labels:
+        choice, name = choices.labels.get(str(label.id), ""), label.name.strip()
+        if choice not in (NEW, SKIP) and kinds.get(choice) != label.kind:
+            raise BadInput(f"Choose what “{name}” becomes.")
+        if choice != NEW:
+            continue
+        if not member.may(Permission.MANAGE):
+            raise BadInput("Only an admin can add labels to a project.")
+        if name.lower() in names or not 0 < len(name) <= LONGEST_NAME:
+            raise BadInput(f"“{name}” cannot be added: that name is taken, or too long.")
+        names.add(name.lower())
+
+
+def _planned(source: Import, preview: Preview, choices: Choices) -> Plan:
+    plan = plan_for(source.project, preview, choices)
+    if not plan.images:
+        raise BadInput(f"No image is left to import. {next(iter(plan.left_out))}")
+    return plan
+
+
+def run_import(run: JobRun, import_id: int) -> None:
+    if (source := _in_state(import_id, State.IMPORTING)) is None:
+        return
+    preview, choices = Preview.of(source), Choices.of(source)
+    plan = _planned(source, preview, choices)
+    profile = DeviceProfile.objects.filter(is_default=True).first()
+    masks = profile.masks if profile else []
+    images = _clean(run, source, plan, choices, masks)
+
+    with storing.stored_folders() as folders, run.saving():
+        if len(_planned(source, preview, choices).images) != len(images):
+            raise Conflict("Some of these images reached the project in the meantime. Try again.")
+        ids = storing.label_ids(source.project, preview, choices)
+        frames = _create_frames(run, source, plan, choices, images, masks, folders)
+        waiting = storing.answers_for(source, frames, images, ids)
+        WaitingAnswer.objects.bulk_create(waiting, batch_size=storing.BATCH)
+        source.state, source.images, source.patients = State.DONE, len(frames), len(plan.by_patient)
+        source.save()
+    delete_folder(source.folder)
+
+
+def _clean(
+    run: JobRun, source: Import, plan: Plan, choices: Choices, masks: list
+) -> list[storing.Cleaned]:
+    """All the slow work, in the job's scratch folder."""
+    out, changes = run.scratch / "cleaned", Notes()
+    with reading.opened(run, source, run.part(0, 0.05)) as dataset:
+        originals = [dataset.images[placed.position] for placed in plan.images]
+        request = {
+            "files": [original.file for original in originals],
+            "out": out,
+            "limits": limits(),
+            "badge_reader": source.project.badge_reader,
+            "masks": [Box(*mask) for mask in masks],
+        }
+        isolated.run("clean-stills", request, run.part(0.05, 0.9))
+        images = []
+        for number, (placed, original) in enumerate(zip(plan.images, originals, strict=True)):
+            run.report("Moving the shapes with the crop", 0.9 + 0.1 * number / len(originals))
+            images.append(storing.cleaned(placed, original, out / str(number), choices, changes))
+    # As plain text a note has no examples, and so none of the source's names.
+    left_out = [f"Left out: {note}" for note in plan.left_out]
+    source.notes = [*map(str, dataset.notes), *left_out, *map(str, changes)]
+    return images
+
+
+def _create_frames(
+    run: JobRun,
+    source: Import,
+    plan: Plan,
+    choices: Choices,
+    images: Sequence[storing.Cleaned],
+    masks: list,
+    folders: list[str],
+) -> list[Frame]:
+    """Files are linked inside the transaction, since their keys hold their rows' ids."""
+    sets = storing.create_recordings(source.project, plan, choices.site or source.project.site)
+    uploads = Upload.objects.bulk_create(
+        storing.upload_for(source, image, sets[image.placed.pseudonym.lower()], masks)
+        for image in images
+    )
+    frames = []
+    for upload, image in zip(uploads, images, strict=True):
+        folders.append(f"{upload.folder}/{run.name}")
+        frames.append(storing.frame_for(upload, image, folders[-1]))
+        Upload.objects.filter(pk=upload.pk).update(analysis_key=upload.analysis_key)
+    return Frame.objects.bulk_create(frames)
+
+
+@transaction.atomic
+def discard(source: Import) -> None:
+    source.refresh_from_db()
+    if source.state == State.DONE:
+        raise Conflict("This import is done. Its images can be deleted in the privacy check.")
+    folder = source.folder
+    control.cancel_all(source)
+    source.delete()
+    transaction.on_commit(lambda: delete_folder(folder))
+
+
+def delete_folder(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,30 @@
+"""Outlines from an engineer's own model, which the editor offers as proposals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from endostudio.annotation.models import Proposal
+from endostudio.annotation.services.answers import fitted_to
+from endostudio.ingest.models import Frame
+from endostudio.vision.shapes import Shape
+
+
+def current_predictions() -> QuerySet[Proposal]:
+    return Proposal.objects.filter(only_for=None, superseded=False, shape__origin="model")
+
+
+def push(
+    frame: Frame, shapes: Sequence[Shape], model_version: str | None, score: float | None
+) -> list[Proposal]:
+    """They take the place of the frame's earlier ones, so that no expert sees a lesion twice."""
+    about = {"model_version": model_version, "score": score}
+    proposals = [
+        Proposal(frame=frame, shape=replace(shape, origin="model").to_json() | about)
+        for shape in fitted_to(frame, shapes)
+    ]
+    with transaction.atomic():
+        current_predictions().filter(frame=frame).update(superseded=True)
+        return Proposal.objects.bulk_create(proposals)

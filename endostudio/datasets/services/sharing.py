@@ -1,0 +1,186 @@
+"""The one module that crosses institutions. A hospital pushes; a consortium never pulls.
+
+A hospital can share only with a consortium whose admin gave it a code, so nobody can list the
+institutions or send to a stranger.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from endostudio.datasets import contents
+from endostudio.datasets.models import DatasetVersion, Item, JoinCode, Partnership, Share
+from endostudio.datasets.services import filling, withdrawal
+from endostudio.datasets.services.exports import require_frozen
+from endostudio.platform import keys, media
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Institution, Member
+from endostudio.platform.services import audit
+from endostudio.platform.tenancy import current_institution, scope
+from endostudio.vision.errors import BadInput
+
+CODE_LIFETIME = timedelta(days=7)
+# Starts the code that a project's own label gets when it is shared.
+LOCAL = "local-"
+# All that is copied from an item as it is. Whatever is not listed stays in the hospital.
+SHARED_FIELDS = (
+    *("hospital", "split", "site", "modality", "width", "height"),
+    *("seconds", "image_key", "image_sha256"),
+)
+
+
+@transaction.atomic
+def new_code(member: Member) -> str:
+    key = keys.new_key()
+    expiry = timezone.now() + CODE_LIFETIME
+    code = JoinCode.objects.create(key_digest=keys.digest(key), expires_at=expiry)
+    audit.record(member, "consortium.code-made", code.pk)
+    return key
+
+
+@transaction.atomic
+def join(member: Member, code: str) -> Partnership:
+    """A hospital that leads a study joins it too, with a code of its own."""
+    digest = keys.digest(code.strip())
+    consortium = Institution.objects.filter(
+        joincode__key_digest=digest, joincode__expires_at__gt=timezone.now()
+    ).first()
+    if consortium is None:
+        raise BadInput("This code is unknown, used or expired. Ask the consortium for a new one.")
+    with scope(consortium):
+        JoinCode.objects.filter(key_digest=digest).delete()
+    partnership, _ = Partnership.objects.get_or_create(consortium=consortium)
+    audit.record(member, "consortium.joined", consortium.pk)
+    return partnership
+
+
+def our_hospitals() -> QuerySet[Institution]:
+    """Those that have joined the current institution as their consortium."""
+    return Institution.objects.filter(partnership__consortium=current_institution())
+
+
+@transaction.atomic
+def leave(member: Member, partnership: Partnership) -> None:
+    audit.record(member, "consortium.left", partnership.consortium_id)
+    _part_from(partnership.consortium, f"{member.institution} left the consortium.")
+
+
+@transaction.atomic
+def remove_hospital(member: Member, hospital: Institution) -> None:
+    audit.record(member, "consortium.hospital-removed", hospital.pk)
+    consortium = current_institution()
+    with scope(hospital):
+        _part_from(consortium, f"{hospital} was removed from the consortium.")
+
+
+def _part_from(consortium: Institution, reason: str) -> None:
+    for shared in Share.objects.filter(consortium=consortium):
+        _take_back(shared, reason)
+    Partnership.objects.filter(consortium=consortium).delete()
+
+
+@transaction.atomic
+def share(member: Member, version: DatasetVersion, partnership: Partnership) -> Share:
+    require_frozen(version)
+    consortium = partnership.consortium
+    if version.origin != DatasetVersion.Origin.PROJECT:
+        raise BadInput("Only a version of your own project can be shared.")
+    if version.shares.filter(consortium=consortium, withdrawn_at=None).exists():
+        raise Conflict(f"This version is shared with {consortium} already.")
+    disguise = _Disguise(version, consortium)
+    with scope(consortium):
+        copy = DatasetVersion.objects.create(
+            origin=DatasetVersion.Origin.SHARED,
+            series=disguise.code("series", version.series),
+            number=version.number,
+            name=version.name,
+            hospital=member.institution.name,
+            fold_count=version.fold_count,
+            labels=[disguise.label(label) for label in version.labels],
+        )
+    shared = Share.objects.create(version=version, consortium=consortium, copy_id=copy.pk)
+    shared.job = control.start("share", shared, share_id=shared.pk)
+    shared.save()
+    audit.record(member, "version.shared", shared.pk)
+    return shared
+
+
+def run_share(run: JobRun, share_id: int) -> None:
+    shared = Share.objects.select_related("version", "consortium").get(pk=share_id)
+    version, hospital = shared.version, current_institution()
+    items = map(_Disguise(version, shared.consortium).item, _items_in(hospital, version))
+    with scope(shared.consortium):
+        if copy := filling.unfilled(shared.copy_id):
+            filling.fill(run, copy, items, version.counts["frames"], partial(_file_in, hospital))
+
+
+def _items_in(hospital: Institution, version: DatasetVersion) -> Iterator[Item]:
+    last = ""
+    while True:
+        # Closed before each yield, as the caller works in the consortium's scope.
+        with scope(hospital):
+            batch = contents.items_after(version, last)
+        if not batch:
+            return
+        last = batch[-1].name
+        yield from batch
+
+
+@contextmanager
+def _file_in(hospital: Institution, key: str) -> Iterator[Path]:
+    with ExitStack() as stack:
+        with scope(hospital):
+            path = stack.enter_context(media.local_path(key))
+        yield path
+
+
+class _Disguise:
+    """Swaps pseudonyms and ids for codes. They last across versions, and differ by consortium."""
+
+    def __init__(self, version: DatasetVersion, consortium: Institution) -> None:
+        self._pair = f"{version.institution_id}>{consortium.pk}"
+        self._index_of = {label["id"]: label["index"] for label in version.labels}
+
+    def code(self, kind: str, value: object) -> str:
+        keyed = salted_hmac(f"share.{kind}", f"{self._pair}:{value}", algorithm="sha256")
+        return keyed.hexdigest()[:16]
+
+    def label(self, label: dict[str, Any]) -> dict[str, Any]:
+        code = label["code"] or LOCAL + self.code("label", label["id"])
+        return label | {"id": label["index"], "code": code}
+
+    def item(self, item: Item) -> Item:
+        return Item(
+            name=f"frame-{self.code('frame', item.name)}",
+            patient=f"patient-{self.code('patient', item.patient.lower())}",
+            shapes=[shape | {"label": self._index_of[shape["label"]]} for shape in item.shapes],
+            **{name: getattr(item, name) for name in SHARED_FIELDS},
+        )
+
+
+@transaction.atomic
+def withdraw(member: Member, shared: Share) -> None:
+    audit.record(member, "share.withdrawn", shared.pk)
+    _take_back(shared, f"{member.institution} withdrew it.")
+
+
+def follow_withdrawal(version: DatasetVersion, **signal: Any) -> None:
+    for shared in version.shares.all():
+        _take_back(shared, f"{current_institution()} changed some pictures to protect a patient.")
+
+
+def _take_back(shared: Share, reason: str) -> None:
+    if Share.objects.filter(pk=shared.pk, withdrawn_at=None).update(withdrawn_at=timezone.now()):
+        control.cancel_all(shared)
+        with scope(shared.consortium):
+            withdrawal.withdraw_version(DatasetVersion.objects.get(pk=shared.copy_id), reason)

@@ -1,0 +1,89 @@
+"""Freezing a project into a version."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+
+from endostudio.datasets import agreed
+from endostudio.datasets.models import DatasetVersion, Item
+from endostudio.datasets.services import filling, splits
+from endostudio.datasets.services.withdrawal import purge_after_commit
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Label, Member, Project
+from endostudio.platform.services import audit
+from endostudio.vision.errors import BadInput
+
+MOST_FOLDS = 20
+
+
+@transaction.atomic
+def freeze(
+    member: Member,
+    project: Project,
+    labels: Sequence[Label] = (),
+    shares: Sequence[int] = splits.USUAL_SHARES,
+    fold_count: int | None = None,
+    **filters: Any,
+) -> DatasetVersion:
+    """`shares` are percentages for training, validation and test. `filters`: see `Filters`."""
+    if len(shares) != 3 or sum(shares) != 100 or min(shares) < 0:
+        raise BadInput("Training, validation and test must add up to 100%.")
+    if any(label.project_id != project.pk for label in labels):
+        raise BadInput("A label is not one of this project's.")
+    if not agreed.has_any(project):
+        raise BadInput("No frame has an agreed annotation yet, so there is nothing to freeze.")
+    chosen = agreed.Filters(labels=[one.merged_into_id or one.pk for one in labels], **filters)
+    version = next_in_series(
+        f"project-{project.pk}",
+        origin=DatasetVersion.Origin.PROJECT,
+        project=project,
+        name=project.name,
+        filters=asdict(chosen),
+        fold_count=fold_count,
+    )
+    version.job = control.start("freeze", version, version_id=version.pk, shares=list(shares))
+    version.save()
+    audit.record(member, "version.frozen", version.pk)
+    return version
+
+
+def next_in_series(series: str, fold_count: int | None, **fields: Any) -> DatasetVersion:
+    if fold_count and not 2 <= fold_count <= MOST_FOLDS:
+        raise BadInput(f"Cross-validation takes from 2 to {MOST_FOLDS} folds.")
+    last = DatasetVersion.objects.filter(series=series).aggregate(last=Max("number"))["last"]
+    return DatasetVersion.objects.create(
+        series=series, number=(last or 0) + 1, fold_count=fold_count or 0, **fields
+    )
+
+
+def run_freeze(run: JobRun, version_id: int, shares: list[int]) -> None:
+    if (version := filling.unfilled(version_id)) is None:
+        return
+    assert version.project is not None
+    frames = agreed.AgreedFrames(version.project, agreed.Filters(**version.filters))
+    split_of = splits.assign(frames.tally, shares)
+    version.labels = [asdict(label) for label in agreed.label_table(version.project)]
+    version.notes = agreed.standing_of(version.project).notes
+    filling.fill(run, version, _with_splits(frames, split_of), len(frames))
+
+
+def _with_splits(frames: agreed.AgreedFrames, split_of: Mapping[str, str]) -> Iterator[Item]:
+    for item in frames:
+        item.split = split_of[item.patient]
+        yield item
+
+
+@transaction.atomic
+def discard(version: DatasetVersion) -> None:
+    """Removes a version that never froze."""
+    version.refresh_from_db()
+    if version.state != DatasetVersion.State.FREEZING:
+        raise Conflict("A frozen version cannot be removed.")
+    control.cancel_all(version)
+    purge_after_commit(version.folder)
+    version.delete()

@@ -1,0 +1,94 @@
+"""What is worked out once, as a version freezes: its folds, counts, changes and hash."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+
+from endostudio.datasets import balancing, contents
+from endostudio.datasets.models import DatasetVersion, Item
+from endostudio.datasets.services.splits import empty_split_notes
+from endostudio.platform.models import Split
+
+# Counted apart from the other hospitals' test patients.
+EXTERNAL = "external"
+NO_FINDING = "none"
+FIELDS = ["labels", "folds", "counts", "changes", "notes", "manifest_sha256"]
+
+
+def summarise(version: DatasetVersion) -> None:
+    """Sets `FIELDS` from the version's items, without saving."""
+    version.counts = _counts(version)
+    version.folds = _folds(version)
+    version.changes = _changes(version)
+    version.notes = [*version.notes, *_warnings(version)]
+    manifest = hashlib.sha256()
+    for line in contents.manifest_of(version):
+        manifest.update(line)
+    version.manifest_sha256 = manifest.hexdigest()
+
+
+def column_of(item: Item, version: DatasetVersion) -> str:
+    return EXTERNAL if item.hospital == version.held_out else item.split
+
+
+def _counts(version: DatasetVersion) -> dict[str, Any]:
+    """`by[table][row][column]` is a number of frames."""
+    by: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    patients: dict[str, str] = {}
+    for item in contents.items_of(version):
+        column = patients[item.patient] = column_of(item, version)
+        by["total"]["frames"][column] += 1
+        for table in ("site", "modality", "hospital"):
+            by[table][getattr(item, table)][column] += 1
+        for label in {str(shape["label"]) for shape in item.shapes} or {NO_FINDING}:
+            by["label"][label][column] += 1
+    by["total"]["patients"].update(patients.values())
+    return {"frames": by["total"]["frames"].total(), "patients": len(patients), "by": by}
+
+
+def _folds(version: DatasetVersion) -> dict[str, int]:
+    """Test patients are in no fold, as each fold is trained on in its turn."""
+    if not version.fold_count:
+        return {}
+    tally = balancing.tally_of(
+        (item.patient, item.site, [shape["label"] for shape in item.shapes])
+        for item in contents.items_of(version)
+        if item.split != Split.TEST
+    )
+    return balancing.deal(tally, [1] * version.fold_count, fixed={})
+
+
+def _changes(version: DatasetVersion) -> dict[str, int]:
+    frozen = DatasetVersion.objects.filter(state=DatasetVersion.State.FROZEN)
+    earlier = frozen.filter(series=version.series, number__lt=version.number)
+    if (last := earlier.order_by("number").last()) is None:
+        return {}
+    same_frame = last.items.filter(name=OuterRef("name"))
+    same_answer = same_frame.filter(shapes_sha256=OuterRef("shapes_sha256"))
+    kept = version.items.filter(Exists(same_frame)).count()
+    patients = [set(one.items.values_list("patient").distinct()) for one in (version, last)]
+    return {
+        "since": last.number,
+        "added": version.counts["frames"] - kept,
+        "removed": last.counts["frames"] - kept,
+        "changed": kept - version.items.filter(Exists(same_answer)).count(),
+        "new_patients": len(patients[0] - patients[1]),
+        "labels": sum(label not in last.labels for label in version.labels),
+    }
+
+
+def _warnings(version: DatasetVersion) -> Iterator[str]:
+    by = version.counts["by"]
+    used = {Split.TEST if column == EXTERNAL else column for column in by["total"]["frames"]}
+    yield from empty_split_notes(used, version.counts["patients"])
+    for label in version.labels:
+        if (columns := by["label"].get(str(label["id"]))) and Split.TRAIN not in columns:
+            yield f"“{label['name']}” is on no training frame, so a model cannot learn it."
+    if (filled := len(set(version.folds.values()))) < version.fold_count:
+        yield (
+            f"Only {filled} of the {version.fold_count} folds hold a patient: "
+            "there are too few outside the test split."
+        )

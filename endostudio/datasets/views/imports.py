@@ -1,0 +1,107 @@
+from pathlib import PurePath
+from typing import Any
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from endostudio.datasets.importing.forms import ChoicesForm, PatientsForm, UploadForm
+from endostudio.datasets.importing.plan import Choices, plan_for
+from endostudio.datasets.importing.preview import Preview
+from endostudio.datasets.models import Import
+from endostudio.datasets.services import imports
+from endostudio.platform.models import Project
+from endostudio.platform.pages import (
+    ACT,
+    FORM,
+    MemberRequest,
+    go_to,
+    member_page,
+    page_of,
+    posted,
+    submit,
+)
+from endostudio.platform.permissions import Permission
+from endostudio.vision.errors import BadInput
+
+EXAMPLES = 5
+
+
+@member_page(Permission.EXPORT, FORM)
+def import_list(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+
+    def receive(file: UploadedFile) -> Import:
+        suffix = PurePath(file.name or "").suffix.lower()
+        return imports.receive(request.member, project, file.chunks(), file.size or 0, suffix)
+
+    form = UploadForm(posted(request), request.FILES or None)
+    if received := submit(form, receive):
+        return go_to("import", received.pk)
+    context = {
+        "project": project,
+        "form": form,
+        "page": page_of(request, project.imports.select_related("job", "member__user"), 25),
+        "most_bytes": settings.MAX_UPLOAD_BYTES,
+        "days_kept": settings.ORIGINAL_RETENTION_DAYS,
+    }
+    return render(request, "datasets/imports.html", context)
+
+
+@member_page(Permission.EXPORT, FORM)
+def import_page(request: MemberRequest, pk: int) -> HttpResponse:
+    rows = Import.objects.select_related("project", "job").annotate(waiting=Count("answers"))
+    source = get_object_or_404(rows, pk=pk)
+    context: dict[str, Any] = {"project": source.project, "source": source}
+    if request.htmx.trigger == "working" and not (source.job and source.job.is_active):
+        return HttpResponseClientRefresh()
+    if not imports.awaits_choices(source):
+        return render(request, "datasets/import.html", context)
+
+    preview = Preview.of(source)
+    if request.htmx:
+        outcome = _outcome(source, preview, PatientsForm(request.POST, preview))
+        return render(request, "datasets/_import_outcome.html", outcome)
+    form = ChoicesForm(posted(request), preview, source.project, request.member)
+
+    def begin(**values: Any) -> bool:
+        imports.begin(request.member, source, form.choices())
+        return True
+
+    if submit(form, begin):
+        return go_to("import", pk)
+    rule = PatientsForm(posted(request) or form.initial, preview)
+    context |= {"form": form, "preview": preview, **_outcome(source, preview, rule)}
+    return render(request, "datasets/import_preview.html", context)
+
+
+def _outcome(source: Import, preview: Preview, rule: PatientsForm) -> dict[str, Any]:
+    """What the rule would do. Until there is one, it shows what is left out under any rule."""
+    context: dict[str, Any] = {"entries": preview.entries[:EXAMPLES], "notes": preview.notes}
+    try:
+        choices = rule.choices() if rule.is_valid() else None
+        plan = plan_for(source.project, preview, choices or Choices("image"))
+    except BadInput as refusal:
+        return context | {"refusal": str(refusal)}
+    context["left_out"] = [note.with_examples() for note in plan.left_out]
+    if choices is None:
+        return context
+    patients = list(plan.by_patient.values())
+    return context | {
+        "plan": plan,
+        "patient_count": len(patients),
+        "examples": patients[:EXAMPLES],
+        "each_image": choices.patient_by == "image",
+        "leaking": sum(len(used) > 1 for used in plan.splits.values()),
+        "short_of_raters": sum(one.entry.answers < source.project.raters for one in plan.images),
+    }
+
+
+@member_page(Permission.EXPORT, ACT)
+def discard_import(request: MemberRequest, pk: int) -> HttpResponse:
+    source = get_object_or_404(Import, pk=pk)
+    imports.discard(source)
+    return go_to("imports", source.project_id)

@@ -1,0 +1,83 @@
+from functools import partial
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.datasets.forms import CombineForm, JoinForm, ShareForm
+from endostudio.datasets.models import DatasetVersion, Partnership, Share
+from endostudio.datasets.selectors import combinable_versions, visible_versions
+from endostudio.datasets.services import combining, sharing
+from endostudio.platform.pages import (
+    ACT,
+    FORM,
+    MemberRequest,
+    go_to,
+    member_page,
+    page_of,
+    posted,
+    submit,
+    values_of,
+)
+from endostudio.platform.permissions import Permission
+
+
+@member_page(Permission.EXPORT, FORM)
+def consortium(request: MemberRequest) -> HttpResponse:
+    form = CombineForm(posted(request))
+    if combined := submit(form, partial(combining.combine, request.member)):
+        return go_to("version", combined.pk)
+    ours = visible_versions().filter(project=None).select_related("job")
+    context = {
+        "form": form,
+        "can_combine": combinable_versions().count() > 1,
+        "page": page_of(request, ours, 25),
+    }
+    return render(request, "datasets/consortium.html", context)
+
+
+@member_page(Permission.MANAGE, FORM)
+def partners(request: MemberRequest) -> HttpResponse:
+    wants_code = "new_code" in request.POST
+    form = JoinForm(None if wants_code else posted(request))
+    if joined := submit(form, partial(sharing.join, request.member)):
+        messages.success(request, f"You joined {joined}. Share a version from that version's page.")
+        return go_to("partners")
+    context = {
+        "form": form,
+        "code": sharing.new_code(request.member) if wants_code else "",
+        "partnerships": Partnership.objects.select_related("consortium"),
+        "shares": Share.objects.filter(withdrawn_at=None).select_related("version"),
+        "hospitals": sharing.our_hospitals(),
+    }
+    return render(request, "datasets/partners.html", context)
+
+
+@member_page(Permission.MANAGE, ACT)
+def leave_consortium(request: MemberRequest, pk: int) -> HttpResponse:
+    sharing.leave(request.member, get_object_or_404(Partnership, pk=pk))
+    return go_to("partners")
+
+
+@member_page(Permission.MANAGE, ACT)
+def remove_hospital(request: MemberRequest) -> HttpResponse:
+    form = forms.Form(request.POST)
+    form.fields["hospital"] = forms.ModelChoiceField(sharing.our_hospitals())
+    sharing.remove_hospital(request.member, **values_of(form))
+    return go_to("partners")
+
+
+@member_page(Permission.MANAGE, ACT)
+def share_version(request: MemberRequest, pk: int) -> HttpResponse:
+    version = get_object_or_404(DatasetVersion, pk=pk)
+    sharing.share(request.member, version, **values_of(ShareForm(request.POST)))
+    return go_to("version", pk)
+
+
+@member_page(Permission.MANAGE, ACT)
+def withdraw_share(request: MemberRequest, pk: int) -> HttpResponse:
+    shared = get_object_or_404(Share, pk=pk)
+    sharing.withdraw(request.member, shared)
+    messages.success(request, f"{shared.consortium} no longer holds this version.")
+    return go_to("version", shared.version_id)

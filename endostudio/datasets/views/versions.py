@@ -1,0 +1,89 @@
+from functools import partial
+from typing import Any
+
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from endostudio.datasets import presentation
+from endostudio.datasets.agreed import standing_of
+from endostudio.datasets.forms import ExportForm, FreezeForm, ShareForm
+from endostudio.datasets.models import DatasetVersion, Item, Partnership
+from endostudio.datasets.selectors import visible_versions
+from endostudio.datasets.services import exports, versions
+from endostudio.datasets.views.exports import listing
+from endostudio.platform import media
+from endostudio.platform.models import Project
+from endostudio.platform.pages import (
+    ACT,
+    FORM,
+    MemberRequest,
+    go_to,
+    member_page,
+    page_of,
+    posted,
+    submit,
+)
+from endostudio.platform.permissions import Permission
+
+
+@member_page(Permission.EXPORT, FORM)
+def version_list(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+    form = FreezeForm(posted(request), project)
+    if frozen := submit(form, partial(versions.freeze, request.member, project)):
+        return go_to("version", frozen.pk)
+    context = {
+        "project": project,
+        "form": form,
+        "standing": standing_of(project),
+        "page": page_of(request, project.versions.select_related("job"), 25),
+    }
+    return render(request, "datasets/versions.html", context)
+
+
+@member_page(Permission.EXPORT, FORM)
+def version(request: MemberRequest, pk: int) -> HttpResponse:
+    shown = get_object_or_404(visible_versions().select_related("project", "job"), pk=pk)
+    form = ExportForm(posted(request))
+    if submit(form, partial(exports.start, request.member, version=shown)):
+        return go_to("version", pk)
+    if request.htmx.trigger == "freezing" and shown.state != DatasetVersion.State.FREEZING:
+        return HttpResponseClientRefresh()
+    context = {"version": shown, "export_form": form, **listing(shown.exports.all())}
+    if shown.counts:
+        context |= _contents(shown) | _shares(shown)
+    return render(request, "datasets/version.html", context)
+
+
+def _contents(shown: DatasetVersion) -> dict[str, Any]:
+    return {
+        "columns": presentation.columns_of(shown).values(),
+        "tables": presentation.tables_of(shown),
+        "previews": list(presentation.previews_of(shown)),
+        "filters": presentation.described_filters(shown),
+        "sources": DatasetVersion.objects.filter(pk__in=shown.sources),
+    }
+
+
+def _shares(shown: DatasetVersion) -> dict[str, Any]:
+    shares = list(shown.shares.select_related("consortium", "job"))
+    return {
+        "shares": shares,
+        "sharing": any(shared.job and shared.job.is_active for shared in shares),
+        "share_form": ShareForm() if Partnership.objects.exists() else None,
+    }
+
+
+@member_page(Permission.EXPORT, ACT)
+def discard_version(request: MemberRequest, pk: int) -> HttpResponse:
+    doomed = get_object_or_404(visible_versions(), pk=pk)
+    versions.discard(doomed)
+    return go_to("versions", doomed.project_id) if doomed.project_id else go_to("consortium")
+
+
+@member_page(Permission.EXPORT)
+def item_image(request: MemberRequest, pk: int) -> HttpResponseBase:
+    item = get_object_or_404(Item, pk=pk, version__state=DatasetVersion.State.FROZEN)
+    return media.serve(request, request.member, item.image_key, ("version.viewed", item.version_id))
