@@ -20,6 +20,8 @@ Logits = NDArray[np.float32]
 
 _TOP_LEFT, _BOTTOM_RIGHT = 2, 3
 """SAM's labels for the corners of a box. A click's is 1 or 0."""
+_WHOLE_VIEW = 0.4
+"""SAM is often surest of the endoscope's whole view, which nobody means by a click."""
 
 
 class Decoder:
@@ -56,7 +58,9 @@ class Decoder:
         masks, scores = self._decode(embedding, None, [(x, y, True)])
         column, row = np.clip(np.divide((x, y), embedding.size) * MASK_SIDE, 0, MASK_SIDE - 1)
         holds_click = masks[:, int(row), int(column)] > 0
-        return masks[max((1, 2, 3), key=lambda one: (holds_click[one], scores[one]))]
+        is_object = (masks > 0).mean(axis=(1, 2)) < _WHOLE_VIEW
+        best = max((1, 2, 3), key=lambda one: (is_object[one], holds_click[one], scores[one]))
+        return masks[best]
 
     def _decode(
         self,
