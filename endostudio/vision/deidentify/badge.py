@@ -10,7 +10,7 @@ import numpy as np
 
 from endostudio.vision.deidentify.geometry import Rect
 from endostudio.vision.deidentify.imprint import Imprint
-from endostudio.vision.deidentify.ocr import Ocr
+from endostudio.vision.deidentify.ocr import LINE_HEIGHT, Ocr
 from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.errors import BadInput
 from endostudio.vision.types import Rgb
@@ -19,7 +19,6 @@ Reader = Callable[[Rgb], str]
 
 # The whole line must match: "SW2 NBI" names a button, and stays on screen in white light.
 _NBI = re.compile(r"\W*N ?[B8] ?[I1L|\]]\W*")
-_LINE_HEIGHT = 48
 _SAME = 0.7
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.3, 8.0
 
@@ -79,7 +78,7 @@ class BadgeWatcher:
         for line in lines:
             if 0.9 < line.width / line.height < 4.5 and self._is_due(screen, line):
                 imprint = Imprint(screen, line)
-                words = self._read(screen.close_up(line, _LINE_HEIGHT / line.height))
+                words = self._read(screen.close_up(line, LINE_HEIGHT / line.height))
                 if _NBI.fullmatch(words.upper()):
                     return imprint
                 # Text that keeps changing is a counter, and is read ever more rarely.

@@ -25,8 +25,9 @@ class Imprint:
     def _strokes_on(self, screen: Screen) -> NDArray[np.float32]:
         patch = screen.rgb[self.rect.slices].astype(np.float32)
         side = max(min(patch.shape[:2]) // 4, 3) | 1
-        # Upright strokes only, and none counting for much: the view's border or the edge of a
-        # label may run through the place, and stays when the text has gone.
+        # The view's border may run through the place, and stays when the text has gone. So no
+        # edge counts for much, and one that runs straight across or down counts for nothing.
         strokes = np.clip(patch - cv2.blur(patch, (side, 1)), -24, 24)
+        strokes -= strokes.mean(axis=0)
         # The added level keeps the last traces of noise on flat black from counting as strokes.
         return strokes / np.float32(cv2.norm(strokes) + 0.3 * strokes.size**0.5)

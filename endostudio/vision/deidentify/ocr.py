@@ -1,63 +1,81 @@
-"""RapidOCR's detector and recogniser. What is read goes to the caller, never to a log or a file."""
+"""RapidOCR's detector and recogniser. What is read goes to the caller, never to a log or a file.
+
+The two networks in its wheel are run directly. Its Python layer logs, can download, pads small
+pictures to many times their size, and takes longer to import than a short clip takes to search.
+"""
 
 from functools import cached_property
+from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-import rapidocr
-from omegaconf import DictConfig
-from rapidocr.ch_ppocr_det import TextDetector
-from rapidocr.ch_ppocr_rec import TextRecInput, TextRecognizer
-from rapidocr.utils.log import logger
+from numpy.typing import NDArray
+from onnxruntime import InferenceSession
 
 from endostudio.vision.deidentify.geometry import Rect
 from endostudio.vision.deidentify.runtime import session
+from endostudio.vision.deidentify.screen import resized
 from endostudio.vision.types import Rgb
 
-_MODELS = Path(rapidocr.__file__).parent / "models"
-_STEP = 32  # The detector takes multiples of this, and would stretch anything else to fit.
-
-logger.disabled = True
+LINE_HEIGHT = 48
+_STEP = 32  # The detector takes multiples of this.
+_LONGEST_LINE = 12 * LINE_HEIGHT  # This much tells whether a line is text.
+# As in RapidOCR's configuration, but for a lower score: a second opinion follows.
+_INK, _LEAST_SCORE, _GROWTH = 0.3, 0.45, 1.6
 
 
 class Ocr:
-    def detect(self, picture: Rgb) -> list[Rect]:
-        """What may be lines of text."""
+    def detect(self, picture: Rgb) -> list[tuple[Rect, float]]:
+        """What may be lines of text, each with the detector's confidence."""
         height, width = picture.shape[:2]
-        padded = cv2.copyMakeBorder(
-            picture[..., ::-1], 0, -height % _STEP, 0, -width % _STEP, cv2.BORDER_CONSTANT
-        )
-        boxes = self._detector(padded).boxes
-        if boxes is None:
-            return []
-        return [Rect.around(*box.min(axis=0), *box.max(axis=0)) for box in boxes]
+        padded = np.pad(picture, ((0, -height % _STEP), (0, -width % _STEP), (0, 0)))
+        chances = _run(self._detector, padded)[0]
+        ink = cv2.dilate((chances > _INK).view(np.uint8), np.ones((2, 2), np.uint8))
+        lines = []
+        for contour in cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            x, y, across, down = cv2.boundingRect(contour)
+            core = Rect(x, y, x + across, y + down)
+            score = float(chances[core.slices][ink[core.slices] > 0].mean())
+            if min(across, down) > 3 and score > _LEAST_SCORE:
+                # The network marks a line's core, which is thinner than the line by this much.
+                margin = _GROWTH * core.area / (2 * (across + down))
+                lines.append((core.grown(margin, margin), score))
+        return lines
 
     def read(self, line: Rgb) -> tuple[str, float]:
         """The text of one line, and the recogniser's confidence."""
-        if line.shape[0] > 1.5 * line.shape[1]:  # It runs up or down the screen.
+        height, width = line.shape[:2]
+        if height > 1.5 * width:  # It runs up or down the screen.
             readings = (self.read(np.rot90(line, turns)) for turns in (1, -1))
             return max(readings, key=lambda reading: reading[1] * len(reading[0]))
-        result = self._recogniser(TextRecInput(np.ascontiguousarray(line[..., ::-1])))
-        return (result.txts or [""])[0], float(result.scores[0])
+        line = resized(line, (round(width * LINE_HEIGHT / height), LINE_HEIGHT))
+        chances = _run(self._recogniser, line[:, :_LONGEST_LINE])
+        # One guess for each slice of the line. Repeats and blanks (0) are not characters.
+        guesses = chances.argmax(axis=1)
+        kept = (guesses != 0) & (np.diff(guesses, prepend=0) != 0)
+        text = "".join(self._alphabet[guess] for guess in guesses[kept])
+        return text, float(chances[kept].max(axis=1).mean()) if text else 0.0
 
     @cached_property
-    def _detector(self) -> TextDetector:
-        limits = {"limit_type": "max", "limit_side_len": 4096}
-        return TextDetector(_config("PP-OCRv6_det_small.onnx", box_thresh=0.45, **limits))
+    def _detector(self) -> InferenceSession:
+        return _load("PP-OCRv6_det_small.onnx")
 
     @cached_property
-    def _recogniser(self) -> TextRecognizer:
-        # The default pads every line to 320 pixels, which triples the cost of a short one.
-        shape = {"rec_img_shape": [3, 48, 64], "rec_batch_num": 1}
-        return TextRecognizer(
-            _config("PP-OCRv6_rec_small.onnx", lang_type="en", font_path=None, **shape)
-        )
+    def _recogniser(self) -> InferenceSession:
+        return _load("PP-OCRv6_rec_small.onnx")
+
+    @cached_property
+    def _alphabet(self) -> list[str]:
+        characters = self._recogniser.get_modelmeta().custom_metadata_map["character"]
+        return ["", *characters.splitlines(), " "]
 
 
-def _config(model: str, **settings: Any) -> Any:
-    """Given a session, RapidOCR never looks for a model to download."""
-    engine = {"engine_type": rapidocr.EngineType.ONNXRUNTIME, "session": session(_MODELS / model)}
-    settings.update(engine)
-    return DictConfig(settings, flags={"allow_objects": True})
+def _load(name: str) -> InferenceSession:
+    return session(Path(str(distribution("rapidocr").locate_file(f"rapidocr/models/{name}"))))
+
+
+def _run(network: InferenceSession, picture: Rgb) -> NDArray[np.float32]:
+    """Both take planes of blue, green and red, from -1 to 1."""
+    planes = np.ascontiguousarray(picture.transpose(2, 0, 1)[None, ::-1], np.float32)
+    return network.run(None, {"x": planes / 127.5 - 1})[0][0]

@@ -13,7 +13,7 @@ from endostudio.vision.types import Rgb
 
 MODEL = Path(__file__).parents[1] / "models" / "text" / "spotter.onnx"
 CELL = 8
-SUSPECT = 0.5
+SUSPECT = 0.2
 """The score from which a cell is looked into."""
 _FAR = 4
 """The network knows letters up to 45 pixels high, so it looks again from this much farther."""

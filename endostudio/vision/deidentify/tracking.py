@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from endostudio.vision.deidentify import text
@@ -12,6 +11,8 @@ from endostudio.vision.deidentify.ocr import Ocr
 from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.deidentify.spotter import Suspicion
 
+SETTLED_FRAMES = 5
+"""Text that stays this long in one place is not on the move."""
 _SWEEP_EVERY_S = 5.0
 _HOLD_S = 1.0
 """Text that is lost for less than this, in glare or by blinking, stays masked meanwhile."""
@@ -29,12 +30,30 @@ class Sighting(NamedTuple):
     mask: Rect
 
 
-@dataclass
 class _Track:
-    imprint: Imprint
-    first: int
-    last: int
-    last_s: float
+    def __init__(self, imprint: Imprint, first: int, screen: Screen) -> None:
+        self.imprint, self.first = imprint, first
+        self.last = self.matched = screen.index
+        self._matched_s = screen.time_s
+
+    def follow(self, screen: Screen, suspicions: Sequence[Suspicion]) -> None:
+        line = self.imprint.rect
+        if self.imprint.likeness(screen) > _STILL_THERE:
+            self.last = self.matched = screen.index
+            self._matched_s = screen.time_s
+        elif self._settled and any(
+            one.suits(line) and one.share(line) > _SPOTTED for one in suspicions
+        ):
+            self.last = screen.index  # Other text has taken its place, and will get its own track.
+
+    def is_over(self, screen: Screen) -> bool:
+        if self._settled:
+            return screen.time_s - self._matched_s > _HOLD_S
+        return screen.index - self.last > 2
+
+    @property
+    def _settled(self) -> bool:
+        return self.last - self.first >= SETTLED_FRAMES
 
 
 class TextTracker:
@@ -52,16 +71,21 @@ class TextTracker:
     def lines(self) -> list[Rect]:
         """Where text is on the present screen."""
         now = self.history[-1].index
-        return [track.imprint.rect for track in self._tracks if track.last == now]
+        return [track.imprint.rect for track in self._tracks if track.matched == now]
 
     def follow(self, screen: Screen, suspicions: Sequence[Suspicion]) -> None:
         self._remember(screen)
-        self._follow_known(screen, suspicions)
+        for track in self._tracks:
+            track.follow(screen, suspicions)
+        self._end([track for track in self._tracks if track.is_over(screen)])
+        search = text.Search(self._ocr, screen, suspicions[0])
         if screen.time_s >= self._sweep_due_s:
             self._sweep_due_s = screen.time_s + _SWEEP_EVERY_S
-            self._begin(text.sweep(self._ocr, screen, self.lines), screen)
+            self._begin(search.sweep(self.lines), screen)
         for suspicion in suspicions:
-            self._examine_new(screen, suspicion)
+            # What the first round masks may be only a part of what was pointed at.
+            if self._examine_new(search, suspicion):
+                self._examine_new(search, suspicion)
 
     def finish(self) -> list[Sighting]:
         self._end(self._tracks)
@@ -79,30 +103,25 @@ class TextTracker:
         if len(self.history) > most:
             self.history.popleft()
 
-    def _follow_known(self, screen: Screen, suspicions: Sequence[Suspicion]) -> None:
-        for track in self._tracks:
-            # The spotter keeps hold of text that changes, and the imprint of text that fades.
-            line = track.imprint.rect
-            spotted = max(one.share(line) for one in suspicions if one.suits(line))
-            if spotted > _SPOTTED or track.imprint.likeness(screen) > _STILL_THERE:
-                track.last, track.last_s = screen.index, screen.time_s
-        self._end([track for track in self._tracks if screen.time_s - track.last_s > _HOLD_S])
-
-    def _examine_new(self, screen: Screen, suspicion: Suspicion) -> None:
+    def _examine_new(self, search: text.Search, suspicion: Suspicion) -> bool:
+        """Returns whether it found text."""
+        screen, before = search.screen, len(self._tracks)
         self._cleared = [(one, until) for one, until in self._cleared if until > screen.time_s]
         for suspect in text.suspects(suspicion, self.lines):
             if text.is_covered(suspect.rect, self.lines) or self._was_cleared(suspect):
                 continue
-            lines = text.examine(self._ocr, screen, suspect, self.lines)
+            lines = search.examine(suspect, self.lines)
             self._begin(lines, screen)
             if not lines:
                 self._cleared.append((suspect, screen.time_s + _CLEARED_FOR_S))
+        return len(self._tracks) > before
 
     def _was_cleared(self, suspect: text.Suspect) -> bool:
         """Whether much the same thing has just turned out to be no text."""
-        return not suspect.sure and any(
+        return any(
             other.cell == suspect.cell
-            and suspect.strength < 2 * other.strength
+            and suspect.cells < 2 * other.cells
+            and (suspect.likely, suspect.certain) <= (other.likely, other.certain)
             and other.rect.grown(2 * other.cell, 2 * other.cell).within(suspect.rect).area
             for other, _ in self._cleared
         )
@@ -110,9 +129,7 @@ class TextTracker:
     def _begin(self, lines: list[Rect], screen: Screen) -> None:
         for line in lines:
             imprint = Imprint(screen, line)
-            self._tracks.append(
-                _Track(imprint, self._first_of(imprint), screen.index, screen.time_s)
-            )
+            self._tracks.append(_Track(imprint, self._first_of(imprint), screen))
 
     def _first_of(self, imprint: Imprint) -> int:
         """Looks back for the frame in which text that was only now noticed came up."""
@@ -133,4 +150,4 @@ class TextTracker:
                 track.first, track.last, on_source(line), on_source(text.padded(line))
             )
             self._sightings.append(sighting)
-        self._tracks = [track for track in self._tracks if all(track is not one for one in tracks)]
+        self._tracks = [track for track in self._tracks if track not in tracks]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import cache
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +15,9 @@ from endostudio.vision.deidentify.geometry import Box, View
 from endostudio.vision.deidentify.layouts import ViewFollower, shots
 from endostudio.vision.deidentify.ocr import Ocr
 from endostudio.vision.deidentify.screen import Screen
-from endostudio.vision.deidentify.spotter import Spotter
+from endostudio.vision.deidentify.spotter import Spotter, Suspicion
 from endostudio.vision.deidentify.surround import find_outline
-from endostudio.vision.deidentify.tracking import Sighting, TextTracker
+from endostudio.vision.deidentify.tracking import SETTLED_FRAMES, Sighting, TextTracker
 from endostudio.vision.pipeline.analysis import Analysis
 from endostudio.vision.pipeline.background import ahead
 from endostudio.vision.pipeline.judging import Judge
@@ -25,6 +26,7 @@ from endostudio.vision.types import Modality, Rgb
 
 _MARGIN_S = 0.2
 """Masks come early and stay late by this much, for text that fades or leaves a ghost."""
+_WAITING_PIXELS = 30 * 1920 * 1080
 
 _spotter, _ocr = cache(Spotter), cache(Ocr)
 
@@ -36,8 +38,8 @@ class Overlay:
         self.text = TextTracker(_ocr())
         self.badge = badge.BadgeWatcher(badge.reader(badge_reader, _ocr()))
 
-    def follow(self, screen: Screen) -> Screen:
-        self.text.follow(screen, _spotter().look(screen.rgb))
+    def follow(self, screen: Screen, suspicions: Sequence[Suspicion] = ()) -> Screen:
+        self.text.follow(screen, suspicions or _spotter().look(screen.rgb))
         self.badge.follow(self.text.history, self.text.lines)
         return screen
 
@@ -52,20 +54,26 @@ def analyse_video(
     )
 
     screens = map(Screen.of_frame, video.frames())  # 1. Decode and scale down.
-    searched = map(overlay.follow, screens)  # 2. Find the text and the badge.
-    with closing(ahead(searched, 12)) as ready:
-        for shot in shots(ready):
-            view = follower.follow(shot)  # 3. Find the view.
+    spotted = ((screen, _spotter().look(screen.rgb)) for screen in screens)  # 2. Spot text.
+    with closing(ahead(spotted, _frames_that_fit)) as ready:
+        for shot in shots(starmap(overlay.follow, ready)):  # 3. Confirm it, and read the badge.
+            view = follower.follow(shot)  # 4. Find the view.
             for screen in shot:
-                judge.add(screen, view)  # 4. Judge the view's quality and colour.
+                judge.add(screen, view)  # 5. Judge the view's quality and colour.
                 report(screen.index)
 
-    # 5. Settle what takes the whole video to know.
+    # 6. Settle what takes the whole video to know.
     views, view_ids = follower.finish()
     times_s = np.array(judge.times_s)
     modalities = modality.decide(judge.nbi_probabilities, overlay.badge.finish(), judge.times_s)
     text = _masks(overlay.text.finish(), views, view_ids, times_s)
     return _assembled(judge, modalities, views, view_ids, text, video.damage, is_video=True)
+
+
+def _frames_that_fit(spotted: tuple[Screen, object]) -> int:
+    """How many like this one may wait their turn. Each still holds its source frame."""
+    width, height = spotted[0].size
+    return min(max(_WAITING_PIXELS // (width * height), 2), 30)
 
 
 def analyse_stills(
@@ -99,8 +107,9 @@ def _masks(
     rows = []
     for first, last, line, mask in sightings:
         if any(views[at].touches(line) for at in np.unique(view_ids[first : last + 1])):
-            early = min(np.searchsorted(times_s, times_s[first] - _MARGIN_S), first - 1)
-            late = max(np.searchsorted(times_s, times_s[last] + _MARGIN_S) - 1, last + 1)
+            margin_s = _MARGIN_S if last - first >= SETTLED_FRAMES else 0
+            early = min(np.searchsorted(times_s, times_s[first] - margin_s), first - 1)
+            late = max(np.searchsorted(times_s, times_s[last] + margin_s) - 1, last + 1)
             rows.append((max(early, 0), min(late, len(times_s) - 1), *mask))
     return rows
 

@@ -1,0 +1,231 @@
+"""How much text gets through de-identification, and how much tissue it costs.
+
+ENDOSTUDIO_PUBLIC_DATA=... python benchmarks/deidentify.py [planted] [outputs] [tissue] [badges]
+"""
+
+import csv
+import json
+import os
+import random
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+from rapidocr import RapidOCR
+
+from endostudio.vision.decoding import Video, read_stills
+from endostudio.vision.deidentify.geometry import Rect
+from endostudio.vision.deidentify.screen import Screen
+from endostudio.vision.encoding import VideoWriter
+from endostudio.vision.pipeline import Analysis, analyse, render
+from endostudio.vision.pipeline.options import BadgeReader
+from endostudio.vision.pipeline.stages import Overlay
+from endostudio.vision.types import Mask, Rgb
+
+NAMES = ["ROSSI, MARIA", "Okafor Chidi", "ID 48211907", "DOB 07/09/1958", "J. Li", "van der Berg"]
+# The spotter was fitted on none of these. Pillow's own font stands in for any that is missing.
+FONTS = [
+    *("LiberationSans-Regular", "LiberationSans-Bold", "LiberationSansNarrow-Regular"),
+    *("LiberationSerif-Regular", "LiberationMono-Regular", "DejaVuSerif"),
+]
+INKS = {
+    "white": ((255, 255, 255), 1.0),
+    "black": ((0, 0, 0), 1.0),
+    "yellow": ((255, 230, 0), 1.0),
+    "green": ((0, 200, 60), 1.0),
+    "grey": ((170, 170, 170), 1.0),
+    "translucent": ((255, 255, 255), 0.35),
+}
+TEXT_FREE_CLIPS = ["laparoscopy", "colon_polyp", "larynx_highspeed"]
+TEXT_FREE_STILLS = {
+    "polyps-cvc-clinicdb": "*",
+    "glottis-bagls": "*",
+    "larynx-anatomy-laves": "patient2*",
+}
+
+
+@dataclass
+class Caption:
+    place: Rect
+    ink: np.ndarray
+    colour: str
+    frames: range
+
+    def draw_on(self, frame: Rgb) -> None:
+        colour, opacity = INKS[self.colour]
+        area = frame[self.place.slices]
+        area[:] = area + (np.float32(colour) - area) * (opacity * self.ink[..., None])
+
+
+def lettering(text: str, font_name: str, size: int) -> np.ndarray:
+    font = ImageFont.load_default(size)
+    with suppress(OSError):
+        font = ImageFont.truetype(f"{font_name}.ttf", size)
+    page = Image.new("L", (size * len(text), 2 * size))
+    ImageDraw.Draw(page).text((2, 0), text, 255, font)
+    return np.asarray(page.crop(page.getbbox())) / np.float32(255)
+
+
+def captions(size: tuple[int, int], frame_count: int, rng: random.Random) -> Iterator[Caption]:
+    """Three at a time, far enough apart in place and time that none is masked for another."""
+    width, height = size
+    for start in range(5, frame_count - 30, 60):
+        for row in (0.2, 0.45, 0.7):
+            letter = max(round(height * rng.choice([0.016, 0.02, 0.03, 0.045, 0.07])), 10)
+            ink = lettering(rng.choice(NAMES), rng.choice(FONTS), letter)
+            left = rng.randint(width // 6, width * 5 // 6 - ink.shape[1])
+            top = round(height * (row + rng.uniform(0, 0.06)))
+            first = start + rng.randint(0, 5)
+            frames = range(first, first + rng.choice([1, 5, 12, 12, 25]))
+            yield Caption(
+                Rect(0, 0, *ink.shape[::-1]).moved(left, top), ink, rng.choice(list(INKS)), frames
+            )
+
+
+def frames_of(clip: Path) -> Iterator[Rgb]:
+    with Video(clip) as video:
+        yield from (frame.rgb() for frame in video.frames())
+
+
+def masked(analysis: Analysis, index: int) -> Mask:
+    mask = np.zeros(analysis.view(index).screen[::-1], bool)
+    for rect in analysis.text_masks(index):
+        mask[rect.slices] = True
+    return mask
+
+
+@cache
+def ocr() -> RapidOCR:
+    return RapidOCR(params={"Global.log_level": "critical"})
+
+
+def lines_read(picture: Rgb) -> int:
+    """By RapidOCR as it comes, which enlarges small pictures: a stricter reader than ours."""
+    result = ocr()(picture[..., ::-1].copy())
+    lines = zip(result.txts or (), result.scores or (), strict=True)
+    return sum(sum(map(str.isalnum, text)) >= 3 and score > 0.7 for text, score in lines)
+
+
+def planted(data: Path, scratch: Path) -> dict[str, object]:
+    """Names drawn over real video. One counts as masked if 98% of its ink is, in every frame."""
+    rng, total, misses = random.Random(0), 0, []
+    for name, plays in (("laparoscopy", 2), ("colon_polyp", 12), ("larynx_highspeed", 8)):
+        clip = data / "videos" / f"{name}.mp4"
+        original = analyse(clip)
+        size, count = original.view(0).screen, plays * original.frame_count
+        plants = list(captions(size, count, rng))
+        with VideoWriter(scratch / "planted.mp4", size) as video:
+            for index, frame in enumerate(f for _ in range(plays) for f in frames_of(clip)):
+                for caption in plants:
+                    if index in caption.frames:
+                        caption.draw_on(frame)
+                video.write(frame, index / 25)
+        analysis = analyse(scratch / "planted.mp4")
+        total += len(plants)
+        for caption in plants:
+            shown = [
+                caption.ink[~masked(analysis, at)[caption.place.slices]].sum()
+                for at in caption.frames
+            ]
+            if max(shown) > 0.02 * caption.ink.sum():
+                index = caption.frames[int(np.argmax(shown))]
+                frame = next(islice(frames_of(scratch / "planted.mp4"), index, None))
+                frame[masked(analysis, index)] = 0
+                misses.append(
+                    {
+                        "ink": caption.colour,
+                        "height_px": caption.place.height,
+                        "frames": len(caption.frames),
+                        "share_left": round(float(max(shown) / caption.ink.sum()), 2),
+                        "legible": lines_read(frame[caption.place.grown(100, 100).slices]) > 0,
+                    }
+                )
+    return {"names": total, "masked": total - len(misses), "misses": misses}
+
+
+def outputs(data: Path, scratch: Path) -> dict[str, object]:
+    """OCR over every 25th frame of each cleaned clip, and over each cleaned screen."""
+    patterns = "videos/*", "composed-exam/*.mp4", "processor-screens/*"
+    pictures, legible = 0, {}
+    for file in sorted(file for pattern in patterns for file in data.glob(pattern)):
+        analysis = analyse(file)
+        out = scratch / file.stem
+        render(file, analysis, out, indices=range(0, analysis.frame_count, 25), thumbnails=False)
+        counts = {still.stem: lines_read(*read_stills(still)) for still in out.iterdir()}
+        pictures += len(counts)
+        legible |= {f"{file.stem}:{index}": count for index, count in counts.items() if count}
+    return {"pictures": pictures, "legible_lines": legible}
+
+
+def lost(analysis: Analysis, index: int, picture: Rgb) -> float:
+    """The share of the lit pixels that is masked, blanked or cropped away."""
+    lit = (picture.max(axis=2) > 60)[..., None].repeat(3, axis=2)
+    kept = analysis.view(index).cut_from((lit & ~masked(analysis, index)[..., None]).view(np.uint8))
+    return 1 - np.count_nonzero(kept) / np.count_nonzero(lit) if lit.any() else 0.0
+
+
+def tissue(data: Path, scratch: Path) -> dict[str, object]:
+    losses = {}
+    for name in TEXT_FREE_CLIPS:
+        analysis = analyse(clip := data / "videos" / f"{name}.mp4")
+        losses[name] = [lost(analysis, *numbered) for numbered in enumerate(frames_of(clip))]
+    for folder, pattern in TEXT_FREE_STILLS.items():
+        files = sorted((data / folder / "images").glob(pattern))[::4]
+        losses[folder] = [lost(analyse(file), 0, *read_stills(file)) for file in files]
+    return {
+        name: {
+            "pictures": len(shares),
+            "mean_percent": round(100 * float(np.mean(shares)), 2),
+            "worst_percent": round(100 * max(shares), 1),
+        }
+        for name, shares in losses.items()
+    }
+
+
+def shows_badge(file: Path, reader: BadgeReader) -> bool:
+    overlay = Overlay(reader)
+    overlay.follow(Screen.of_still(0, *read_stills(file)))
+    return overlay.badge.finish() == [True]
+
+
+def badges(data: Path, scratch: Path) -> dict[str, object]:
+    """On the stills that show a real NBI badge, and on as many that show none."""
+    folder = data / "nbi-wl-edd2020"
+    with (folder / "labels.csv").open() as table:
+        rows = list(csv.DictReader(table))
+    shown = [folder / row["image"] for row in rows if row["nbi_badge"] == "1"]
+    others = [folder / row["image"] for row in rows if row["nbi_badge"] != "1"][::6]
+    figures: dict[str, object] = {"with_badge": len(shown), "without": len(others)}
+    for reader in ["rapidocr"] + ["tesseract"] * bool(shutil.which("tesseract")):
+        read, imagined = (
+            sum(shows_badge(file, reader) for file in files) for files in (shown, others)
+        )
+        figures[reader] = {"read": read, "imagined": imagined}
+    return figures
+
+
+def main() -> None:
+    if not (folder := os.environ.get("ENDOSTUDIO_PUBLIC_DATA")):
+        print(json.dumps({"skipped": "set ENDOSTUDIO_PUBLIC_DATA"}))
+        return
+    cv2.setNumThreads(1)
+    parts = {part.__name__: part for part in (planted, outputs, tissue, badges)}
+    figures = {}
+    for name in sys.argv[1:] or parts:
+        with TemporaryDirectory() as scratch:
+            figures[name] = parts[name](Path(folder), Path(scratch))
+        print(name, figures[name], file=sys.stderr)
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()

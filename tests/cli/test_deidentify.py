@@ -1,0 +1,70 @@
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from endostudio.cli.deidentify import deidentify, deidentify_file
+from endostudio.vision.decoding import read_stills
+from endostudio.vision.encoding import write_png
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline.options import unreported
+from tests.vision.screens import NAME, read_video, screen, shape, stamp, write_video
+
+
+def named_screen():
+    picture = screen(shape("octagon", (200, 15, 440, 255)))
+    stamp(picture, NAME, (10, 20))
+    return picture, stamp(picture, NAME, (250, 180)).moved(-200, -15)
+
+
+def run(*arguments):
+    return CliRunner().invoke(deidentify, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_a_video_is_cropped_masked_and_cut(tmp_path):
+    picture, ink = named_screen()
+    source = write_video(tmp_path / "in.mp4", [picture] * 5, fps=1)
+    run(source, tmp_path / "out.mp4", "--cut", 3, 9, "--mask", 0, 0, 1, 0.2)
+    frames = read_video(tmp_path / "out.mp4")
+    assert [frame.max() > 20 for frame in frames] == [True, True, True, False, False]
+    assert frames[0].shape[:2] == pytest.approx((240, 240), abs=4)
+    assert frames[0][ink.slices].mean() < 3
+    assert frames[0][:30].mean() < 3
+
+
+def test_a_still_loses_its_metadata_and_takes_the_format_asked_for(tmp_path):
+    picture, ink = named_screen()
+    Image.fromarray(picture).save(tmp_path / "in.jpg", quality=95, comment=NAME)
+    target = tmp_path / "out.jpg"
+    assert deidentify_file(tmp_path / "in.jpg", target, unreported) == [target]
+    assert b"ROSSI" not in target.read_bytes()
+    with Image.open(target) as image:
+        assert image.format == "JPEG"
+    assert next(read_stills(target))[ink.slices].mean() < 3
+
+
+def test_a_folder_is_numbered_in_name_order_with_every_page(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    page = Image.fromarray(named_screen()[0])
+    page.save(folder / f"a {NAME}.tif", save_all=True, append_images=[page])
+    write_video(folder / f"b {NAME}.mp4", [named_screen()[0]] * 2)
+    run(folder, tmp_path / "out")
+    assert sorted(file.name for file in (tmp_path / "out").iterdir()) == [
+        "000000.png",
+        "000001.png",
+        "000002.mp4",
+    ]
+    with pytest.raises(BadInput, match="empty or new folder"):
+        run(folder, tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [("in.png", "replace the input"), ("out.gif", "must end in"), ("out.mp4", "is a still")],
+)
+def test_a_wrong_output_is_refused(tmp_path, target, message):
+    write_png(source := tmp_path / "in.png", named_screen()[0])
+    before = source.read_bytes()
+    with pytest.raises(BadInput, match=message):
+        run(source, tmp_path / target)
+    assert list(tmp_path.iterdir()) == [source]
+    assert source.read_bytes() == before
