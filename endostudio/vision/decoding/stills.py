@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageCms
 
-from endostudio.vision.decoding.dicom import Dicom
 from endostudio.vision.decoding.limits import DEFAULT_LIMITS, Limits
 from endostudio.vision.decoding.orientation import Orientation
 from endostudio.vision.decoding.pixels import as_rgb, over_black, to_8_bit
 from endostudio.vision.decoding.sniffing import Kind, sniff
 from endostudio.vision.decoding.tiff import read_tiff
-from endostudio.vision.decoding.video import is_video
+from endostudio.vision.decoding.video import is_video, open_dicom
 from endostudio.vision.errors import BadInput
 from endostudio.vision.types import Rgb
 
@@ -45,7 +44,7 @@ def read_stills(path: Path | str, limits: Limits = DEFAULT_LIMITS) -> Iterator[R
 
 
 def _read_dicom(path: Path, limits: Limits) -> Iterator[Rgb]:
-    dicom = Dicom(path)
+    dicom = open_dicom(path)
     limits.check_size(*dicom.size)
     for frame in dicom.frames():
         yield frame.rgb()

@@ -3,17 +3,26 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from weakref import WeakSet
 
 from endostudio.vision.decoding.containers import open_container
 from endostudio.vision.decoding.damage import Damage
-from endostudio.vision.decoding.dicom import Dicom
 from endostudio.vision.decoding.frames import VideoFrame
 from endostudio.vision.decoding.limits import DEFAULT_LIMITS, Limits
 from endostudio.vision.decoding.sniffing import Kind, sniff
 from endostudio.vision.decoding.streams import StreamSource
 from endostudio.vision.errors import BadInput
+
+if TYPE_CHECKING:
+    from endostudio.vision.decoding.dicom import Dicom
+
+
+def open_dicom(path: Path) -> "Dicom":
+    # Imported late: pydicom takes a quarter of a second to load, in every process.
+    from endostudio.vision.decoding.dicom import Dicom
+
+    return Dicom(path)
 
 
 def is_video(path: Path | str) -> bool:
@@ -21,7 +30,7 @@ def is_video(path: Path | str) -> bool:
     path = Path(path)
     match sniff(path):
         case Kind.DICOM:
-            return Dicom(path).is_video
+            return open_dicom(path).is_video
         case Kind.OTHER:
             with open_container(path):
                 return True
@@ -76,11 +85,11 @@ class Video:
         self.damage = damage.note()
 
 
-def _open_source(path: Path, limits: Limits) -> StreamSource | Dicom:
+def _open_source(path: Path, limits: Limits) -> "StreamSource | Dicom":
     kind = sniff(path, limits)
     if kind is Kind.OTHER:
         return StreamSource(path, limits)
-    if kind is Kind.DICOM and (dicom := Dicom(path)).is_video:
+    if kind is Kind.DICOM and (dicom := open_dicom(path)).is_video:
         limits.check_size(*dicom.size)
         return StreamSource(path, limits, dicom.stream_spans()) if dicom.holds_stream else dicom
     raise BadInput("The file is a still image, not a video.")
