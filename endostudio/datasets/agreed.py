@@ -3,22 +3,27 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
 from endostudio.annotation.models import FrameState
 from endostudio.annotation.selectors import released_states
 from endostudio.annotation.services.states import agreed_shapes
 from endostudio.datasets.balancing import Tally, tally_of
-from endostudio.datasets.models import Item
+from endostudio.datasets.contents import BATCH, Record, one_by_one
 from endostudio.ingest.models import Frame
 from endostudio.ingest.selectors import released_frames
 from endostudio.platform.models import Project
 from endostudio.platform.tenancy import current_institution
-from endostudio.vision import shapes
 from endostudio.vision.formats import Label, LabelKind
 
-BATCH = 500
 Status = FrameState.Status
+
+# A frame's id, then the first fields of its `Record`.
+_DETAILS = (
+    *("pk", "recording", "recording__patient__pseudonym", "recording__site", "modality"),
+    *("width", "height", "image_key", "sha256"),
+)
+_OUTCOME = ("state__stale", "state__released", "state__status", "state__shapes")
 
 
 @dataclass(frozen=True)
@@ -80,13 +85,8 @@ def label_table(project: Project) -> list[Label]:
     ]
 
 
-def frame_id_of(item: Item) -> int:
-    """Only in the frame's own institution: a consortium gets other names."""
-    return int(item.name.removeprefix("frame-"))
-
-
 class AgreedFrames:
-    """Items that are not saved and have no split yet, each with its frame's own image."""
+    """Records that have no split yet, each with its frame's own image."""
 
     def __init__(self, project: Project, filters: Filters = NO_FILTERS) -> None:
         self._filters = filters
@@ -99,9 +99,9 @@ class AgreedFrames:
     def __len__(self) -> int:
         return len(self._ids)
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[Record]:
         for start in range(0, len(self._ids), BATCH):
-            yield from self._items(self._ids[start : start + BATCH])
+            yield from self._records(self._ids[start : start + BATCH])
 
     def _survey(self, project: Project) -> Iterator[tuple[str, str, list[int]]]:
         frames = _narrowed(released_frames().filter(project=project), self._filters)
@@ -111,34 +111,25 @@ class AgreedFrames:
                 self._ids.append(pk)
                 yield patient, site, labels
 
-    def _items(self, ids: list[int]) -> Iterator[Item]:
-        timed = Frame.objects.filter(pk__in=ids).order_by().values_list("pk")
-        seconds = dict(timed.annotate(Sum("annotations__current__seconds")))
-        frames = (
-            released_frames()
-            .filter(pk__in=ids)
-            .select_related("state")
-            .defer("embedding")
-            .annotate(patient=F("recording__patient__pseudonym"), site=F("recording__site"))
-        )
-        for frame in frames.order_by("pk"):
-            agreed = agreed_shapes(frame.state)
-            if agreed is None or not self._filters.admits([shape.label for shape in agreed]):
-                continue
-            yield Item(
-                name=f"frame-{frame.pk:08}",
-                recording_id=frame.recording_id,
-                patient=frame.patient,
-                hospital=current_institution().name,
-                site=frame.site,
-                modality=frame.modality,
-                width=frame.width,
-                height=frame.height,
-                shapes=shapes.dump(agreed),
-                seconds=round(seconds[frame.pk] or 0, 3) or None,
-                image_key=frame.image_key,
-                image_sha256=frame.sha256,
-            )
+    def _records(self, ids: list[int]) -> Iterator[Record]:
+        frames = released_frames().filter(pk__in=ids).order_by()
+        seconds = Sum("annotations__current__seconds")
+        details = {row[0]: row[1:] for row in frames.values_list(*_DETAILS).annotate(time=seconds)}
+        hospital = current_institution().name
+        # Through the frames: asked directly, SQLite would read all the institution's states.
+        outcomes = Frame.objects.filter(pk__in=details).select_related("state").only(*_OUTCOME)
+        for frame in one_by_one(outcomes.order_by("pk")):
+            state = frame.state
+            shapes = agreed_shapes(state)
+            if shapes is not None and self._filters.admits([shape.label for shape in shapes]):
+                *stored, time = details[state.pk]
+                yield Record(
+                    *stored,
+                    name=f"frame-{state.pk:08}",
+                    hospital=hospital,
+                    shapes=shapes,
+                    seconds=round(time or 0, 3) or None,
+                )
 
 
 def _narrowed(frames: QuerySet[Frame], filters: Filters) -> QuerySet[Frame]:

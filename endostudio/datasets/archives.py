@@ -8,11 +8,11 @@ from functools import partial
 from typing import IO
 
 from endostudio.datasets import agreed, contents
-from endostudio.datasets.models import DatasetVersion, Item
+from endostudio.datasets.contents import Record
+from endostudio.datasets.models import DatasetVersion
 from endostudio.datasets.services import splits
 from endostudio.platform import media
 from endostudio.platform.models import Project
-from endostudio.vision import shapes
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import FORMATS, Label, Sample, Sink, Split, write_dataset
 from endostudio.vision.pipeline.options import unreported
@@ -39,12 +39,13 @@ class Archive:
         self.notes = agreed.standing_of(project).notes
         if frames:
             self.notes += splits.empty_split_notes(set(split_of.values()), len(split_of))
-        samples = (self._sample(item, split_of[item.patient]) for item in frames)
+        samples = (self._sample(record, split_of[record.patient]) for record in frames)
         self._write(agreed.label_table(project), samples, len(frames))
 
     def write_version(self, version: DatasetVersion) -> None:
         self.notes = list(version.notes)
-        samples = (self._sample(item, item.split, version) for item in contents.items_of(version))
+        records = map(Record.of, contents.items_of(version))
+        samples = (self._sample(record, record.split, version) for record in records)
         about = f"{version}. The SHA-256 of {contents.MANIFEST} is {version.manifest_sha256}."
         self._write(contents.labels_of(version), samples, version.counts["frames"], about)
         with self.sink.open(contents.MANIFEST, large=True) as file:
@@ -63,30 +64,30 @@ class Archive:
             self.frames += FORMATS[self.format].keeps(sample)
             yield sample
 
-    def _sample(self, item: Item, split: str, version: DatasetVersion | None = None) -> Sample:
-        if item.recording_id:
-            self.recordings.add(item.recording_id)
+    def _sample(self, record: Record, split: str, version: DatasetVersion | None = None) -> Sample:
+        if record.recording_id:
+            self.recordings.add(record.recording_id)
         return Sample(
-            item.name,
-            (item.width, item.height),
-            shapes.load(item.shapes),
-            partial(_verified_image, item) if self.images else None,
-            item.suffix,
+            record.name,
+            (record.width, record.height),
+            record.shapes,
+            partial(_verified_image, record) if self.images else None,
+            contents.suffix_of(record),
             Split(split),
-            item.patient,
-            contents.facts_of(item, version),
-            item.seconds,
+            record.patient,
+            contents.facts_of(record, version),
+            record.seconds,
             # So that a client can push a prediction for a task that it found in an export.
-            agreed.frame_id_of(item) if item.recording_id else None,
+            record.frame_id,
         )
 
 
-def _verified_image(item: Item) -> IO[bytes]:
+def _verified_image(record: Record) -> IO[bytes]:
     try:
-        with media.open_file(item.image_key) as file:
+        with media.open_file(record.image_key) as file:
             content = file.read()
     except FileNotFoundError:
-        raise BadInput(f"The image of {item.name} is missing from storage.") from None
-    if hashlib.sha256(content).hexdigest() != item.image_sha256:
-        raise BadInput(f"The stored image of {item.name} no longer matches its checksum.")
+        raise BadInput(f"The image of {record.name} is missing from storage.") from None
+    if hashlib.sha256(content).hexdigest() != record.image_sha256:
+        raise BadInput(f"The stored image of {record.name} no longer matches its checksum.")
     return io.BytesIO(content)

@@ -1,32 +1,82 @@
 """Reading a frozen version: its labels, its items in a fixed order, and its manifest."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Self, TypeVar
+
+from django.db.models import Model, QuerySet
 
 from endostudio.datasets.models import DatasetVersion, Item
+from endostudio.vision import shapes as geometry
 from endostudio.vision.formats import Label, LabelKind
 from endostudio.vision.formats.sinks import compact_json
+from endostudio.vision.shapes import Shape
 
 BATCH = 500
 MANIFEST = "manifest.jsonl"
+
+Row = TypeVar("Row", bound=Model)
+
+
+@dataclass
+class Record:
+    """What an `Item` holds, for a frame of a version or of a project."""
+
+    recording_id: int | None
+    patient: str
+    site: str
+    modality: str
+    width: int
+    height: int
+    image_key: str
+    image_sha256: str
+    name: str
+    hospital: str
+    shapes: list[Shape]
+    seconds: float | None
+    split: str = ""
+
+    @classmethod
+    def of(cls, item: Item) -> Self:
+        values = {field.name: getattr(item, field.name) for field in fields(cls)}
+        return cls(**values | {"shapes": geometry.load(item.shapes)})
+
+    def as_item(self) -> Item:
+        return Item(**vars(self) | {"shapes": geometry.dump(self.shapes)})
+
+    @property
+    def frame_id(self) -> int | None:
+        """Known only in the frame's own institution."""
+        return int(self.name.removeprefix("frame-")) if self.recording_id else None
+
+
+def one_by_one(batch: QuerySet[Row]) -> Iterator[Row]:
+    """Fetches all rows at once, since SQLite lets no job report while a cursor is open.
+
+    Yet each is decoded only in its turn: hundreds of outlines alive at once keep the garbage
+    collector busier than the export itself.
+    """
+    return batch.iterator(chunk_size=BATCH + 1)
 
 
 def labels_of(version: DatasetVersion) -> list[Label]:
     return [Label(**label | {"kind": LabelKind(label["kind"])}) for label in version.labels]
 
 
-def items_after(version: DatasetVersion, name: str) -> list[Item]:
-    return list(version.items.filter(name__gt=name).order_by("name")[:BATCH])
+def items_after(items: QuerySet[Item], name: str) -> QuerySet[Item]:
+    return items.filter(name__gt=name).order_by("name")[:BATCH]
 
 
-def items_of(version: DatasetVersion) -> Iterator[Item]:
-    """In batches, not from one cursor: SQLite lets no job report while its cursor is open."""
-    last = ""
-    while batch := items_after(version, last):
-        yield from batch
-        last = batch[-1].name
+def items_of(version: DatasetVersion, *without: str) -> Iterator[Item]:
+    start, last = None, ""
+    while start != last:
+        start = last
+        for item in one_by_one(items_after(version.items.defer(*without), start)):
+            last = item.name
+            yield item
 
 
-def facts_of(item: Item, version: DatasetVersion | None) -> dict[str, str | int]:
+def facts_of(item: Item | Record, version: DatasetVersion | None) -> dict[str, str | int]:
     facts: dict[str, str | int] = {
         "hospital": item.hospital,
         "site": item.site,
@@ -39,12 +89,16 @@ def facts_of(item: Item, version: DatasetVersion | None) -> dict[str, str | int]
     return facts
 
 
+def suffix_of(item: Item | Record) -> str:
+    return item.image_key[item.image_key.rindex(".") :]
+
+
 def manifest_of(version: DatasetVersion) -> Iterator[bytes]:
     """A line for the labels, then one for each frame."""
     yield compact_json({"labels": [dict(sorted(one.items())) for one in version.labels]}) + b"\n"
-    for item in items_of(version):
+    for item in items_of(version, "shapes"):
         line = {
-            "file": item.name + item.suffix,
+            "file": item.name + suffix_of(item),
             "image_sha256": item.image_sha256,
             "shapes_sha256": item.shapes_sha256,
             "patient": item.patient,

@@ -1,4 +1,4 @@
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from django.conf import settings
 from django.db import models
@@ -93,10 +93,6 @@ class Item(TenantModel):
         constraints = [
             models.UniqueConstraint("institution", "version", "name", name="one_item_per_name")
         ]
-
-    @property
-    def suffix(self) -> str:
-        return PurePosixPath(self.image_key).suffix
 
 
 class Export(TenantModel):

@@ -7,13 +7,14 @@ from itertools import islice
 from pathlib import Path
 
 from endostudio.datasets import summary
+from endostudio.datasets.contents import suffix_of
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.platform import media
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats.sinks import compact_json
 
-BATCH = 500
+BATCH = 200
 State = DatasetVersion.State
 
 Fetch = Callable[[str], AbstractContextManager[Path]]
@@ -63,7 +64,7 @@ def fill(
 def _take(item: Item, version: DatasetVersion, folder: str, fetch: Fetch) -> None:
     try:
         with fetch(item.image_key) as path:
-            item.image_key = media.link(f"{folder}/{item.name}{item.suffix}", path)
+            item.image_key = media.link(f"{folder}/{item.name}{suffix_of(item)}", path)
     except FileNotFoundError:
         raise BadInput(f"The image of {item.name} is missing from storage.") from None
     # How a shape came about is the project's record, and no part of the answer.

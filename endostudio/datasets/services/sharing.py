@@ -129,7 +129,7 @@ def _items_in(hospital: Institution, version: DatasetVersion) -> Iterator[Item]:
     while True:
         # Closed before each yield, as the caller works in the consortium's scope.
         with scope(hospital):
-            batch = contents.items_after(version, last)
+            batch = list(contents.items_after(version.items.all(), last))
         if not batch:
             return
         last = batch[-1].name

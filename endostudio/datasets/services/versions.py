@@ -73,9 +73,9 @@ def run_freeze(run: JobRun, version_id: int, shares: list[int]) -> None:
 
 
 def _with_splits(frames: agreed.AgreedFrames, split_of: Mapping[str, str]) -> Iterator[Item]:
-    for item in frames:
-        item.split = split_of[item.patient]
-        yield item
+    for record in frames:
+        record.split = split_of[record.patient]
+        yield record.as_item()
 
 
 @transaction.atomic

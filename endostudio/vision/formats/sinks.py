@@ -62,6 +62,8 @@ class ZipSink(Sink):
         member.create_system = _UNIX
         member.external_attr = (stat.S_IFREG | 0o644) << 16
         member.compress_type = ZIP_STORED if name.endswith((".jpg", ".png")) else ZIP_DEFLATED
+        # On coordinates the fastest level is nearly as good. Python names this only from 3.13.
+        member._compresslevel = 1  # type: ignore[attr-defined]
         return self._zip.open(member, "w", force_zip64=large)
 
 
