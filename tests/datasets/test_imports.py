@@ -1,7 +1,9 @@
 """Import into a project. The readers' own details are tested in tests/vision/formats."""
 
+import json
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
@@ -18,11 +20,21 @@ from endostudio.ingest.services import privacy
 from endostudio.platform.jobs import control
 from endostudio.platform.models import Label, Patient
 from endostudio.platform.services import labels
+from endostudio.platform.tenancy import scope
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import Box
-from endostudio.vision.shapes import Shape, mask_of
+from endostudio.vision.shapes import Kind, Shape, mask_of, runs_of
 from tests.datasets.sources import IN_THE_SURROUND, SPOT, screen, task
-from tests.datasets.support import finished, receive, zipped
+from tests.datasets.support import (
+    annotated,
+    archive_of,
+    coco_of,
+    export,
+    finished,
+    freeze,
+    receive,
+    zipped,
+)
 from tests.support.stored import files_in, pixels
 
 
@@ -180,3 +192,28 @@ def test_the_upload_is_deleted_on_discard_and_after_the_retention_time(hospital,
     chores.tidy_imports()
     assert files_in(settings.QUARANTINE_DIR) == [young.archive]
     assert list(Import.objects.all()) == [young]
+
+
+def test_our_own_export_comes_back_with_its_patients_splits_and_masks(hospital, other_hospital):
+    frames = annotated(hospital, frames=1)
+    ring = np.zeros((160, 200), bool)
+    ring[40:100, 50:150], ring[60:80, 70:90] = True, False
+    hospital.answer(frames[0], Shape(Kind.MASK, hospital.labels[3].pk, runs=runs_of(ring)))
+    archive = archive_of(export(hospital, version=freeze(hospital)))
+    sent = json.loads(archive.read("annotations.json"))
+
+    with scope(other_hospital.institution):
+        source = finished(receive(other_hospital, archive.fp.getvalue()))
+        admin, url = other_hospital.browser(other_hospital.admin), other_hospital.url
+        form = admin.get(url("import", source.pk)).context["form"]
+        suggested = {field.name: field.value() or "" for field in form}
+        admin.post(url("import", source.pk), suggested | {"keep_pseudonyms": "on"})
+        other_hospital.work()
+        for recording in Recording.objects.all():
+            other_hospital.confirm(recording)
+        other_hospital.work()
+        back = coco_of(other_hospital)
+
+    assert back["annotations"] == sent["annotations"]
+    splits = [[(one["patient"], one["split"]) for one in coco["images"]] for coco in (sent, back)]
+    assert splits[0] == splits[1]

@@ -22,11 +22,15 @@ from endostudio.vision.formats import (
     read_dataset,
     usual_patient_rule,
 )
+from endostudio.vision.formats.notes import Note
+from endostudio.vision.formats.readers import assembly
 from endostudio.vision.pipeline import isolated
 from endostudio.vision.types import Progress
 
 FILE = "preview.json"
 MISSING = "The image is not in the upload."
+# They are saved in one transaction, for which other writers must wait.
+MOST_IMAGES = 10_000
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,8 @@ def preview_of(dataset: ImportedSet, progress: Progress) -> Preview:
             f"These are {dataset.format} annotations, but none of their {len(dataset.images):,} "
             "images is in the upload. Put the images in the same folder or zip."
         )
+    if len(files) > MOST_IMAGES:
+        raise BadInput(f"An import takes up to {MOST_IMAGES:,} images. Send this one in parts.")
     found = isolated.run("check-stills", {"files": files, "limits": limits()}, progress)
     problems: dict[Path | None, str] = {None: MISSING, **dict(zip(files, found, strict=True))}
     uses = Counter(
@@ -108,8 +114,13 @@ def preview_of(dataset: ImportedSet, progress: Progress) -> Preview:
         entries=[_entry(image, problems[image.file]) for image in dataset.images],
         columns=dataset.columns,
         patient_column=rule.value if rule else "",
-        notes=[note.with_examples() for note in dataset.notes],
+        notes=[note.with_examples() for note in notes_on(dataset)],
     )
+
+
+def notes_on(dataset: ImportedSet) -> list[Note]:
+    """The reader makes do without an image. An import cannot, and says so itself."""
+    return [note for note in dataset.notes if note.reason != assembly.MISSING]
 
 
 def _entry(image: ImportedImage, problem: str) -> Entry:

@@ -1,7 +1,7 @@
 """From de-identified stills to recordings that wait for their privacy check."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -26,7 +26,8 @@ from endostudio.vision.pipeline.many_stills import ANALYSIS
 from endostudio.vision.shapes import REGIONS, Shape
 
 STILL, THUMBNAIL = "0.png", "0.thumb.jpg"
-BATCH = 500
+
+Masks = list[list[float]]
 
 
 @dataclass(frozen=True)
@@ -109,18 +110,41 @@ def create_recordings(project: Project, plan: Plan, site: str) -> dict[str, Reco
 
 
 @contextmanager
-def stored_folders() -> Iterator[list[str]]:
-    """The folders that are added to the list are deleted if the block fails."""
+def stored_folders(attempt: str) -> Iterator[Callable[[Upload], str]]:
+    """Hands out a folder for each upload's files. All are deleted again if the block fails."""
     folders: list[str] = []
+
+    def folder_for(upload: Upload) -> str:
+        folders.append(f"{upload.folder}/{attempt}")
+        return folders[-1]
+
     try:
-        yield folders
+        yield folder_for
     except BaseException:
         for folder in folders:
             media.purge(folder)
         raise
 
 
-def upload_for(source: Import, image: Cleaned, recording: Recording, masks: list) -> Upload:
+def create_frames(
+    source: Import,
+    recordings: Mapping[str, Recording],
+    images: Sequence[Cleaned],
+    masks: Masks,
+    folder_for: Callable[[Upload], str],
+) -> list[Frame]:
+    """Files are linked inside the caller's transaction, since their keys hold their rows' ids."""
+    uploads = Upload.objects.bulk_create(
+        _upload_for(source, image, recordings[image.placed.pseudonym.lower()], masks)
+        for image in images
+    )
+    return Frame.objects.bulk_create(
+        _frame_for(upload, image, folder_for(upload))
+        for upload, image in zip(uploads, images, strict=True)
+    )
+
+
+def _upload_for(source: Import, image: Cleaned, recording: Recording, masks: Masks) -> Upload:
     return Upload(
         project=source.project,
         patient=recording.patient,
@@ -135,12 +159,12 @@ def upload_for(source: Import, image: Cleaned, recording: Recording, masks: list
     )
 
 
-def frame_for(upload: Upload, image: Cleaned, folder: str) -> Frame:
+def _frame_for(upload: Upload, image: Cleaned, folder: str) -> Frame:
     keys = {
         name: media.link(f"{folder}/{name}", image.folder / name)
         for name in (STILL, THUMBNAIL, ANALYSIS)
     }
-    upload.analysis_key = keys[ANALYSIS]
+    Upload.objects.filter(pk=upload.pk).update(analysis_key=keys[ANALYSIS])
     files = {"image_key": keys[STILL], "thumbnail_key": keys[THUMBNAIL], "sha256": image.sha256}
     (frame,) = frames_of(upload, image.analysis, Rendered(folder, stills={0: files}))
     frame.status = Frame.Status.ADDED

@@ -1,7 +1,7 @@
 """The life of an import: upload, preview, choices, and then all of it or nothing."""
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -13,7 +13,7 @@ from endostudio.datasets.importing import storing
 from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Plan, plan_for
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import, WaitingAnswer, import_quarantine_of
-from endostudio.ingest.models import DeviceProfile, Frame, Upload
+from endostudio.ingest.models import DeviceProfile
 from endostudio.ingest.selectors import limits
 from endostudio.platform.errors import Conflict, TooLarge
 from endostudio.platform.jobs import control
@@ -127,20 +127,21 @@ def run_import(run: JobRun, import_id: int) -> None:
     masks = profile.masks if profile else []
     images = _clean(run, source, plan, choices, masks)
 
-    with storing.stored_folders() as folders, run.saving():
+    with storing.stored_folders(run.name) as folder_for, run.saving():
         if len(_planned(source, preview, choices).images) != len(images):
             raise Conflict("Some of these images reached the project in the meantime. Try again.")
         ids = storing.label_ids(source.project, preview, choices)
-        frames = _create_frames(run, source, plan, choices, images, masks, folders)
+        sets = storing.create_recordings(source.project, plan, choices.site or source.project.site)
+        frames = storing.create_frames(source, sets, images, masks, folder_for)
         waiting = storing.answers_for(source, frames, images, ids)
-        WaitingAnswer.objects.bulk_create(waiting, batch_size=storing.BATCH)
+        WaitingAnswer.objects.bulk_create(waiting)
         source.state, source.images, source.patients = State.DONE, len(frames), len(plan.by_patient)
         source.save()
     delete_folder(source.folder)
 
 
 def _clean(
-    run: JobRun, source: Import, plan: Plan, choices: Choices, masks: list
+    run: JobRun, source: Import, plan: Plan, choices: Choices, masks: storing.Masks
 ) -> list[storing.Cleaned]:
     """All the slow work, in the job's scratch folder."""
     out, changes = run.scratch / "cleaned", Notes()
@@ -160,31 +161,8 @@ def _clean(
             images.append(storing.cleaned(placed, original, out / str(number), choices, changes))
     # As plain text a note has no examples, and so none of the source's names.
     left_out = [f"Left out: {note}" for note in plan.left_out]
-    source.notes = [*map(str, dataset.notes), *left_out, *map(str, changes)]
+    source.notes = [*map(str, reading.notes_on(dataset)), *left_out, *map(str, changes)]
     return images
-
-
-def _create_frames(
-    run: JobRun,
-    source: Import,
-    plan: Plan,
-    choices: Choices,
-    images: Sequence[storing.Cleaned],
-    masks: list,
-    folders: list[str],
-) -> list[Frame]:
-    """Files are linked inside the transaction, since their keys hold their rows' ids."""
-    sets = storing.create_recordings(source.project, plan, choices.site or source.project.site)
-    uploads = Upload.objects.bulk_create(
-        storing.upload_for(source, image, sets[image.placed.pseudonym.lower()], masks)
-        for image in images
-    )
-    frames = []
-    for upload, image in zip(uploads, images, strict=True):
-        folders.append(f"{upload.folder}/{run.name}")
-        frames.append(storing.frame_for(upload, image, folders[-1]))
-        Upload.objects.filter(pk=upload.pk).update(analysis_key=upload.analysis_key)
-    return Frame.objects.bulk_create(frames)
 
 
 @transaction.atomic

@@ -53,7 +53,8 @@ def version(request: MemberRequest, pk: int) -> HttpResponse:
         return HttpResponseClientRefresh()
     context = {"version": shown, "export_form": form, **listing(shown.exports.all())}
     if shown.counts:
-        context |= _contents(shown) | _shares(shown)
+        # Polling for progress keeps only the lists of archives and shares.
+        context |= _shares(shown) | ({} if request.htmx else _contents(shown))
     return render(request, "datasets/version.html", context)
 
 
