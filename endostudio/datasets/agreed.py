@@ -1,9 +1,10 @@
 """A project's agreed annotations as they stand, read a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 
 from endostudio.annotation.models import FrameState
 from endostudio.annotation.selectors import released_states
@@ -18,11 +19,14 @@ from endostudio.vision.formats import Label, LabelKind
 
 Status = FrameState.Status
 
-# A frame's id, then the first fields of its `Record`.
-_DETAILS = (
-    *("pk", "recording", "recording__patient__pseudonym", "recording__site", "modality"),
-    *("width", "height", "image_key", "sha256"),
-)
+# The fields of a `Record` that the frame's row gives, some under another name.
+_PLAIN = ("recording_id", "modality", "width", "height", "image_key")
+_RENAMED = {
+    "patient": F("recording__patient__pseudonym"),
+    "site": F("recording__site"),
+    "image_sha256": F("sha256"),
+    "seconds": Sum("annotations__current__seconds"),
+}
 _OUTCOME = ("state__stale", "state__released", "state__status", "state__shapes")
 
 
@@ -113,23 +117,18 @@ class AgreedFrames:
 
     def _records(self, ids: list[int]) -> Iterator[Record]:
         frames = released_frames().filter(pk__in=ids).order_by()
-        seconds = Sum("annotations__current__seconds")
-        details = {row[0]: row[1:] for row in frames.values_list(*_DETAILS).annotate(time=seconds)}
+        rows: Iterable[Any] = frames.values("pk", *_PLAIN, **_RENAMED)
+        details = {row.pop("pk"): row for row in rows}
         hospital = current_institution().name
         # Through the frames: asked directly, SQLite would read all the institution's states.
         outcomes = Frame.objects.filter(pk__in=details).select_related("state").only(*_OUTCOME)
         for frame in one_by_one(outcomes.order_by("pk")):
-            state = frame.state
-            shapes = agreed_shapes(state)
+            shapes = agreed_shapes(frame.state)
             if shapes is not None and self._filters.admits([shape.label for shape in shapes]):
-                *stored, time = details[state.pk]
-                yield Record(
-                    *stored,
-                    name=f"frame-{state.pk:08}",
-                    hospital=hospital,
-                    shapes=shapes,
-                    seconds=round(time or 0, 3) or None,
-                )
+                name = f"frame-{frame.pk:08}"
+                record = Record(**details[frame.pk], name=name, hospital=hospital, shapes=shapes)
+                record.seconds = round(record.seconds or 0, 3) or None
+                yield record
 
 
 def _narrowed(frames: QuerySet[Frame], filters: Filters) -> QuerySet[Frame]:

@@ -39,7 +39,8 @@ class Record:
     @classmethod
     def of(cls, item: Item) -> Self:
         values = {field.name: getattr(item, field.name) for field in fields(cls)}
-        return cls(**values | {"shapes": geometry.load(item.shapes)})
+        values["shapes"] = geometry.load(item.shapes)
+        return cls(**values)
 
     def as_item(self) -> Item:
         return Item(**vars(self) | {"shapes": geometry.dump(self.shapes)})
