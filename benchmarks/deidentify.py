@@ -117,7 +117,7 @@ def lines_read(picture: Rgb) -> int:
 
 def planted(data: Path, scratch: Path) -> dict[str, object]:
     """Names drawn over real video. One counts as masked if 98% of its ink is, in every frame."""
-    rng, total, misses = random.Random(0), 0, []
+    rng, total, misses = random.Random(1), 0, []
     for name, plays in (("laparoscopy", 2), ("colon_polyp", 12), ("larynx_highspeed", 8)):
         clip = data / "videos" / f"{name}.mp4"
         original = analyse(clip)

@@ -18,7 +18,7 @@ from endostudio.vision.types import Rgb
 Reader = Callable[[Rgb], str]
 
 # The whole line must match: "SW2 NBI" names a button, and stays on screen in white light.
-_NBI = re.compile(r"\W*N ?[B8] ?[I1L|\]]\W*")
+_NBI = re.compile(r"\W*N ?[B8] ?[I1L!|\]]\W*")
 _SAME = 0.7
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.3, 8.0
 
@@ -36,11 +36,12 @@ def reader(name: str, ocr: Ocr) -> Reader:
 
 
 def _read_with_tesseract(image_to_string: Callable[..., str], line: Rgb) -> str:
-    """Tesseract wants dark print on a white page with margins."""
-    grey = cv2.cvtColor(line, cv2.COLOR_RGB2GRAY)
-    page = cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU)[1]
-    if np.mean(page) < 128:
-        page = 255 - page
+    """Tesseract wants dark print on a white page, and wider letters than a processor's."""
+    grey = cv2.resize(cv2.cvtColor(line, cv2.COLOR_RGB2GRAY), None, fx=1.4, fy=1)
+    grey = cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX)
+    if np.median(grey) < 128:
+        grey = 255 - grey
+    page = cv2.threshold(grey, 110, 255, cv2.THRESH_BINARY)[1]
     return image_to_string(np.pad(page, 16, constant_values=255), config="--psm 7")
 
 

@@ -16,7 +16,7 @@ from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.deidentify.spotter import CELL, SUSPECT, Suspicion
 
 _STRONG = 0.8
-_LIKELY_CELLS, _CERTAIN_CELLS = 4, 12
+_LIKELY_CELLS, _CERTAIN_CELLS = 4, 8
 _CONFIDENT = 0.75
 _CLOSE_UP_PIXELS = 40_000
 _SWEEP_PIXELS = 600_000
@@ -37,8 +37,7 @@ class Suspect:
 
     @property
     def certain(self) -> bool:
-        # Large text is easy to detect, and a large mask is costly.
-        return self.cell == CELL and self.strong_cells >= _CERTAIN_CELLS
+        return self.strong_cells >= _CERTAIN_CELLS
 
 
 def suspects(suspicion: Suspicion, known: Sequence[Rect]) -> Iterator[Suspect]:
@@ -101,9 +100,14 @@ class Search:
             # The spotter noticed only part of a line.
             row = Rect(0, place.top, bounds.right, place.bottom)
             found += self._lines_in(row, min(zoom, 1.5), [*known, *found])
-        if suspect.certain and not found:
-            return [suspect.rect.grown(0, CELL / 2).within(bounds)]
-        return found
+        if found or suspect.cell > CELL:  # Large text is easy to detect, and costly to imagine.
+            return found
+        # The detector breaks a short name into letters, and overlooks faint print.
+        whole = suspect.rect.grown(0, CELL / 2).within(bounds)
+        worth_reading = suspect.strong_cells or suspect.cells >= _CERTAIN_CELLS
+        if suspect.certain or (worth_reading and self._is_legible(whole)):
+            return [whole.grown(CELL / 2, 0).within(bounds)]
+        return []
 
     def sweep(self, known: Sequence[Rect]) -> list[Rect]:
         """New lines anywhere on the screen: the net under the spotter, at 50 times its cost."""
@@ -130,4 +134,4 @@ class Search:
         zoom = LINE_HEIGHT / min(line.width, line.height)
         text, confidence = self.ocr.read(self.screen.close_up(line, zoom))
         characters = sum(map(str.isalnum, text))
-        return characters >= 2 and confidence > (0.9 if characters == 2 else 0.7)
+        return characters >= 2 and confidence > (0.85 if characters == 2 else 0.65)

@@ -113,7 +113,9 @@ class TextTracker:
             lines = search.examine(suspect, self.lines)
             self._begin(lines, screen)
             if not lines:
-                self._cleared.append((suspect, screen.time_s + _CLEARED_FOR_S))
+                # Faint text shows better against the next frames' tissue, so doubt is brief.
+                wait_s = _CLEARED_FOR_S / (4 if suspect.strong_cells else 1)
+                self._cleared.append((suspect, screen.time_s + wait_s))
         return len(self._tracks) > before
 
     def _was_cleared(self, suspect: text.Suspect) -> bool:
