@@ -15,6 +15,9 @@ Mask = NDArray[np.bool_]
 Progress = Callable[[str, float], None]
 """Told the stage in plain words, and the share of the whole work that is done (0 to 1)."""
 
+ALIKE = 0.9
+"""The dot product of two frames' embeddings from which they show the same thing."""
+
 
 class Modality(StrEnum):
     NBI = "nbi"

@@ -1,5 +1,8 @@
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from endostudio.annotation.models import Annotation, Proposal, Version
@@ -9,6 +12,8 @@ from endostudio.vision import shapes
 from endostudio.vision.shapes import Kind, mask_of
 from tests.support.hospital import SIZE
 from tests.support.pages import Editor, assert_accessible
+from tests.support.site import wait_until
+from tests.support.stored import pixels
 
 TRIANGLE = [(40, 30), (150, 50), (90, 130)]
 SCC, POLYP = "Squamous cell carcinoma", "Polyp"
@@ -54,6 +59,38 @@ def test_draw_no_finding_and_skip_with_no_page_load(hospital, page_of):
     assert stored(second) == []
     assert not third.annotations.exists()
     assert 0.3 < Version.objects.first().seconds < 120
+
+
+@pytest.mark.parametrize(("width", "height"), [(1500, 700), (820, 1100)])
+def test_the_whole_picture_shows_and_points_land_on_what_is_seen(hospital, page_of, width, height):
+    first, second = hospital.frames(2)
+    page = page_of(hospital.annotator, width=width, height=height)
+    editor = Editor(page, hospital.url("annotate", first.pk))
+    page.wait_for_timeout(300)
+    # The frame is one flat colour, so a screenshot tells where it really is.
+    screen = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int)
+    seen = np.abs(screen - pixels(first)[0, 0]).max(axis=2) < 3
+    xs, ys = (np.flatnonzero(seen.sum(axis) > 200) for axis in (0, 1))
+    assert len(xs) / len(ys) == pytest.approx(SIZE[0] / SIZE[1], abs=0.01)
+    for x, y in TRIANGLE:
+        page.mouse.click(xs[0] + x * len(xs) / SIZE[0], ys[0] + y * len(ys) / SIZE[1], delay=100)
+    editor.press("Enter")
+    editor.expect_frame(second.pk)
+    assert np.allclose(stored(first)[0].points, TRIANGLE, atol=0.7)
+
+
+def test_the_brightness_control_changes_the_picture_on_screen(hospital, page_of):
+    (frame,) = hospital.frames(1)
+    page = page_of(hospital.annotator)
+    x, y = Editor(page, hospital.url("annotate", frame.pk)).on_screen(100, 80)
+    page.get_by_label("brightness").click()
+    slider = page.locator(".lsf-tool__controls .lsf-range").bounding_box()
+    page.mouse.click(slider["x"] + slider["width"] / 2, slider["y"] + slider["height"] / 2)
+
+    def brightness():
+        return sum(Image.open(io.BytesIO(page.screenshot())).getpixel((x, y))[:3])
+
+    wait_until(lambda: brightness() > int(pixels(frame)[0, 0].sum()) + 30, seconds=20)
 
 
 def test_going_back_to_move_a_point_and_change_the_label(hospital, page_of):

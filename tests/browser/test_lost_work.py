@@ -74,6 +74,21 @@ def test_the_login_expires(hospital, editor, url, frames):
     assert np.allclose(submitted_points(reopened, frames), [TRIANGLE], atol=0.5)
 
 
+def test_a_colleague_signs_in_on_the_same_browser(hospital, editor):
+    Session.objects.all().delete()
+    editor.polygon(TRIANGLE)
+    editor.expect_state("Signed out")
+    other_tab = sign_in(editor.page.context.new_page(), hospital.reviewer.user.email, PASSWORD)
+    with editor.page.expect_response("**/draft/") as retry:
+        pass
+    assert retry.value.status == 401 and not Draft.objects.exists()
+
+    Session.objects.all().delete()
+    sign_in(other_tab, hospital.annotator.user.email, PASSWORD)
+    editor.expect_state("Draft saved")
+    assert Draft.objects.get().author == hospital.annotator
+
+
 def test_a_save_succeeds_but_its_answer_is_lost(editor, frames):
     def lose_the_answer(route):
         route.fetch()

@@ -43,9 +43,8 @@ class Editor:
         expect(self.page.locator("#regions .grow")).to_have_text(list(names))
 
     def on_screen(self, x, y):
-        """From the picture as displayed, not from the editor's own idea of where it is."""
-        picture = self.page.locator("#canvas img").first
-        box, width = picture.bounding_box(), picture.evaluate("image => image.naturalWidth")
+        box = self.page.locator("#canvas .konvajs-content").bounding_box()
+        width = self.page.locator("#canvas img").first.evaluate("image => image.naturalWidth")
         scale = box["width"] / width
         return box["x"] + x * scale, box["y"] + y * scale
 

@@ -22,7 +22,9 @@ def wait_until(condition, seconds=180):
 
 
 def command(*arguments):
-    return [str(Path(sys.executable).with_name("endostudio")), *map(str, arguments)]
+    """ENDOSTUDIO_COMMAND names another installation to test, such as a wheel's."""
+    program = os.environ.get("ENDOSTUDIO_COMMAND", Path(sys.executable).with_name("endostudio"))
+    return [str(program), *map(str, arguments)]
 
 
 def launch_chromium(playwright):
@@ -41,6 +43,7 @@ class Site:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command(verb, "--data-dir", self.data_dir, "--port", 0),
+                cwd=folder,
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

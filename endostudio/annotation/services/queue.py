@@ -15,11 +15,10 @@ from endostudio.ingest.models import Frame
 from endostudio.platform.models import Member, Patient, Project
 from endostudio.platform.permissions import Permission
 from endostudio.vision.errors import BadInput
+from endostudio.vision.types import ALIKE
 
 WHILE_OPEN = timedelta(minutes=15)
 WHILE_DRAFTED = timedelta(hours=24)
-# The dot product of two frames' embeddings from which outlining both teaches a model little more.
-NEAR_DUPLICATE = 0.97
 NEIGHBOURS_COMPARED = 500
 
 
@@ -103,7 +102,7 @@ def look_alikes(frame: Frame) -> list[int]:
         *rows.filter(pk__gt=frame.pk).order_by("pk")[:NEIGHBOURS_COMPARED],
     ]
     ours = np.frombuffer(frame.embedding, np.float16).astype(np.float32)
-    return [pk for pk, other in nearby if np.frombuffer(other, np.float16) @ ours >= NEAR_DUPLICATE]
+    return [pk for pk, other in nearby if np.frombuffer(other, np.float16) @ ours >= ALIKE]
 
 
 def hold(frame: Frame, member: Member, duration: timedelta) -> None:

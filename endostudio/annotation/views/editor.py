@@ -58,5 +58,5 @@ def _open_frame(pk: int) -> Frame:
 def _editor(
     request: MemberRequest, frame: Frame, data: dict[str, Any], **page: Any
 ) -> HttpResponse:
-    start = {"frame": data, "member": request.member.pk, "assistOff": assist.why_off(), **page}
+    start = {"frame": data, "assistOff": assist.why_off(), **page}
     return render(request, "annotation/editor.html", {"project": frame.project, "start": start})

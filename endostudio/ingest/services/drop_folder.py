@@ -1,10 +1,12 @@
 """A watched folder for each institution: `<project>/<patient>/<file>`."""
 
+import logging
 import os
 import shutil
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -16,6 +18,8 @@ from endostudio.platform.tenancy import current_institution
 from endostudio.vision.errors import BadInput
 from endostudio.vision.intake import is_clutter, is_pseudonym
 
+logger = logging.getLogger(__name__)
+
 
 def root() -> Path:
     return settings.DROP_DIR / current_institution().slug
@@ -26,14 +30,23 @@ def take_finished_files() -> None:
     for project in projects.values():
         (root() / project.slug).mkdir(parents=True, exist_ok=True)
     for path in _files():
-        if _has_settled(path) and not _obstacle(path, projects):
-            _take(path, projects)
+        try:
+            if _has_settled(path) and not _obstacle(path, projects):
+                _take(path, projects)
+        except (OSError, BadInput) as error:
+            # Never the error's own text: it holds the file's name. The next round tries again.
+            logger.warning("A dropped file could not be taken (%s)", type(error).__name__)
 
 
 def obstacles() -> Counter[str]:
     """Why files are being left where they are. Names stay out: they may be patients'."""
     projects = _projects_by_folder()
-    return Counter(reason for path in _files() if (reason := _obstacle(path, projects)))
+    reasons = Counter[str]()
+    for path in _files():
+        with suppress(OSError):  # It was taken meanwhile.
+            reasons[_obstacle(path, projects)] += 1
+    del reasons[""]
+    return reasons
 
 
 def _projects_by_folder() -> dict[str, Project]:
@@ -82,9 +95,10 @@ def _obstacle(path: Path, projects: dict[str, Project]) -> str:
 def _take(path: Path, projects: dict[str, Project]) -> None:
     project, patient = _place(path, projects)
     assert project is not None
+    upload = uploads.begin(project, patient, path.stat().st_size, sender=None)
     try:
-        upload = uploads.begin(project, patient, path.stat().st_size, sender=None)
-    except BadInput:
-        return  # No room on the disk: the file waits for a later round.
-    shutil.move(path, upload.original)
+        shutil.move(path, upload.original)
+    except OSError:
+        uploads.discard(upload)
+        raise
     uploads.finish_if_whole(upload)

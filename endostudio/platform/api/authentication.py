@@ -39,6 +39,9 @@ class MemberSessionAuthentication(SessionAuthentication):
         user = signed_in[0]
         for institution in institutions_of(user).filter(slug=slug):
             if member := _member(institution, user=user):
+                # On a shared computer, a tab left open must not save as whoever signs in next.
+                if request.headers.get("X-Member", str(member.pk)) != str(member.pk):
+                    raise AuthenticationFailed("Someone else has signed in on this browser.")
                 return user, member
         raise NotFound
 

@@ -7,10 +7,8 @@ from numpy.typing import NDArray
 
 from endostudio.vision.pipeline.analysis import EMBEDDING_SCALE, Analysis
 from endostudio.vision.pipeline.options import Cut, Selection, is_cut
-from endostudio.vision.types import Modality, Quality
+from endostudio.vision.types import ALIKE, Modality, Quality
 
-_ALIKE = 0.9
-"""The dot product of embeddings from which two frames show the same thing."""
 _MOST_CANDIDATES = 20_000
 
 
@@ -63,6 +61,6 @@ def _sharpest_distinct(analysis: Analysis, usable: NDArray[np.intp], count: int)
     chosen: list[int] = []
     while len(ranked) and len(chosen) < count:
         chosen.append(int(ranked[0]))
-        different = embeddings[1:] @ embeddings[0] < _ALIKE
+        different = embeddings[1:] @ embeddings[0] < ALIKE
         ranked, embeddings = ranked[1:][different], embeddings[1:][different]
     return sorted(chosen)

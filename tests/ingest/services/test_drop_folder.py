@@ -44,6 +44,14 @@ def test_misplaced_files_stay_and_are_counted_without_their_names(hospital, drop
     assert page.count("1 file in the drop folder") == 3 and "Rossi" not in page
 
 
+def test_a_failed_move_keeps_the_file_and_logs_no_name(hospital, drop, settings, caplog):
+    file = drop("north-larynx/L-1/Rossi.mp4")
+    (settings.QUARANTINE_DIR / str(hospital.institution.pk)).write_text("in the folder's way")
+    drop_folder.take_finished_files()
+    assert file.exists() and not Upload.objects.exists()
+    assert "could not be taken" in caplog.text and "Rossi" not in caplog.text
+
+
 def test_links_are_not_followed(drop, tmp_path):
     (elsewhere := tmp_path / "elsewhere").mkdir()
     (elsewhere / "private.mp4").write_bytes(b"theirs")

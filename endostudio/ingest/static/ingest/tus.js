@@ -45,8 +45,9 @@ export async function upload(file, metadata, { onProgress, onWaiting }) {
       });
       return localStorage.removeItem(key);
     } catch (error) {
+      // The remembered upload was removed, or is a colleague's: start afresh.
       const remembered = key in localStorage;
-      if (remembered && error.status === 404) localStorage.removeItem(key);
+      if (remembered && [403, 404].includes(error.status)) localStorage.removeItem(key);
       else if (!(error.worthRetrying || error.status === 409) || failures > 60) throw error;
       onWaiting();
       await pause(Math.min(500 * 2 ** failures, 10_000));

@@ -28,6 +28,7 @@ export async function send(method, url, { headers, ...options } = {}) {
       method,
       headers: {
         "X-Institution": document.body.dataset.institution,
+        "X-Member": document.body.dataset.member,
         "X-CSRFToken": csrfToken(),
         ...headers,
       },

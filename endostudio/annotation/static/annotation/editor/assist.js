@@ -4,6 +4,8 @@ import { api } from "../../platform/api.js";
 const DRAG_PIXELS = 6;
 const POLL_MS = 400;
 
+const pause = () => new Promise((resolve) => setTimeout(resolve, POLL_MS));
+
 export class Assist {
   // The outline being refined: its prompt, and the id of its region once there is one.
   #current = null;
@@ -75,10 +77,12 @@ export class Assist {
       while (wanted()) {
         const { box, clicks } = outline;
         const { ready, points } = await api("POST", `editor/${frame.id}/outline/`, { box, clicks });
+        // A shape that appeared mid-stroke would interrupt the stroke.
+        while (wanted() && this.canvas.isDrawing) await pause();
         if (!wanted()) return;
         if (ready) return this.#place(outline, points, frame.size);
         this.say("Preparing this frame. The outline will appear; you can draw meanwhile.");
-        await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+        await pause();
       }
     } catch (error) {
       this.say(error.message);

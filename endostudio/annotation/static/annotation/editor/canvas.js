@@ -38,7 +38,19 @@ export class Canvas {
         onLabelStudioLoad: resolve,
       });
     });
+    canvas.#skipIdleFilters();
     return canvas;
+  }
+
+  // Label Studio runs its brightness and contrast filters over every picture, even at their
+  // neutral settings. They act only on a cached image, so a neutral one is left uncached.
+  #skipIdleFilters() {
+    const { prototype } = window.Konva.Image;
+    const { cache } = prototype;
+    const isNeutral = () => this.#image?.brightnessGrade === 100 && this.#image.contrastGrade === 100;
+    prototype.cache = function (options) {
+      return isNeutral() ? this : cache.call(this, options);
+    };
   }
 
   get #annotation() {
@@ -57,7 +69,7 @@ export class Canvas {
     store.assignConfig(config);
     store.initializeStore({ annotations: [{ id: "answer", result: this.#remember(results) }] });
     const image = this.#image;
-    while (!(image.stageRef && image.imageIsLoaded && image.containerWidth > 1)) {
+    while (!image.stageRef?.findOne("Image")) {
       if (image.currentImageEntity?.error) throw new Error("The picture could not be shown.");
       await nextPaint();
     }
@@ -91,6 +103,7 @@ export class Canvas {
   add(result) {
     const [region] = this.#annotation.appendResults([structuredClone(result)]);
     this.#made.set(region.cleanId, result.made);
+    this.onChange();
     return region.cleanId;
   }
 
@@ -116,7 +129,7 @@ export class Canvas {
 
   // Mid-stroke, reading a brush mask would make the hand stutter.
   get isMidStroke() {
-    return Boolean(this.#image.getToolsManager().findDrawingTool()) && !this.isDrawingPolygon;
+    return this.isDrawing && !this.isDrawingPolygon;
   }
 
   // Closes a polygon that is still open, or drops it if it has under three points.
@@ -126,6 +139,10 @@ export class Canvas {
     tool.handleToolSwitch?.({});
     // Label Studio completes the shape in a timer of its own.
     await new Promise((resolve) => setTimeout(resolve, 20));
+  }
+
+  get isDrawing() {
+    return Boolean(this.#image.getToolsManager().findDrawingTool());
   }
 
   get isDrawingPolygon() {

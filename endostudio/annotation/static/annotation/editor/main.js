@@ -6,11 +6,12 @@ import { Drafts, Sitting } from "./saving.js";
 import { Workbench } from "./workbench.js";
 
 const KEEP_AFTER_MS = 120;
+const PREFETCH_AFTER_MS = 60;
 const LONGEST_CARRY_MS = 20_000;
 
 const start = JSON.parse(panel.byId("start").textContent);
 const correcting = Boolean(start.afterCorrecting);
-const drafts = new Drafts(start.member, panel.showSaveState);
+const drafts = new Drafts(document.body.dataset.member, panel.showSaveState);
 const visited = [];
 const passed = [];
 let bench, sitting, shown, coming, keepTimer, conflict;
@@ -21,6 +22,7 @@ let busy = true;
 // The picture is fetched with its frame, so that the switch waits for nothing.
 async function withPicture(frame) {
   const picture = await fetch(frame.image);
+  if (!picture.ok) throw new Error("The picture could not be loaded.");
   return { frame, imageUrl: URL.createObjectURL(await picture.blob()) };
 }
 
@@ -50,7 +52,8 @@ async function show(next, results = next.frame.results) {
   document.body.dataset.drawable = frame.id;
   if (correcting) return;
   history.replaceState(null, "", frame.url + location.search);
-  coming = fetchNext();
+  // Once this frame has been painted, so that fetching the next does not hold it up.
+  coming = new Promise((resolve) => setTimeout(resolve, PREFETCH_AFTER_MS)).then(fetchNext);
   coming.catch(() => {});
 }
 
@@ -77,6 +80,7 @@ function keepSoon() {
 }
 
 async function submit(answer = {}) {
+  if (!bench.frame) throw new Error("This frame did not open. Reload the page.");
   await bench.canvas.finishDrawing();
   keep();
   const payload = { ...sitting.payload(bench.results()), basis: shown.frame.basis, ...answer };
@@ -84,7 +88,7 @@ async function submit(answer = {}) {
   try {
     saved = await api("POST", `editor/${shown.frame.id}/submit/`, payload);
   } catch (error) {
-    if (!error.body.current_version) throw error;
+    if (!error.body?.current_version) throw error;
     conflict = { version: error.body.current_version, answer };
     drafts.drop(payload.key);
     panel.byId("conflict").hidden = false;

@@ -49,7 +49,7 @@ export class Workbench {
     const taken = new Set(results.map((result) => result.made?.proposal));
     this.#propose(frame.proposals.filter(({ result }) => !taken.has(result.made.proposal)));
     const unfinished = results.some((result) => result.value.closed === false);
-    this.#equip(unfinished ? "polygon" : this.#tool);
+    this.#equip(unfinished ? "polygon" : this.#regionTool);
     this.#showRegions();
   }
 
