@@ -121,12 +121,13 @@ class AgreedFrames:
         details = {row.pop("pk"): row for row in rows}
         hospital = current_institution().name
         # Through the frames: asked directly, SQLite would read all the institution's states.
-        outcomes = Frame.objects.filter(pk__in=details).select_related("state").only(*_OUTCOME)
-        for frame in one_by_one(outcomes.order_by("pk")):
-            shapes = agreed_shapes(frame.state)
+        outcomes = Frame.objects.filter(pk__in=details).order_by("pk").values_list("pk", *_OUTCOME)
+        for pk, stale, released, status, stored in one_by_one(outcomes):
+            state = FrameState(pk=pk, stale=stale, released=released, status=status, shapes=stored)
+            shapes = agreed_shapes(state)
             if shapes is not None and self._filters.admits([shape.label for shape in shapes]):
-                name = f"frame-{frame.pk:08}"
-                record = Record(**details[frame.pk], name=name, hospital=hospital, shapes=shapes)
+                name = f"frame-{pk:08}"
+                record = Record(**details[pk], name=name, hospital=hospital, shapes=shapes)
                 record.seconds = round(record.seconds or 0, 3) or None
                 yield record
 

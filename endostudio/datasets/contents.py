@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.vision import shapes as geometry
@@ -15,7 +15,7 @@ from endostudio.vision.shapes import Shape
 BATCH = 500
 MANIFEST = "manifest.jsonl"
 
-Row = TypeVar("Row", bound=Model)
+Row = TypeVar("Row")
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Record:
         return int(self.name.removeprefix("frame-")) if self.recording_id else None
 
 
-def one_by_one(batch: QuerySet[Row]) -> Iterator[Row]:
+def one_by_one(batch: "QuerySet[Any, Row]") -> Iterator[Row]:
     """Fetches all rows at once, since SQLite lets no job report while a cursor is open.
 
     Yet each is decoded only in its turn: hundreds of outlines alive at once keep the garbage

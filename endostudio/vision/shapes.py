@@ -64,7 +64,7 @@ class Shape:
         return cls(
             Kind(stored["type"]),
             stored["label"],
-            tuple((x, y) for x, y in stored.get("points", ())),
+            tuple(map(tuple, stored.get("points", ()))),
             tuple(stored.get("runs", ())),
             stored.get("origin", "drawn"),
             stored.get("proposal"),
