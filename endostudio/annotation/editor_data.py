@@ -8,7 +8,12 @@ from django.utils import timezone
 
 from endostudio.annotation.models import Annotation, Draft, FrameState
 from endostudio.annotation.overlays import path_of
-from endostudio.annotation.selectors import basis_of, proposals_for, read_shapes
+from endostudio.annotation.selectors import (
+    basis_of,
+    last_review_on,
+    proposals_for,
+    require_confirmed,
+)
 from endostudio.annotation.services import reviews
 from endostudio.annotation.services.answers import LABEL_KINDS
 from endostudio.ingest.models import Frame
@@ -66,16 +71,18 @@ def frame_data(
     frame: Frame, member: Member, correcting: bool = False, start_from: int | None = None
 ) -> dict[str, Any]:
     """`start_from` is the answer that a correction begins with; by default, the majority."""
+    require_confirmed(frame)
     labels = shown_labels(frame.project)
     mine = frame.annotations.filter(author=member, is_correction=correcting).first()
     drafts = list(frame.drafts.filter(author=member, is_correction=correcting))
     current = mine.current if mine else None
     number = current.number if current else 0
-    shapes = read_shapes(current.shapes, labels) if current else []
+    shapes = geometry.load(current.shapes) if current else []
     data: dict[str, Any] = {}
     if correcting:
         given = reviews.reviewable_answers(frame, member)
-        data["basis"] = basis_of(given)
+        reviews.require_all_answers(frame, given)
+        data["seen"] = {"basis": basis_of(given), "last_review": last_review_on(frame)}
         chosen = [answer for answer in given if answer.pk == start_from]
         if chosen or not current:
             shapes = reviews.majority_of(frame, chosen or given)

@@ -8,6 +8,7 @@ from django.db.models import Count, Q, QuerySet
 
 from endostudio.annotation.models import Annotation, FrameState, Proposal
 from endostudio.ingest.models import Frame
+from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Label, Member, Project
 from endostudio.platform.permissions import Permission
 from endostudio.vision import shapes
@@ -32,6 +33,12 @@ def editable_frames() -> QuerySet[Frame]:
     return Frame.objects.filter(recording__confirmed_at__isnull=False)
 
 
+def require_confirmed(frame: Frame) -> None:
+    """Before a frame is shown to an expert."""
+    if not frame.recording.is_confirmed:
+        raise Conflict("This recording is back in the privacy check. Work on it is kept.")
+
+
 def answers_on(frame: Frame) -> QuerySet[Annotation]:
     votes = frame.annotations.filter(is_correction=False, current__isnull=False)
     return votes.select_related("current")
@@ -39,6 +46,11 @@ def answers_on(frame: Frame) -> QuerySet[Annotation]:
 
 def basis_of(answers: Iterable[Annotation]) -> list[int]:
     return sorted(answer.current_id for answer in answers if answer.current_id)
+
+
+def last_review_on(frame: Frame) -> int:
+    """Its id, or 0 for none."""
+    return frame.reviews.values_list("pk", flat=True).last() or 0
 
 
 def read_shapes(stored: Iterable[Mapping[str, Any]], labels: Mapping[int, Label]) -> list[Shape]:

@@ -92,6 +92,11 @@ class Upload(TenantModel):
         return quarantine_of(self.institution_id) / str(self.pk)
 
     @property
+    def dropped(self) -> Path:
+        """Where a file from the drop folder waits, on that folder's disk, for a worker."""
+        return settings.DROP_DIR / self.institution.slug / ".taken" / str(self.pk)
+
+    @property
     def folder(self) -> str:
         return media.key_for("uploads", self.pk)
 
@@ -100,7 +105,8 @@ class Upload(TenantModel):
         """How many bytes have arrived."""
         if self.state != self.State.RECEIVING:
             return self.length
-        return self.original.stat().st_size if self.original.exists() else 0
+        file = self.original if self.sender_id else self.dropped
+        return file.stat().st_size if file.exists() else 0
 
 
 def quarantine_of(institution_id: int) -> Path:
@@ -136,6 +142,7 @@ class Frame(TenantModel):
     thumbnail_key = models.CharField(max_length=200)
     sha256 = models.CharField(max_length=64)
     status = models.CharField(max_length=10, choices=Status)
+    status_before_cut = models.CharField(max_length=10, choices=Status, blank=True)
     # Someone has drawn on it or answered it, so it stays selected.
     has_work = models.BooleanField(default=False)
 

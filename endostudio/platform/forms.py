@@ -16,6 +16,14 @@ class Renderer(TemplatesSetting):
     field_template_name = "platform/_field.html"
 
 
+class RowsField(forms.ModelMultipleChoiceField):
+    def clean(self, value: Any) -> Any:
+        try:
+            return super().clean(value)
+        except OverflowError:  # An id too large for the database.
+            raise forms.ValidationError("One of these does not exist.") from None
+
+
 class AccountForm(forms.Form):
     name = forms.CharField(label="Your name", max_length=100)
     password = forms.CharField(

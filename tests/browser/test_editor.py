@@ -84,8 +84,7 @@ def test_the_brightness_control_changes_the_picture_on_screen(hospital, page_of)
     page = page_of(hospital.annotator)
     x, y = Editor(page, hospital.url("annotate", frame.pk)).on_screen(100, 80)
     page.get_by_label("brightness").click()
-    slider = page.locator(".lsf-tool__controls .lsf-range").bounding_box()
-    page.mouse.click(slider["x"] + slider["width"] / 2, slider["y"] + slider["height"] / 2)
+    page.locator(".lsf-range__body").click()
 
     def brightness():
         return sum(Image.open(io.BytesIO(page.screenshot())).getpixel((x, y))[:3])

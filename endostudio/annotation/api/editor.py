@@ -48,7 +48,7 @@ class Editor(MemberViewSet):
         if sent["sitting"].is_correction:
             if not self.member.may(Permission.REVIEW):
                 self.permission_denied(request)
-            version = reviews.correct(*answer, sent["basis"])
+            version = reviews.correct(*answer, sent["basis"], sent["last_review"])
         else:
             version = answers.submit(*answer)
         job = carrying.carry(version) if sent["carry"] else None

@@ -92,12 +92,13 @@ class ReviewSerializer(serializers.ModelSerializer):
     frame = IdField(queryset=editable_frames())
     decision = serializers.ChoiceField(["accept", "return", "exclude"])
     basis = serializers.ListField(child=counter(), help_text="The ids of the versions you saw.")
+    last_review = counter(default=0, write_only=True, help_text="The id of the last one you saw.")
     annotation = IdField(queryset=Annotation.objects.all(), required=False, write_only=True)
     comment = serializers.CharField(max_length=2000, required=False, allow_blank=True)
 
     class Meta:
         model = Review
-        fields = ["id", "frame", "decision", "basis", "annotation", "comment"]
+        fields = ["id", "frame", "decision", "basis", "last_review", "annotation", "comment"]
 
 
 class ResumedSerializer(serializers.Serializer):
@@ -119,6 +120,7 @@ class SubmissionSerializer(DraftSerializer):
     no_finding = serializers.BooleanField(default=False)
     carry = serializers.BooleanField(default=False)
     basis = serializers.ListField(child=counter(), default=list)
+    last_review = counter(default=0)
 
 
 class NextSerializer(serializers.Serializer):

@@ -12,7 +12,7 @@ from endostudio.annotation.models import Annotation, Draft, Version
 from endostudio.annotation.selectors import proposals_for
 from endostudio.annotation.services import queue, states
 from endostudio.ingest.models import Frame
-from endostudio.ingest.services.frames import mark_worked_on
+from endostudio.ingest.services.frames import set_has_work
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Label, Member
 from endostudio.vision import shapes as geometry
@@ -55,6 +55,10 @@ def save_draft(frame: Frame, author: Member, sitting: Sitting, results: list[Any
     if submitted.filter(**newer).exists() or frame.drafts.filter(author=author, **newer).exists():
         return
     _drop_drafts(frame, author, sitting)
+    if not results and not submitted.exists():
+        # A stray click, undone, is not work.
+        set_has_work(frame, frame.drafts.exists() or frame.annotations.exists())
+        return
     Draft.objects.create(
         frame=frame,
         author=author,
@@ -65,7 +69,7 @@ def save_draft(frame: Frame, author: Member, sitting: Sitting, results: list[Any
         seconds=sitting.seconds,
         results=results,
     )
-    mark_worked_on(frame)
+    set_has_work(frame, True)
     queue.hold(frame, author, queue.WHILE_DRAFTED)
 
 
@@ -105,7 +109,7 @@ def store_version(frame: Frame, author: Member, shapes: list[Shape], sitting: Si
         annotation.current, annotation.returned_by = version, None
         annotation.save()
     _drop_drafts(frame, author, sitting)
-    mark_worked_on(frame)
+    set_has_work(frame, True)
     return version
 
 

@@ -1,11 +1,17 @@
-"""A reviewer's decisions. Each names the versions that were seen, and fails if they moved on."""
+"""A reviewer's decisions. Each names what was seen, and fails if that has moved on."""
 
 from collections.abc import Sequence
 
 from django.db import transaction
 
 from endostudio.annotation.models import Annotation, Review, Version
-from endostudio.annotation.selectors import answers_on, basis_of, read_shapes, visible_annotations
+from endostudio.annotation.selectors import (
+    answers_on,
+    basis_of,
+    last_review_on,
+    read_shapes,
+    visible_annotations,
+)
 from endostudio.annotation.services import answers, states
 from endostudio.ingest.models import Frame
 from endostudio.platform.errors import Conflict
@@ -28,9 +34,22 @@ def reviewable_answers(frame: Frame, reviewer: Member) -> list[Annotation]:
     return given
 
 
+def require_all_answers(frame: Frame, given: Sequence[Annotation]) -> None:
+    if len(given) < frame.project.raters:
+        raise BadInput(f"This frame has {len(given)} of its {frame.project.raters} answers so far.")
+
+
+def _is_as_seen(frame: Frame, basis: Sequence[int], last_review: int) -> bool:
+    return sorted(basis) == basis_of(answers_on(frame)) and last_review == last_review_on(frame)
+
+
 def majority_of(frame: Frame, given: Sequence[Annotation]) -> list[Shape]:
+    stored = [answer.current.shapes for answer in given if answer.current]
+    if len(stored) == 1:
+        # With its own labels, so that undoing a merge reaches it.
+        return geometry.load(stored[0])
     labels = shown_labels(frame.project)
-    drawn = [read_shapes(answer.current.shapes, labels) for answer in given if answer.current]
+    drawn = [read_shapes(shapes, labels) for shapes in stored]
     return consensus.majority(drawn, (frame.width, frame.height))
 
 
@@ -42,11 +61,14 @@ def decide(
     basis: Sequence[int],
     annotation: Annotation | None = None,
     comment: str = "",
+    last_review: int = 0,
 ) -> Review:
     """Accepts, returns or excludes. `annotation` narrows the first two to one rater's answer."""
     given = reviewable_answers(frame, reviewer)
-    if sorted(basis) != basis_of(given):
-        raise Conflict("An answer changed while you were reviewing. Please look again.")
+    if decision == Decision.ACCEPT:
+        require_all_answers(frame, given)
+    if not _is_as_seen(frame, basis, last_review):
+        raise Conflict("An answer or a review changed while you were looking. Please look again.")
     concerned = [answer for answer in given if annotation in (None, answer)]
     if not concerned:
         raise BadInput("That answer is not on this frame.")
@@ -64,17 +86,25 @@ def correct(
     no_finding: bool,
     sitting: answers.Sitting,
     basis: Sequence[int],
+    last_review: int = 0,
 ) -> Version:
-    """Always kept. If an answer changed meanwhile, the frame simply stays in review."""
-    reviewable_answers(frame, reviewer)
+    """The drawing is always kept. It decides the frame only if nothing changed meanwhile."""
+    require_all_answers(frame, reviewable_answers(frame, reviewer))
     shapes = answers.checked(frame, reviewer, shapes, no_finding)
     with transaction.atomic():
-        repeated = Version.objects.filter(key=sitting.key, sequence=sitting.sequence).exists()
         version = answers.store_version(frame, reviewer, shapes, sitting)
-        if not repeated and not version.conflicted:
+        if not version.conflicted and _is_as_seen(frame, basis, last_review):
             _record(frame, reviewer, Decision.CORRECT, basis, shapes)
+            return version
     if version.conflicted:
         raise answers.VersionConflict(version.annotation)
+    standing = frame.reviews.filter(pk=last_review_on(frame), reviewer=reviewer).first()
+    is_retry = standing and (standing.shapes, standing.basis) == (version.shapes, sorted(basis))
+    if not is_retry:
+        raise Conflict(
+            "An answer or a review changed while you were correcting. "
+            "Your drawing is kept: open the review again to decide."
+        )
     return version
 
 

@@ -16,6 +16,7 @@ from endostudio.annotation.selectors import PROGRESS, read_shapes, released_stat
 from endostudio.annotation.services import queue
 from endostudio.annotation.services.states import agreed_shapes
 from endostudio.ingest.models import Frame
+from endostudio.platform.forms import RowsField
 from endostudio.platform.models import Member, Patient, Project
 from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of, values_of
 from endostudio.platform.permissions import Permission
@@ -23,7 +24,7 @@ from endostudio.platform.services.labels import shown_labels
 
 
 class AssignmentForm(forms.Form):
-    members = forms.ModelMultipleChoiceField(Member.objects.all(), required=False)
+    members = RowsField(Member.objects.all(), required=False)
 
 
 @member_page(Permission.VIEW)

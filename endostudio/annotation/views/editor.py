@@ -12,7 +12,6 @@ from endostudio.ingest.models import Frame
 from endostudio.platform.models import Patient, Project
 from endostudio.platform.pages import ACT, MemberRequest, go_back, member_page, url_for, values_of
 from endostudio.platform.permissions import Permission
-from endostudio.vision.errors import BadInput
 
 
 class WishesForm(forms.Form):
@@ -49,10 +48,7 @@ def correct(request: MemberRequest, pk: int) -> HttpResponse:
 
 
 def _open_frame(pk: int) -> Frame:
-    frame = get_object_or_404(editable_frames().select_related("project", "recording"), pk=pk)
-    if not frame.recording.is_confirmed:
-        raise BadInput("This recording is back in the privacy check. Your work on it is kept.")
-    return frame
+    return get_object_or_404(editable_frames().select_related("project", "recording"), pk=pk)
 
 
 def _editor(

@@ -9,9 +9,17 @@ from django.shortcuts import get_object_or_404, render
 
 from endostudio.annotation.models import Annotation, FrameState, Version
 from endostudio.annotation.overlays import marks_of
-from endostudio.annotation.selectors import basis_of, editable_frames, read_shapes, released_states
+from endostudio.annotation.selectors import (
+    basis_of,
+    editable_frames,
+    last_review_on,
+    read_shapes,
+    released_states,
+    require_confirmed,
+)
 from endostudio.annotation.services import reviews
 from endostudio.annotation.services.states import agreed_shapes
+from endostudio.platform.forms import RowsField
 from endostudio.platform.models import Project
 from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of, values_of
 from endostudio.platform.permissions import Permission
@@ -35,7 +43,8 @@ RATER_LOOKS = [
 class DecisionForm(forms.Form):
     decision = forms.ChoiceField(choices=[(name, name) for name in ("accept", "return", "exclude")])
     annotation = forms.ModelChoiceField(Annotation.objects.all(), required=False)
-    basis = forms.ModelMultipleChoiceField(Version.objects.only("pk"))
+    basis = RowsField(Version.objects.only("pk"))
+    last_review = forms.IntegerField()
     comment = forms.CharField(max_length=2000, required=False)
 
 
@@ -80,6 +89,7 @@ def review(request: MemberRequest, pk: int) -> HttpResponse:
     frame = get_object_or_404(
         editable_frames().select_related("project", "recording__patient"), pk=pk
     )
+    require_confirmed(frame)
     given = reviews.reviewable_answers(frame, request.member)
     labels = shown_labels(frame.project)
     drawn = [read_shapes(answer.current.shapes, labels) for answer in given if answer.current]
@@ -109,6 +119,7 @@ def review(request: MemberRequest, pk: int) -> HttpResponse:
         "state": state,
         "raters": raters,
         "basis": basis_of(given),
+        "last_review": last_review_on(frame),
         "majority": marks_of(reviews.majority_of(frame, given), frame, labels),
         "decided": None if decided is None else marks_of(decided, frame, labels),
         "reviews": frame.reviews.select_related("reviewer__user").reverse(),

@@ -7,10 +7,12 @@ from rest_framework.response import Response
 
 from endostudio.ingest.api import serializers
 from endostudio.ingest.models import Frame, Recording
+from endostudio.ingest.selectors import released_frames
 from endostudio.ingest.services import frames, privacy
 from endostudio.ingest.views.media import serve_frame
 from endostudio.platform.api.actions import accepted, file_action, job_action
 from endostudio.platform.api.base import Readable, documents_filters
+from endostudio.platform.errors import Conflict
 from endostudio.platform.models.projects import SELECTION_FIELDS
 from endostudio.platform.permissions import Permission
 
@@ -61,14 +63,19 @@ class Recordings(Readable):
 
 @documents_filters
 class Frames(Readable):
+    """Frames that await their privacy check are listed only with `recording`."""
+
     to_write = Permission.ANNOTATE
     queryset = Frame.objects.all()
     serializer_class = serializers.FrameSerializer
     id_filters = {"project": "project", "recording": "recording", "patient": "recording__patient"}
 
     def get_queryset(self) -> QuerySet[Frame]:
-        stored = super().get_queryset()
-        return stored.filter(status__in=Frame.CHOSEN) if self.action == "list" else stored
+        if self.action != "list":
+            return super().get_queryset()
+        if self.request.query_params.get("recording"):
+            return Frame.objects.filter(status__in=Frame.CHOSEN)
+        return released_frames()
 
     @extend_schema(request=serializers.FrameChangeSerializer)
     def partial_update(self, request: Request, pk: int) -> Response:
@@ -82,7 +89,10 @@ class Frames(Readable):
 
     @file_action("image/*")
     def image(self, request: Request, pk: int) -> HttpResponseBase:
-        return serve_frame(request, self.member, self.get_object())
+        frame = self.get_object()
+        if frame.upload.edits_pending:
+            raise Conflict("A mask or cut has yet to be applied to this frame.")
+        return serve_frame(request, self.member, frame)
 
     @job_action(serializers.MasksSerializer, to_write=Permission.UPLOAD)
     def masks(self, request: Request, pk: int) -> Response:

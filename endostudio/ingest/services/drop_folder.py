@@ -97,7 +97,9 @@ def _take(path: Path, projects: dict[str, Project]) -> None:
     assert project is not None
     upload = uploads.begin(project, patient, path.stat().st_size, sender=None)
     try:
-        shutil.move(path, upload.original)
+        # Only a rename. The copy into quarantine can take minutes, so the job does that.
+        upload.dropped.parent.mkdir(exist_ok=True)
+        shutil.move(path, upload.dropped)
     except OSError:
         uploads.discard(upload)
         raise

@@ -88,11 +88,13 @@ def set_chosen(frame: Frame, chosen: bool) -> None:
     frames_changed.send(Recording, recording=frame.recording)
 
 
-def mark_worked_on(frame: Frame) -> None:
-    """Also brings back a frame that was dropped while someone had it open."""
+def set_has_work(frame: Frame, has_work: bool) -> None:
+    """Work also brings back a frame that was dropped while someone had it open."""
     this = Frame.objects.filter(pk=frame.pk)
-    this.update(has_work=True)
-    this.filter(status__in=[Status.DROPPED, Status.UNSELECTED]).update(status=Status.ADDED)
+    this.update(has_work=has_work)
+    set_aside = this.filter(status__in=[Status.DROPPED, Status.UNSELECTED])
+    if has_work and set_aside.update(status=Status.ADDED):
+        frames_changed.send(Recording, recording=frame.recording)
 
 
 def select_again(recording: Recording, **settings: Any) -> Job:

@@ -1,6 +1,7 @@
 """The life of an upload, from the last byte to a recording that waits for its privacy check."""
 
 import hashlib
+import shutil
 
 import numpy as np
 
@@ -23,6 +24,10 @@ def ingest(run: JobRun, upload_id: int) -> None:
         return
     media.purge(upload.folder)
 
+    if upload.dropped.exists():
+        run.update(stage="Fetching from the drop folder")
+        shutil.move(upload.dropped, upload.original)
+
     run.report("Looking for an earlier copy", 0)
     with upload.original.open("rb") as original:
         upload.checksum = hashlib.file_digest(original, "sha256").hexdigest()
@@ -37,8 +42,8 @@ def ingest(run: JobRun, upload_id: int) -> None:
         masks=edits_of(upload).masks,
         progress=run.part(0, 0.6),
     )
-    selection = selection_from(upload.project)
-    chosen = choose(analysis, selection)
+    selection, cuts = selection_from(upload.project), edits_of(upload).cuts
+    chosen = choose(analysis, selection, cuts)
     stills = {*chosen, *_for_contact_sheet(analysis)}
 
     with rendering(
@@ -51,7 +56,8 @@ def ingest(run: JobRun, upload_id: int) -> None:
             upload.recording = _recording_for(upload, analysis)
             upload.save()
             create_frames(upload, analysis, rendered)
-            apply_selection(upload, chosen, "" if chosen else why_none(analysis, selection))
+            why_no_frames = "" if chosen else why_none(analysis, selection, cuts)
+            apply_selection(upload, chosen, why_no_frames)
 
 
 def _set_aside_as_duplicate(upload: Upload) -> bool:
@@ -70,6 +76,10 @@ def _set_aside_as_duplicate(upload: Upload) -> bool:
         upload.state = Upload.State.DUPLICATE
         upload.save()
         uploads.delete_original(upload)
+    elif earlier := upload.duplicate_of:
+        # What someone has hidden in one copy must not come back in the other.
+        upload.masks += [mask for mask in earlier.masks if mask not in upload.masks]
+        upload.cuts = earlier.cuts
     return bool(clashing)
 
 

@@ -33,17 +33,32 @@ def add_masks(frame: Frame, boxes: Sequence[Box], every_still: bool, member: Mem
     masks = [list(astuple(analysis.to_source(frame.index, box))) for box in boxes]
     with transaction.atomic():
         targets = frame.recording.uploads.all()
-        for upload in targets if every_still else targets.filter(pk=frame.upload_id):
-            _edit(upload, upload.masks + masks, upload.cuts)
-        return _reopen(frame.recording, member)
+        files = targets if every_still else targets.filter(pk=frame.upload_id)
+        return _add_edits(frame.recording, list(files), masks, [], member)
 
 
 @transaction.atomic
 def add_cut(recording: Recording, start_s: float, end_s: float, member: Member) -> Job:
     if not 0 <= start_s < end_s or start_s > recording.duration_s:
         raise BadInput("A cut must start within the video, and end after it starts.")
-    upload = video_of(recording)
-    _edit(upload, upload.masks, [*upload.cuts, [start_s, end_s]])
+    return _add_edits(recording, [video_of(recording)], [], [[start_s, end_s]], member)
+
+
+def _add_edits(
+    recording: Recording,
+    files: list[Upload],
+    masks: list[list[float]],
+    cuts: list[list[float]],
+    member: Member,
+) -> Job:
+    """Also to the same files in other projects, which show the same identifier."""
+    checksums = {file.checksum for file in files} - {""}
+    twins = Upload.objects.filter(checksum__in=checksums, recording__isnull=False)
+    twins = twins.exclude(recording=recording)
+    for upload in (*files, *twins):
+        _edit(upload, upload.masks + masks, upload.cuts + cuts)
+    for other in Recording.objects.filter(uploads__in=twins).distinct():
+        _reopen(other, member)
     return _reopen(recording, member)
 
 
@@ -100,17 +115,22 @@ def _render_again(run: JobRun, upload: Upload, start: float, end: float) -> None
         for frame in frames:
             for name, value in rendered.stills[frame.index].items():
                 setattr(frame, name, value)
-            if is_cut(upload, frame.time_s):
-                frame.status = Frame.Status.CUT
-            elif frame.status == Frame.Status.CUT:
-                frame.status = Frame.Status.SELECTED if frame.has_work else Frame.Status.UNSELECTED
-        Frame.objects.bulk_update(frames, [*FILE_FIELDS, "status"], batch_size=200)
+            _set_cut(frame, is_cut(upload, frame.time_s))
+        changed = [*FILE_FIELDS, "status", "status_before_cut"]
+        Frame.objects.bulk_update(frames, changed, batch_size=200)
         latest = Upload.objects.get(pk=upload.pk)
         # More may have been drawn meanwhile. That has a job of its own.
         latest.edits_pending = edits_of(latest) != edits_of(upload)
         latest.video_key = rendered.video_key
         latest.save()
         Recording.objects.filter(uploads=upload).update(revision=F("revision") + 1)
+
+
+def _set_cut(frame: Frame, cut: bool) -> None:
+    if cut and frame.status != Frame.Status.CUT:
+        frame.status, frame.status_before_cut = Frame.Status.CUT, frame.status
+    elif not cut and frame.status == Frame.Status.CUT:
+        frame.status, frame.status_before_cut = frame.status_before_cut, ""
 
 
 @transaction.atomic

@@ -84,10 +84,11 @@ def discard(upload: Upload) -> None:
 
 def delete(upload: Upload) -> None:
     """The row and, after commit, every file that belongs to it."""
-    original, folder = upload.original, upload.folder
+    original, dropped, folder = upload.original, upload.dropped, upload.folder
     control.cancel_all(upload)
     upload.delete()
     transaction.on_commit(lambda: original.unlink(missing_ok=True))
+    transaction.on_commit(lambda: dropped.unlink(missing_ok=True), robust=True)
     transaction.on_commit(lambda: media.purge(folder))
 
 

@@ -2,7 +2,8 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 
-from endostudio.ingest.models import Frame, Upload
+from endostudio.ingest.models import Frame, Recording
+from endostudio.ingest.selectors import video_of
 from endostudio.platform import media
 from endostudio.platform.models import Member
 from endostudio.platform.pages import MemberRequest, member_page
@@ -28,5 +29,5 @@ def frame_thumbnail(request: MemberRequest, pk: int) -> HttpResponseBase:
 
 @member_page(Permission.VIEW)
 def video(request: MemberRequest, pk: int) -> HttpResponseBase:
-    upload = get_object_or_404(Upload, recording=pk, recording__is_video=True)
+    upload = video_of(get_object_or_404(Recording, pk=pk, is_video=True))
     return media.serve(request, request.member, upload.video_key, (VIEWED, pk))

@@ -3,8 +3,10 @@ from uuid import uuid4
 import pytest
 
 from endostudio.annotation.models import Annotation, Draft, Proposal, Version
-from endostudio.annotation.services import answers
+from endostudio.annotation.services import answers, queue
 from endostudio.annotation.services.answers import Sitting, VersionConflict
+from endostudio.ingest.services.frames import set_chosen
+from endostudio.ingest.services.privacy import delete_files
 from endostudio.platform.errors import Conflict
 from endostudio.vision.errors import BadInput
 
@@ -87,6 +89,15 @@ def test_a_draft_that_moved_on_in_another_tab_survives_a_submit(hospital, frame)
     hospital.answer(frame, resumes=[(other_tab, 4)])
     history = hospital.api(hospital.annotator).get(f"/api/v1/editor/{frame.pk}/").json()["history"]
     assert [entry["title"] for entry in history] == ["Version 1", "Unsent draft"]
+
+
+def test_a_draft_brings_a_dropped_frame_back_and_an_emptied_one_is_no_work(hospital, frame):
+    key = uuid4()
+    set_chosen(frame, False)
+    answers.save_draft(frame, hospital.annotator, Sitting(key, 1), [{"a": "point"}])
+    assert queue.hand_out(hospital.project, hospital.annotator) == [frame.pk]
+    answers.save_draft(frame, hospital.annotator, Sitting(key, 2), [])
+    assert delete_files(frame.recording, hospital.admin)
 
 
 def test_a_shapes_origin_comes_from_its_proposal(hospital, frame):

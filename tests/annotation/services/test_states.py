@@ -1,11 +1,11 @@
 import pytest
 
 from endostudio.annotation.models import FrameState
-from endostudio.annotation.selectors import answers_on, basis_of
+from endostudio.annotation.selectors import answers_on, basis_of, last_review_on
 from endostudio.annotation.services import answers, queue, reviews
 from endostudio.annotation.services.states import agreed_shapes
 from endostudio.platform.errors import Conflict
-from endostudio.platform.services.labels import merge_label
+from endostudio.platform.services.labels import merge_label, set_retired
 from endostudio.platform.services.projects import update_project
 from endostudio.vision.errors import BadInput
 from endostudio.vision.shapes import mask_of
@@ -36,9 +36,8 @@ def outcome(frame):
 
 
 def decide(hospital, frame, decision, **details):
-    return reviews.decide(
-        frame, hospital.reviewer, decision, basis_of(answers_on(frame)), **details
-    )
+    seen = {"basis": basis_of(answers_on(frame)), "last_review": last_review_on(frame)}
+    return reviews.decide(frame, hospital.reviewer, decision, **seen, **details)
 
 
 def test_unanswered_is_not_a_negative(hospital, frame):
@@ -102,6 +101,34 @@ def test_a_decision_on_answers_that_have_changed_is_refused(hospital, disputed, 
     hospital.answer(disputed, by=raters[0])
     with pytest.raises(Conflict):
         reviews.decide(disputed, hospital.reviewer, "accept", seen)
+
+
+def test_one_reviewer_never_silently_overrules_another(hospital, disputed):
+    seen, sitting = basis_of(answers_on(disputed)), answers.Sitting(is_correction=True)
+    for _ in range(2):  # The second is a retry.
+        reviews.correct(disputed, hospital.admin, [hospital.square(60)], False, sitting, seen)
+    with pytest.raises(Conflict):
+        reviews.decide(disputed, hospital.reviewer, "accept", seen)
+    with pytest.raises(Conflict, match="drawing is kept"):
+        reviews.correct(disputed, hospital.reviewer, [hospital.square(70)], False, sitting, seen)
+    assert outcome(disputed) == ("agreed", [hospital.square(60)])
+    assert disputed.reviews.count() == 1 and hospital.reviewer.annotations.get().current
+
+
+def test_a_reviewer_cannot_accept_their_own_answer_ahead_of_the_others(hospital, frame, raters):
+    hospital.answer(frame, hospital.square(), by=hospital.reviewer)
+    frame.refresh_from_db()
+    with pytest.raises(BadInput, match="1 of its 3 answers"):
+        decide(hospital, frame, "accept")
+
+
+def test_undoing_a_merge_reaches_an_accepted_answer(hospital, frame):
+    hospital.answer(frame, hospital.square(label=1))
+    merge_label(hospital.labels[1], hospital.labels[0])
+    decide(hospital, frame, "accept")
+    assert outcome(frame) == ("agreed", [hospital.square(label=0)])
+    set_retired(hospital.labels[1], False)
+    assert outcome(frame) == ("agreed", [hospital.square(label=1)])
 
 
 def test_a_merge_settles_a_dispute_about_the_label_at_once(hospital, frame):

@@ -30,7 +30,9 @@ def test_a_file_is_taken_once_it_has_stopped_growing(hospital, drop, settings):
         "L-1",
         "ingest",
     )
-    assert upload.original.read_bytes() == b"video" and not file.exists()
+    assert not file.exists()
+    hospital.work()
+    assert upload.original.read_bytes() == b"video" and not upload.dropped.exists()
 
 
 def test_misplaced_files_stay_and_are_counted_without_their_names(hospital, drop):
@@ -44,9 +46,9 @@ def test_misplaced_files_stay_and_are_counted_without_their_names(hospital, drop
     assert page.count("1 file in the drop folder") == 3 and "Rossi" not in page
 
 
-def test_a_failed_move_keeps_the_file_and_logs_no_name(hospital, drop, settings, caplog):
+def test_a_failed_move_keeps_the_file_and_logs_no_name(drop, caplog):
     file = drop("north-larynx/L-1/Rossi.mp4")
-    (settings.QUARANTINE_DIR / str(hospital.institution.pk)).write_text("in the folder's way")
+    (drop_folder.root() / ".taken").write_text("in the folder's way")
     drop_folder.take_finished_files()
     assert file.exists() and not Upload.objects.exists()
     assert "could not be taken" in caplog.text and "Rossi" not in caplog.text

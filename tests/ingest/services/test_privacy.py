@@ -6,6 +6,7 @@ from endostudio.ingest.selectors import released_frames
 from endostudio.ingest.services import privacy
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Patient
+from endostudio.platform.services.projects import create_project
 from endostudio.vision.encoding import write_png
 from endostudio.vision.pipeline import Box
 from tests.support.stored import files_in, pixels, video_pixels
@@ -24,6 +25,7 @@ def test_masks_and_cuts_reach_every_stored_picture(hospital, video, settings):
     recording, first = video.recording, video.frames.first()
     seen, stored_before = Recording.objects.get().revision, len(files_in(settings.MEDIA_ROOT))
     assert brightest_under_mask(pixels(first)) > 80
+    statuses = list(video.frames.values_list("status"))
     privacy.add_masks(first, [MIDDLE], False, hospital.admin)
     privacy.add_cut(recording, 1, 1.5, hospital.admin)
     with pytest.raises(Conflict, match="not applied yet"):
@@ -43,7 +45,7 @@ def test_masks_and_cuts_reach_every_stored_picture(hospital, video, settings):
     privacy.undo_edits(recording, hospital.admin)
     hospital.work()
     assert brightest_under_mask(pixels(first)) > 80
-    assert not video.frames.filter(status="cut").exists()
+    assert list(video.frames.values_list("status")) == statuses
 
 
 def test_a_mask_after_confirming_withdraws_the_frames_and_keeps_the_work(hospital, video):
@@ -53,6 +55,10 @@ def test_a_mask_after_confirming_withdraws_the_frames_and_keeps_the_work(hospita
     size = pixels(frame).shape
     privacy.add_masks(frame, [MIDDLE], False, hospital.annotator)
     assert not released_frames().exists() and not FrameState.objects.filter(released=True).exists()
+    api = hospital.api(hospital.annotator)
+    assert api.get("/api/v1/frames/").data["count"] == 0
+    for path in (f"frames/{frame.pk}/image", f"editor/{frame.pk}"):
+        assert api.get(f"/api/v1/{path}/").status_code == 409
     hospital.work()
     assert brightest_under_mask(pixels(frame)) < 16 and pixels(frame).shape == size
     hospital.confirm(video.recording)
@@ -75,6 +81,19 @@ def test_masks_saved_for_a_recorder_cover_its_next_file(hospital, exam, tmp_path
         0,
         0,
     ]
+
+
+def test_a_mask_covers_the_same_file_in_a_second_project(hospital, exam, tmp_path):
+    write_png(still := tmp_path / "still.png", exam.frame(0))
+    first = hospital.ingest(still)
+    privacy.add_masks(first.frames.get(), [MIDDLE], False, hospital.admin)
+    second = hospital.ingest(still, project=create_project(name="Second"))
+    assert second.duplicate_of == first and brightest_under_mask(pixels(second.frames.get())) == 0
+    hospital.confirm(second.recording)
+    privacy.add_masks(first.frames.get(), [Box(0, 0, 1, 1)], False, hospital.admin)
+    assert not released_frames().exists()
+    hospital.work()
+    assert not pixels(second.frames.get()).any()
 
 
 def test_many_recordings_are_confirmed_from_one_page(hospital):

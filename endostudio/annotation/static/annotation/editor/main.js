@@ -7,6 +7,7 @@ import { Workbench } from "./workbench.js";
 
 const KEEP_AFTER_MS = 120;
 const PREFETCH_AFTER_MS = 60;
+const FRESH_FOR_MS = 5 * 60_000;
 const LONGEST_CARRY_MS = 20_000;
 
 const start = JSON.parse(panel.byId("start").textContent);
@@ -14,7 +15,7 @@ const correcting = Boolean(start.afterCorrecting);
 const drafts = new Drafts(document.body.dataset.member, panel.showSaveState);
 const visited = [];
 const passed = [];
-let bench, sitting, shown, coming, keepTimer, conflict;
+let bench, sitting, shown, coming, fetchedAt, keepTimer, conflict;
 let heldAhead = [];
 let answered = 0;
 let busy = true;
@@ -27,6 +28,7 @@ async function withPicture(frame) {
 }
 
 async function fetchNext() {
+  fetchedAt = Date.now();
   const { next } = await api("POST", `editor/${shown.frame.id}/next/`, { patient: start.patient, passed });
   heldAhead = next ? [next.id] : [];
   return next && withPicture(next);
@@ -83,7 +85,7 @@ async function submit(answer = {}) {
   if (!bench.frame) throw new Error("This frame did not open. Reload the page.");
   await bench.canvas.finishDrawing();
   keep();
-  const payload = { ...sitting.payload(bench.results()), basis: shown.frame.basis, ...answer };
+  const payload = { ...sitting.payload(bench.results()), ...shown.frame.seen, ...answer };
   let saved;
   try {
     saved = await api("POST", `editor/${shown.frame.id}/submit/`, payload);
@@ -117,7 +119,8 @@ async function waitForCarry(job) {
 }
 
 async function advance() {
-  const next = await coming.catch(fetchNext);
+  // After a long break the frame fetched ahead may be someone else's, or have a new mask.
+  const next = await (Date.now() - fetchedAt > FRESH_FOR_MS ? fetchNext() : coming.catch(fetchNext));
   visited.push(shown.frame.id);
   if (next) return show(next);
   panel.banner("notice", "");
