@@ -5,12 +5,13 @@
 Each size gets a new database of agreed 1280x1024 frames, 100 to a patient, each with one to three
 polygons of 12 to 40 points. Each job then runs as a worker runs it, in a process of its own, so
 that the peak is that process's whole memory, with Django and all. Start-up is not timed.
+`export_stock.py` runs the stock Label Studio server on the same frames.
 """
 
 import argparse
 import hashlib
 import json
-import resource
+import os
 import subprocess
 import sys
 import time
@@ -24,8 +25,6 @@ from endostudio.cli.site import start_django
 
 SIZE = (1280, 1024)
 FRAMES_PER_PATIENT = 100
-# Label Studio 1.23.2 on SQLite, with 10,000 tasks, measured earlier on the same kind of machine.
-STOCK = {"seconds": 43, "peak_mb": 460}
 STEPS = ("project", "freeze", "version")
 
 
@@ -49,7 +48,7 @@ def main() -> None:
                 step: in_child(step, folder, frames, options.images) for step in STEPS
             }
         print(frames, results[frames], file=sys.stderr)
-    print(json.dumps({"frames": results, "stock_label_studio_10000": STOCK}))
+    print(json.dumps(results))
 
 
 def in_child(step: str, folder: str, frames: int, images: bool) -> dict[str, float]:
@@ -78,9 +77,14 @@ def measure(step: str, images: bool) -> dict[str, float]:
         job.refresh_from_db()
         if job.state != Job.State.DONE:
             sys.exit(f"{step} failed: {job.error}")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak_mb = peak / 10**6 * (1 if sys.platform == "darwin" else 1024)
-    return {"seconds": round(seconds, 2), "cpu_seconds": round(cpu, 2), "peak_mb": round(peak_mb)}
+    return figures_of(seconds, cpu, os.getpid())
+
+
+def figures_of(seconds: float, cpu: float, pid: int) -> dict[str, float]:
+    """The peak is Linux's own count: `getrusage` would carry over the parent's."""
+    peak_kib = int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0])
+    peak_mb = round(peak_kib * 1024 / 10**6)
+    return {"seconds": round(seconds, 2), "cpu_seconds": round(cpu, 2), "peak_mb": peak_mb}
 
 
 def fill(frames: int) -> dict[str, int]:

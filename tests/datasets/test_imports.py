@@ -1,5 +1,6 @@
 """Import into a project. The readers' own details are tested in tests/vision/formats."""
 
+import hashlib
 import json
 from datetime import timedelta
 
@@ -20,6 +21,7 @@ from endostudio.ingest.services import privacy
 from endostudio.platform.jobs import control
 from endostudio.platform.models import Label, Patient
 from endostudio.platform.services import labels
+from endostudio.platform.services.projects import create_project
 from endostudio.platform.tenancy import scope
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import Box
@@ -123,6 +125,17 @@ def test_an_import_is_whole_or_nothing_and_its_images_are_checked_like_others(ho
     hospital.work()
     assert not pixels(masked)[: masked.height // 4].any()
     assert WaitingAnswer.objects.get().frame == masked
+
+
+def test_what_was_masked_in_another_projects_copy_stays_masked(hospital):
+    (twin,) = hospital.frames(1, "LAR-1", create_project(name="Earlier study"))
+    hidden = {"checksum": hashlib.sha256(screen(1)).hexdigest(), "masks": [[0, 0, 1, 0.25]]}
+    Upload.objects.filter(pk=twin.upload_id).update(**hidden)
+    source = small_set(hospital)
+    imports.begin(hospital.admin, source, choices_for(source, "one", "LAR-1", lump="new"))
+    finished(source)
+    tops = [pixels(frame)[:60].any() for frame in hospital.project.frames.order_by("pk")]
+    assert tops == [False, True]
 
 
 def test_choices_are_checked_before_anything_starts(hospital):

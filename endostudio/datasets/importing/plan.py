@@ -10,7 +10,7 @@ from django.utils.crypto import salted_hmac
 
 from endostudio.datasets.importing.preview import Entry, Preview
 from endostudio.datasets.models import Import
-from endostudio.ingest.models import Upload
+from endostudio.ingest.models import DeviceProfile, Upload
 from endostudio.platform.models import Project
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import ImportedImage, PatientRule, patient_of
@@ -45,6 +45,8 @@ class Placed:
     entry: Entry
     told_by: str
     pseudonym: str
+    masks: list[list[float]]
+    """The default recorder's, and what someone has hidden in another project's copy."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Plan:
 
 def plan_for(project: Project, preview: Preview, choices: Choices) -> Plan:
     here, owners = _known_images(project)
+    masks_for = _masks_by_checksum()
     plan, seen = Plan([], Notes()), set()
     for position, entry in enumerate(preview.entries):
         told_by = _told_by(entry, choices)
@@ -86,7 +89,9 @@ def plan_for(project: Project, preview: Preview, choices: Choices) -> Plan:
             reason = "The image is in another project already, under another pseudonym."
         else:
             seen.add(entry.checksum)
-            plan.images.append(Placed(position, entry, told_by, pseudonym))
+            plan.images.append(
+                Placed(position, entry, told_by, pseudonym, masks_for[entry.checksum])
+            )
             continue
         plan.left_out.add(reason, entry.path)
     return plan
@@ -97,6 +102,14 @@ def _known_images(project: Project) -> tuple[set[str], dict[str, str]]:
     taken_in = Upload.objects.filter(state=Upload.State.DONE)
     here = set(taken_in.filter(project=project).values_list("checksum", flat=True))
     return here, dict(taken_in.values_list("checksum", "patient__pseudonym"))
+
+
+def _masks_by_checksum() -> Mapping[str, list[list[float]]]:
+    profile = DeviceProfile.objects.filter(is_default=True).first()
+    masks = defaultdict[str, list[list[float]]](lambda: list(profile.masks) if profile else [])
+    for checksum, drawn in Upload.objects.exclude(masks=[]).values_list("checksum", "masks"):
+        masks[checksum] += [mask for mask in drawn if mask not in masks[checksum]]
+    return masks
 
 
 def _told_by(entry: Entry, choices: Choices) -> str:

@@ -27,8 +27,6 @@ from endostudio.vision.shapes import REGIONS, Shape
 
 STILL, THUMBNAIL = "0.png", "0.thumb.jpg"
 
-Masks = list[list[float]]
-
 
 @dataclass(frozen=True)
 class Cleaned:
@@ -130,13 +128,11 @@ def create_frames(
     source: Import,
     recordings: Mapping[str, Recording],
     images: Sequence[Cleaned],
-    masks: Masks,
     folder_for: Callable[[Upload], str],
 ) -> list[Frame]:
     """Files are linked inside the caller's transaction, since their keys hold their rows' ids."""
     uploads = Upload.objects.bulk_create(
-        _upload_for(source, image, recordings[image.placed.pseudonym.lower()], masks)
-        for image in images
+        _upload_for(source, image, recordings[image.placed.pseudonym.lower()]) for image in images
     )
     return Frame.objects.bulk_create(
         _frame_for(upload, image, folder_for(upload))
@@ -144,7 +140,7 @@ def create_frames(
     )
 
 
-def _upload_for(source: Import, image: Cleaned, recording: Recording, masks: Masks) -> Upload:
+def _upload_for(source: Import, image: Cleaned, recording: Recording) -> Upload:
     return Upload(
         project=source.project,
         patient=recording.patient,
@@ -155,7 +151,7 @@ def _upload_for(source: Import, image: Cleaned, recording: Recording, masks: Mas
         checksum=image.placed.entry.checksum,
         has_original=False,
         recording=recording,
-        masks=masks,
+        masks=image.placed.masks,
     )
 
 

@@ -13,7 +13,6 @@ from endostudio.datasets.importing import storing
 from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Plan, plan_for
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import, WaitingAnswer, import_quarantine_of
-from endostudio.ingest.models import DeviceProfile
 from endostudio.ingest.selectors import limits
 from endostudio.platform.errors import Conflict, TooLarge
 from endostudio.platform.jobs import control
@@ -23,7 +22,7 @@ from endostudio.platform.permissions import Permission
 from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats.notes import Notes
-from endostudio.vision.pipeline import Box, isolated
+from endostudio.vision.pipeline import isolated
 
 # A lone JSON file can be LabelMe's, which may hold its image.
 SUFFIXES = (".zip", ".json")
@@ -123,16 +122,14 @@ def run_import(run: JobRun, import_id: int) -> None:
         return
     preview, choices = Preview.of(source), Choices.of(source)
     plan = _planned(source, preview, choices)
-    profile = DeviceProfile.objects.filter(is_default=True).first()
-    masks = profile.masks if profile else []
-    images = _clean(run, source, plan, choices, masks)
+    images = _clean(run, source, plan, choices)
 
     with storing.stored_folders(run.name) as folder_for, run.saving():
-        if len(_planned(source, preview, choices).images) != len(images):
-            raise Conflict("Some of these images reached the project in the meantime. Try again.")
+        if _planned(source, preview, choices).images != plan.images:
+            raise Conflict("Some of these images were uploaded or masked meanwhile. Try again.")
         ids = storing.label_ids(source.project, preview, choices)
         sets = storing.create_recordings(source.project, plan, choices.site or source.project.site)
-        frames = storing.create_frames(source, sets, images, masks, folder_for)
+        frames = storing.create_frames(source, sets, images, folder_for)
         waiting = storing.answers_for(source, frames, images, ids)
         WaitingAnswer.objects.bulk_create(waiting)
         source.state, source.images, source.patients = State.DONE, len(frames), len(plan.by_patient)
@@ -140,9 +137,7 @@ def run_import(run: JobRun, import_id: int) -> None:
     delete_folder(source.folder)
 
 
-def _clean(
-    run: JobRun, source: Import, plan: Plan, choices: Choices, masks: storing.Masks
-) -> list[storing.Cleaned]:
+def _clean(run: JobRun, source: Import, plan: Plan, choices: Choices) -> list[storing.Cleaned]:
     """All the slow work, in the job's scratch folder."""
     out, changes = run.scratch / "cleaned", Notes()
     with reading.opened(run, source, run.part(0, 0.05)) as dataset:
@@ -152,7 +147,7 @@ def _clean(
             "out": out,
             "limits": limits(),
             "badge_reader": source.project.badge_reader,
-            "masks": [Box(*mask) for mask in masks],
+            "masks_by_file": [placed.masks for placed in plan.images],
         }
         isolated.run("clean-stills", request, run.part(0.05, 0.9))
         images = []
