@@ -84,7 +84,12 @@ def test_the_brightness_control_changes_the_picture_on_screen(hospital, page_of)
     page = page_of(hospital.annotator)
     x, y = Editor(page, hospital.url("annotate", frame.pk)).on_screen(100, 80)
     page.get_by_label("brightness").click()
-    page.locator(".lsf-range__body").click()
+    page.locator(".lsf-range__body").hover()
+    handle = page.locator(".lsf-range__range-handle").bounding_box()
+    page.mouse.move(handle["x"] + handle["width"] / 2, handle["y"] + handle["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(handle["x"], handle["y"] - 40, steps=3)
+    page.mouse.up()
 
     def brightness():
         return sum(Image.open(io.BytesIO(page.screenshot())).getpixel((x, y))[:3])

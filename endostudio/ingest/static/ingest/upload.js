@@ -20,7 +20,7 @@ function stage(files) {
     const row = document.getElementById("file-row").content.firstElementChild.cloneNode(true);
     row.querySelector(".name").textContent = file.name;
     row.querySelector(".state").textContent = "Ready to upload";
-    row.querySelector("button").onclick = () => {
+    row.querySelector(".remove").onclick = () => {
       staged.delete(row);
       row.remove();
       showCount();
@@ -44,26 +44,28 @@ async function sendFile(row, file, metadata) {
     });
     row.remove();
   } catch (error) {
-    say(error.signedOut ? "You were signed out. Sign in and upload again to resume." : error.message);
+    say(error.signedOut ? "You were signed out. Sign in from another tab, then try again." : error.message);
     row.classList.add("failed");
-    row.querySelector("button").hidden = false;
-    staged.set(row, file);
-    showCount();
+    // It keeps its own patient: the form may name the next one by now.
+    row.querySelector(".again").onclick = () => enqueue(row, file, metadata);
+    for (const button of row.querySelectorAll("button")) button.hidden = false;
   }
   unsent -= 1;
   document.body.dispatchEvent(new Event("changed"));
 }
 
+function enqueue(row, file, metadata) {
+  row.classList.remove("failed");
+  for (const button of row.querySelectorAll("button")) button.hidden = true;
+  row.querySelector(".state").textContent = `${metadata.patient} · waiting`;
+  unsent += 1;
+  line = line.then(() => sendFile(row, file, metadata));
+}
+
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   const metadata = { project: form.dataset.project, ...Object.fromEntries(new FormData(form)) };
-  for (const [row, file] of staged) {
-    row.classList.remove("failed");
-    row.querySelector("button").hidden = true;
-    row.querySelector(".state").textContent = `${metadata.patient} · waiting`;
-    unsent += 1;
-    line = line.then(() => sendFile(row, file, metadata));
-  }
+  for (const [row, file] of staged) enqueue(row, file, metadata);
   staged.clear();
   showCount();
 });
