@@ -44,10 +44,10 @@ def elapsed(page: Page) -> float:
     return wait_until(lambda: page.evaluate("window.elapsed"), 120)
 
 
-def time_openings(page: Page, url: str) -> list[float]:
+def time_openings(page: Page, url: str, coming_from: str) -> list[float]:
     times = []
     for _ in range(OPENINGS + 1):
-        page.goto("about:blank")
+        page.goto(coming_from)
         page.goto(url)
         times.append(elapsed(page))
     return times
@@ -102,10 +102,14 @@ def measure(folder: Path, with_assist: bool, email: str, password: str) -> dict[
         pages = {
             f"{name}_ms": time_page(page, f"{root}projects/1/{at}") for name, at in lists.items()
         }
-        cold, *warm = time_openings(page, f"{root}frames/{FRAMES // 2 + 1}/annotate/")
+        editor_url = f"{root}frames/{FRAMES // 2 + 1}/annotate/"
+        # A blank page costs the browser's process, and its compiled scripts with it.
+        cold, *new_tab = time_openings(page, editor_url, "about:blank")
+        _, *warm = time_openings(page, editor_url, root)
         submits = sorted(time_submits(Editor(page)))
         return {
             "open_ms": median(warm),
+            "open_new_tab_ms": median(new_tab),
             "open_cold_ms": cold,
             "next_frame_ms_p50": median(submits),
             "next_frame_ms_p95": submits[int(0.95 * SUBMITS)],

@@ -18,10 +18,15 @@ import time
 import uuid
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from endostudio.cli.site import start_django
+
+if TYPE_CHECKING:
+    from endostudio.ingest.models import Frame
+    from endostudio.platform.models import Member, Project
 
 SIZE = (1280, 1024)
 FRAMES_PER_PATIENT = 100
@@ -106,7 +111,7 @@ def fill(frames: int) -> dict[str, int]:
     return {"frames": frames}
 
 
-def add_patient(project, number: int, chance: np.random.Generator) -> list:  # noqa: ANN001
+def add_patient(project: "Project", number: int, chance: np.random.Generator) -> list["Frame"]:
     """A patient's frames share one image file, to spare the disk."""
     import cv2
     from django.utils import timezone
@@ -136,7 +141,7 @@ def add_patient(project, number: int, chance: np.random.Generator) -> list:  # n
     )
 
 
-def answer_all(frames: list, member, chance: np.random.Generator) -> None:  # noqa: ANN001
+def answer_all(frames: list["Frame"], member: "Member", chance: np.random.Generator) -> None:
     """The rows that submitting leaves, written in bulk."""
     from endostudio.annotation.models import Annotation, FrameState, Version
 

@@ -70,7 +70,7 @@ def start_web(port: int) -> str:
 def keep_worker_alive(queue: str, stop: threading.Event) -> None:
     command = [sys.executable, "-P", "-m", "endostudio.config.worker", queue]
     while not stop.is_set():
-        # Its own session keeps Ctrl-C for us; leaving the block closes its input, which ends it.
-        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as worker:
+        # Its own group keeps Ctrl-C for us; leaving the block closes its input, which ends it.
+        with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as worker:
             while not stop.wait(1) and worker.poll() is None:
                 pass

@@ -17,7 +17,7 @@ def exit_with_parent() -> None:
 def main(queue: str) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
     # Background work yields to the pages that people are waiting for.
-    os.nice(5)
+    os.nice(10)
     django.setup()
     # Celery warns about root because of pickled messages. Ours are JSON.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
