@@ -11,7 +11,7 @@ run: $(INSTALLED)
 	$(BIN)/endostudio demo --data-dir .demo --port $(PORT)
 
 test: $(INSTALLED) browser
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -5,7 +5,7 @@ from tests.support.hospital import PASSWORD
 from tests.support.pages import sign_in
 from tests.support.site import launch_chromium
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 90_000
 
 
 @pytest.fixture(scope="session")

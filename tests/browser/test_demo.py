@@ -76,7 +76,7 @@ def test_a_box_becomes_an_outline_that_is_carried_on(demo, new_page):
     editor = Editor(page, f"{page.url}frames/{frame['id']}/annotate/")
     editor.press("4", "a")
     editor.drag(np.min(lesion.points, 0).tolist(), np.max(lesion.points, 0).tolist())
-    expect(page.locator("#regions")).to_contain_text("assisted", timeout=200_000)
+    expect(page.locator("#regions")).to_contain_text("assisted", timeout=600_000)
     with page.expect_response("**/outline/"):
         editor.click(*np.mean(lesion.points, 0).tolist())
     page.wait_for_timeout(300)

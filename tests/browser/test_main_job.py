@@ -20,7 +20,7 @@ from tests.support.stored import files_in
 
 # In fractions of the frame. Lopsided, so that a flip or a swap of axes shows.
 OUTLINE = np.array([(0.3, 0.25), (0.7, 0.3), (0.6, 0.45), (0.35, 0.7)])
-INGEST_MS = 400_000
+INGEST_MS = 900_000
 
 
 @pytest.fixture

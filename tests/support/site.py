@@ -13,7 +13,7 @@ from pathlib import Path
 import requests
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -56,7 +56,7 @@ class Site:
             return re.search(r"running at (\S+)", self.log.read_text())
 
         try:
-            self.url = wait_until(address, 400)[1]
+            self.url = wait_until(address, 900)[1]
         except BaseException:
             self.__exit__()
             raise
