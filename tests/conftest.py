@@ -29,6 +29,7 @@ def hospital(transactional_db, settings, tmp_path):
     for name in ("MEDIA_ROOT", "QUARANTINE_DIR", "SCRATCH_DIR", "DROP_DIR"):
         (tmp_path / name).mkdir()
         setattr(settings, name, tmp_path / name)
+    settings.MODELS_DIR = tmp_path / "models"
     settings.SAM_DIR = tmp_path / "no-model"
     cache.clear()
     ours = Hospital("North")

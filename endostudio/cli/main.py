@@ -15,6 +15,9 @@ COMMANDS = (
     "convert",
     "upload",
     "export",
+    "train",
+    "predict",
+    "hrme",
     "manage",
     "models",
 )

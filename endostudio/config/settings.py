@@ -18,7 +18,8 @@ MAX_UPLOAD_BYTES = int(env.float("MAX_UPLOAD_GB", 20) * 10**9)
 MAX_VIDEO_SECONDS = env.float("MAX_VIDEO_HOURS", 4) * 3600
 MAX_PIXELS = env.int("MAX_PIXELS", 8192 * 4320)
 ORIGINAL_RETENTION_DAYS = env.int("ORIGINAL_RETENTION_DAYS", 14)
-SAM_DIR = Path(env.str("SAM_DIR", str(DATA_DIR / "models" / "sam")))
+MODELS_DIR = Path(env.str("MODELS_DIR", str(DATA_DIR / "models")))
+SAM_DIR = Path(env.str("SAM_DIR", str(MODELS_DIR / "sam")))
 ASSIST_CACHE_BYTES = env.int("ASSIST_CACHE_MB", 2000) * 10**6
 JOB_LEASE_SECONDS = env.float("JOB_LEASE_SECONDS", 30)
 
@@ -28,9 +29,14 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
 
 INSTALLED_APPS = [
     "endostudio.platform",
+    "endostudio.inference",
     "endostudio.ingest",
     "endostudio.annotation",
     "endostudio.datasets",
+    "endostudio.training",
+    "endostudio.analysis.hrme",
+    "endostudio.analysis.tissue",
+    "endostudio.analysis.motility",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

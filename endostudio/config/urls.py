@@ -1,13 +1,18 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
+from endostudio.analysis.hrme import urls as hrme
+from endostudio.analysis.motility import urls as motility
+from endostudio.analysis.tissue import urls as tissue
 from endostudio.annotation import urls as annotation
 from endostudio.datasets import urls as datasets
 from endostudio.datasets.sdk import endpoints as label_studio_sdk
+from endostudio.inference import urls as inference
 from endostudio.ingest import urls as ingest
 from endostudio.platform import urls as platform
+from endostudio.training import urls as training
 
-APPS = (platform, ingest, annotation, datasets)
+APPS = (platform, inference, ingest, annotation, datasets, training, hrme, tissue, motility)
 
 urlpatterns = [
     *platform.outside_institutions,

@@ -9,12 +9,12 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 from endostudio.annotation.models import FrameState
 from endostudio.annotation.selectors import released_states
 from endostudio.annotation.services.states import agreed_shapes
-from endostudio.datasets.balancing import Tally, tally_of
 from endostudio.datasets.contents import BATCH, Record, one_by_one
 from endostudio.ingest.models import Frame
 from endostudio.ingest.selectors import released_frames
 from endostudio.platform.models import Project
 from endostudio.platform.tenancy import current_institution
+from endostudio.vision.balancing import Tally, tally_of
 from endostudio.vision.formats import Label, LabelKind
 
 Status = FrameState.Status

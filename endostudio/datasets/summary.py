@@ -7,10 +7,11 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from endostudio.datasets import balancing, contents
+from endostudio.datasets import contents
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.datasets.services.splits import empty_split_notes
 from endostudio.platform.models import Split
+from endostudio.vision import balancing
 
 # Counted apart from the other hospitals' test patients.
 EXTERNAL = "external"

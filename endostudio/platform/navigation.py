@@ -11,6 +11,8 @@ class Link:
     title: str
     route: str
     permission: Permission = field(default=Permission.VIEW, compare=False)
+    # A tab that only one kind of project has.
+    only_for: str = ""
 
 
 main_menu: list[Link] = []

@@ -18,6 +18,7 @@ class Permission(Enum):
     ANNOTATE = auto()
     REVIEW = auto()
     EXPORT = auto()
+    TRAIN = auto()
     MANAGE = auto()
 
 
@@ -27,5 +28,5 @@ GRANTS: dict[str, set[Permission]] = {
     Role.ADMIN: set(Permission),
     Role.REVIEWER: _EVERYONE | {Permission.ANNOTATE, Permission.REVIEW},
     Role.ANNOTATOR: _EVERYONE | {Permission.ANNOTATE},
-    Role.ENGINEER: _EVERYONE | {Permission.EXPORT},
+    Role.ENGINEER: _EVERYONE | {Permission.EXPORT, Permission.TRAIN},
 }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from endostudio.platform.models import Site, Tool
+from endostudio.platform.models import Project, Site, Tool
 
 # Far from the reds of mucosa and from each other, on white light and on NBI.
 COLOURS = [
@@ -33,6 +33,8 @@ class Template:
     regions: dict[str, str]
     points: dict[str, str] = field(default_factory=dict)
     frame_classes: dict[str, str] = field(default_factory=dict)
+    kind: Project.Kind = Project.Kind.OUTLINES
+    raters: int = 1
 
 
 DEFAULT_TEMPLATE = "laryngeal-lesions"
@@ -90,5 +92,53 @@ TEMPLATES = {
         (Tool.POLYGON, Tool.BRUSH, Tool.BOX),
         regions={"nasal-polyp": "Nasal polyp"},
         frame_classes={"nasal-discharge": "Discharge", "mucosal-edema": "Mucosal edema"},
+    ),
+    "frame-quality": Template(
+        "Frame quality",
+        Site.LARYNX,
+        (),
+        regions={},
+        frame_classes={
+            "informative": "Informative",
+            "blurred": "Blurred",
+            "specular": "Saliva or glare",
+            "underexposed": "Too dark",
+        },
+    ),
+    "hrme": Template(
+        "Microendoscopy (HRME)",
+        Site.ORAL_CAVITY,
+        (Tool.BRUSH, Tool.POLYGON),
+        regions={"visible-nuclei": "Visible nuclei"},
+        kind=Project.Kind.HRME,
+        raters=3,
+    ),
+    "tissue-patches": Template(
+        "Tissue patches: tumour or normal",
+        Site.OROPHARYNX,
+        (Tool.BOX, Tool.POLYGON),
+        regions={"normal-mucosa": "Normal mucosa", "tumour": "Tumour"},
+        kind=Project.Kind.TISSUE,
+    ),
+    "motility": Template(
+        "Vocal-fold motility",
+        Site.LARYNX,
+        (),
+        regions={},
+        points={
+            "anterior-commissure": "Anterior commissure (A)",
+            "left-vocal-fold": "Left vocal fold, posterior angle (LV)",
+            "right-vocal-fold": "Right vocal fold, posterior angle (RV)",
+            "left-aryepiglottic-fold": "Left aryepiglottic fold, at the epiglottis (LE)",
+            "right-aryepiglottic-fold": "Right aryepiglottic fold, at the epiglottis (RE)",
+        },
+        frame_classes={
+            "abducted": "Folds abducted",
+            "neutral": "Folds neutral",
+            "adducted": "Folds adducted",
+            "preserved-motility": "Preserved motility",
+            "fixation": "Fixation",
+        },
+        kind=Project.Kind.MOTILITY,
     ),
 }

@@ -3,7 +3,6 @@
 A route that is missing from these tables fails `test_every_route_is_known`.
 """
 
-from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
@@ -16,28 +15,17 @@ from endostudio.platform.jobs import control
 from endostudio.platform.models import User
 from endostudio.platform.services import institutions
 from endostudio.platform.tenancy import scope
+from tests.analysis.hrme import routes as hrme
+from tests.analysis.motility import routes as motility
+from tests.analysis.tissue import routes as tissue
 from tests.datasets.support import dataset_rows
+from tests.inference import routes as inference
+from tests.support.routes import ADMINS, ALL, ENGINEERS, EXPERTS, REVIEWERS, route
+from tests.training import routes as training
 
-ALL = {"admin", "reviewer", "annotator", "engineer"}
-EXPERTS = {"admin", "reviewer", "annotator"}
-REVIEWERS = {"admin", "reviewer"}
-ENGINEERS = {"admin", "engineer"}
-ADMINS = {"admin"}
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
-
-
-@dataclass
-class Route:
-    """`rows` names what goes in the URL; `allowed` gives the roles for each method."""
-
-    rows: tuple
-    allowed: dict
-
-
-def route(*rows, **allowed):
-    allowed = {method.upper(): roles for method, roles in allowed.items()}
-    return Route(rows, {"HEAD": allowed["GET"], **allowed} if "GET" in allowed else allowed)
-
+# These need rows that take some making, so each lists its own routes.
+MODEL_APPS = (inference, training, hrme, tissue, motility)
 
 PAGES = {
     "projects": route(get=ALL),
@@ -150,6 +138,10 @@ API = {
     "sdk-predictions": route(get=ALL, post=ENGINEERS),
 }
 
+for app in MODEL_APPS:
+    PAGES |= app.PAGES
+    API |= app.API
+
 SYSTEM = {"institutions": (), "invite-admin": ("institution",)}
 SIGNED_IN = ["home", "account_change_password"]
 PUBLIC = ["account_login", "account_logout", "account_inactive", "api-schema"]
@@ -185,6 +177,7 @@ def furnish(hospital):
             frame=frame,
             annotation=hospital.answer(frame, hospital.square()).annotation,
             **dataset_rows(hospital),
+            **{name: row for app in MODEL_APPS for name, row in app.rows(hospital).items()},
         )
 
 

@@ -7,7 +7,8 @@ from endostudio.platform.models import Institution, Label, Project, User
 from endostudio.platform.tenancy import ScopeError, TenantModel, scope
 
 # A package points foreign keys only at itself and those before it.
-ORDER = ["platform", "ingest", "annotation", "datasets"]
+ORDER = ["platform", "inference", "ingest", "annotation", "datasets", "training"]
+ORDER += ["hrme", "tissue", "motility"]
 OUR_MODELS = [model for app in ORDER for model in apps.get_app_config(app).get_models()]
 
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from django.db import transaction
 
-from endostudio.datasets.balancing import Tally, deal
 from endostudio.platform.models import Patient, Split
+from endostudio.vision.balancing import Tally, deal
 
 USUAL_SHARES = (80, 10, 10)
 SPLITS = list(Split.values)

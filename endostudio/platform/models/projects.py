@@ -48,7 +48,15 @@ class Project(TenantModel, SelectionSettings):
         RAPIDOCR = "rapidocr", "RapidOCR (built in)"
         TESSERACT = "tesseract", "Tesseract (must be installed on the server)"
 
+    class Kind(models.TextChoices):
+        OUTLINES = "outlines"
+        HRME = "hrme"
+        TISSUE = "tissue"
+        MOTILITY = "motility"
+
     name = models.CharField(max_length=120)
+    # From its template. It decides how recordings are taken in, and which screens there are.
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.OUTLINES, editable=False)
     description = models.CharField(max_length=300, blank=True)
     # Names the project's drop folder, so it stays when the project is renamed.
     slug = models.SlugField(max_length=130, allow_unicode=True, editable=False)

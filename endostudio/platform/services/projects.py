@@ -18,7 +18,8 @@ AGREEMENT_FIELDS = ["raters", "agreement_threshold", "review_all"]
 @transaction.atomic
 def create_project(template: str = DEFAULT_TEMPLATE, **settings: Any) -> Project:
     start = TEMPLATES[template]
-    project = Project(**{"site": start.site, "tools": list(start.tools), **settings})
+    usual = {"site": start.site, "tools": list(start.tools), "raters": start.raters}
+    project = Project(kind=start.kind, **usual | settings)
     _require_free_name(project)
     project.slug = _free_slug(project.name)
     project.save()

@@ -21,7 +21,8 @@ def main_menu(context: template.Context) -> dict[str, Any]:
 
 @register.inclusion_tag("platform/_links.html", takes_context=True)
 def project_tabs(context: template.Context, project: Project) -> dict[str, Any]:
-    return _links(context, navigation.project_tabs, project.pk)
+    tabs = [tab for tab in navigation.project_tabs if tab.only_for in ("", project.kind)]
+    return _links(context, tabs, project.pk)
 
 
 def _links(context: template.Context, links: list[navigation.Link], *ids: int) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from endostudio.datasets.balancing import deal, tally_of
+from endostudio.vision.balancing import deal, tally_of
 
 USUAL = (80, 10, 10)
 

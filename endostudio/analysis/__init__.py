@@ -1,0 +1,1 @@
+"""Clinical screens, each an app of its own. Their results are for research use."""

@@ -1,0 +1,1 @@
+"""Microendoscopy: from images to benign, neoplastic, or take another image."""

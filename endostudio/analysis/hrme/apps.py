@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class HrmeConfig(AppConfig):
+    name = "endostudio.analysis.hrme"

@@ -1,0 +1,1 @@
+"""Vocal-fold motility from five points on three frames."""

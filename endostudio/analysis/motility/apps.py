@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class MotilityConfig(AppConfig):
+    name = "endostudio.analysis.motility"

@@ -1,0 +1,1 @@
+"""Tissue patches: classes, heat maps and similar cases."""

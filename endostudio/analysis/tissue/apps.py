@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class TissueConfig(AppConfig):
+    name = "endostudio.analysis.tissue"

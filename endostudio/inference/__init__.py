@@ -1,0 +1,1 @@
+"""The model registry, deployments, and running a deployed model."""

@@ -1,0 +1,1 @@
+"""How good a model is, on patients that it has not seen. See docs/evaluation.md."""

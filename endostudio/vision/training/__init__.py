@@ -1,0 +1,1 @@
+"""From examples to an evaluated model. See docs/training.md."""
