@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from endostudio.ingest import timeline
 from endostudio.ingest.forms import SelectionForm
 from endostudio.ingest.models import MODALITY_NAMES, QUALITY_NAMES, Frame, Recording
+from endostudio.ingest.panels import drawn_panels
 from endostudio.ingest.selectors import analysis_of, unfinished_jobs, video_of
 from endostudio.ingest.services import frames
 from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of, values_of
@@ -27,6 +28,7 @@ def recording(request: MemberRequest, pk: int) -> HttpResponse:
         "modalities": MODALITY_NAMES,
         "qualities": QUALITY_NAMES,
         "form": SelectionForm(instance=shown.project),
+        "panels": drawn_panels(request, shown),
     }
     if shown.is_video:
         context |= _timeline(shown)
