@@ -1,0 +1,106 @@
+"""`endostudio train`: a recipe's whole run, with no server."""
+
+import hashlib
+import pkgutil
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+from filelock import AcquireReturnProxy, FileLock, Timeout
+from tqdm import tqdm
+
+from endostudio.cli.progress import progress_bar
+from endostudio.config import data_folder
+from endostudio.vision.errors import BadInput
+from endostudio.vision.evaluation.report import standalone_report
+from endostudio.vision.training import run
+from endostudio.vision.training.preparing import prepared
+from endostudio.vision.training.recipes import all_recipes, recipe_named
+from endostudio.vision.training.session import Epoch, Session
+
+REPORT = "report.html"
+
+
+class WithRecipes(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for recipe in all_recipes():
+            with formatter.section(recipe.name):
+                formatter.write_text(recipe.summary)
+                fields = recipe.options.model_fields.items()
+                if fields:
+                    formatter.write_dl([(f"{n}={f.default}", f.title or "") for n, f in fields])
+
+
+@click.command(cls=WithRecipes)
+@click.argument("name", metavar="RECIPE")
+@click.option(
+    "--data",
+    "source",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Images with a COCO annotations.json or, for a classifier, labels.csv.",
+)
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path), metavar="MODEL", help="A new folder."
+)
+@click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="A recipe's option.")
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True)
+@click.option(
+    "--models-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=data_folder.DEFAULT / "models",
+    envvar="ENDOSTUDIO_MODELS_DIR",
+    show_envvar=True,
+    help="Pretrained weights that are here are not downloaded.",
+)
+def train(
+    name: str, source: Path, out: Path, settings: tuple[str, ...], seed: int, models_dir: Path
+) -> None:
+    """Train a model, evaluate it, and write it with its report.
+
+    If it is interrupted, the same command goes on from the last epoch.
+    """
+    recipe = recipe_named(name)
+    options = recipe.options_from(dict(map(_name_and_value, settings)))
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise BadInput("--out exists and is not empty. Give a new folder.")
+    run.require_training_packages()
+    with TemporaryDirectory(prefix="endostudio-") as scratch, progress_bar() as progress:
+        progress("Reading the data", 0)
+        found = pkgutil.resolve_name(recipe.read)(source, recipe.shares, Path(scratch))
+        data = prepared(recipe, found, options, test_needed=False)
+        for note in data.notes:
+            tqdm.write(f"Note: {note}")
+
+        # Only the very same run may take up a checkpoint.
+        identity = f"{recipe.name} {options.model_dump_json()} {seed} {data.sha256}"
+        unfinished = Path(f"{out.resolve()}.unfinished")
+        folder = unfinished / hashlib.sha256(identity.encode()).hexdigest()[:16]
+        session = Session(folder / "model", folder / "work", models_dir, seed, progress, _tell)
+        with _alone_in(unfinished):
+            evaluation = run.train(recipe, data, options, session)
+            (session.out / REPORT).write_text(standalone_report(evaluation, data), "utf-8")
+            session.out.replace(out.resolve())
+        shutil.rmtree(unfinished)
+    click.echo(f"{evaluation.summary}\nThe report is {out / REPORT}.")
+
+
+def _name_and_value(setting: str) -> tuple[str, str]:
+    name, equals, value = setting.partition("=")
+    if not equals:
+        raise BadInput("--set takes NAME=VALUE, as in epochs=20.")
+    return name.strip().replace("-", "_"), value
+
+
+def _alone_in(folder: Path) -> AcquireReturnProxy:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        return FileLock(folder / "lock").acquire(blocking=False)
+    except Timeout:
+        raise BadInput("Another run is already training into this --out.") from None
+
+
+def _tell(epoch: Epoch) -> None:
+    tqdm.write(f"Epoch {epoch.number}: loss {epoch.loss:.4f}, {epoch.score_name} {epoch.score:.3f}")

@@ -1,0 +1,77 @@
+"""Sets so easy that a tiny network learns them in seconds."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from endostudio.vision.examples import Example, ExampleSet
+from endostudio.vision.formats import LabelKind, Split
+from endostudio.vision.serving.card import ModelLabel
+from endostudio.vision.shapes import Kind, Shape, mask_of
+from endostudio.vision.training import run
+from endostudio.vision.training.preparing import prepared
+from endostudio.vision.training.recipes import recipe_named
+from endostudio.vision.training.session import Session
+
+MUCOSA = (190, 90, 90)
+COLOURS = [(60, 220, 60), (60, 60, 230), (240, 240, 80), (20, 20, 20)]
+
+
+def split_of(patient, patients):
+    """The last patient is for testing, and the one before for validation."""
+    return {patients - 1: Split.TEST, patients - 2: Split.VAL}.get(patient, Split.TRAIN)
+
+
+def noisy(colours, chance):
+    return np.clip(colours + chance.normal(0, 8, colours.shape), 0, 255).astype(np.uint8)
+
+
+def blob_set(folder, patients=6, frames=3, size=(96, 64), names=("Polyp",)):
+    """Each frame has one round blob on mucosa, whose colour (from COLOURS) tells its label."""
+    chance, examples = np.random.default_rng(0), []
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(patients * frames):
+        label, radius = number % len(names), int(min(size) * chance.uniform(0.18, 0.3))
+        centre = [int(chance.integers(radius, side - radius)) for side in size]
+        ring = cv2.ellipse2Poly(centre, (radius, radius), 0, 0, 330, 30)
+        blob = Shape(Kind.POLYGON, label, tuple(map(tuple, ring.astype(float).tolist())))
+        picture = np.where(mask_of(blob, size)[..., None], COLOURS[label], MUCOSA)
+        examples.append(_saved(noisy(picture, chance), blob, number, frames, patients, folder))
+    labels = [ModelLabel(name=name, code=name.lower()) for name in names]
+    return ExampleSet(labels, examples, "Blobs", "0" * 64)
+
+
+def class_set(folder, names=("green", "blue"), patients=6, size=(64, 64)):
+    """Each patient has two frames of each class, filled with its colour (from COLOURS)."""
+    chance, examples, frames = np.random.default_rng(0), [], 2 * len(names)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(patients * frames):
+        label = number % len(names)
+        picture = noisy(np.full((*size[::-1], 3), COLOURS[label]), chance)
+        examples.append(_saved(picture, Shape(Kind.FRAME, label), number, frames, patients, folder))
+    labels = [ModelLabel(name=name, kind=LabelKind.FRAME) for name in names]
+    return ExampleSet(labels, examples, "Colours", "0" * 64)
+
+
+def _saved(picture, shape, number, frames, patients, folder):
+    name, patient = f"frame-{number}", number // frames
+    Image.fromarray(picture).save(folder / f"{name}.png")
+    facts = {"site": "larynx", "modality": ("wl", "nbi")[patient % 2]}
+    size, split = picture.shape[1::-1], split_of(patient, patients)
+    return Example(name, folder / f"{name}.png", size, [shape], f"P{patient}", split, facts)
+
+
+def session_in(folder):
+    """A session with `folder`/model, /work and /models, and the list that its epochs go to."""
+    epochs = []
+    for name in ("model", "work"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    places = folder / "model", folder / "work", folder / "models"
+    return Session(*places, on_epoch=epochs.append), epochs
+
+
+def fit(recipe_name, data, folder, **options):
+    """A whole run into `folder`/model. Gives the evaluation and the epochs."""
+    recipe, (session, epochs) = recipe_named(recipe_name), session_in(folder)
+    options = recipe.options_from(options)
+    return run.train(recipe, prepared(recipe, data, options), options, session), epochs
