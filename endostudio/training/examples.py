@@ -1,0 +1,64 @@
+"""A frozen dataset version, as recipes and evaluation take it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from endostudio.datasets import contents
+from endostudio.datasets.models import DatasetVersion, Item
+from endostudio.datasets.services.exports import require_frozen
+from endostudio.ingest.models import Recording
+from endostudio.platform import media
+from endostudio.vision import shapes
+from endostudio.vision.examples import Example, ExampleSet
+from endostudio.vision.formats import Split
+from endostudio.vision.serving.card import ModelLabel
+
+
+@contextmanager
+def examples_of(version: DatasetVersion) -> Iterator[ExampleSet]:
+    """The pictures can be read for as long as the block runs."""
+    data = answers_of(version)
+    with ExitStack() as files:
+        examples = [
+            replace(example, file=files.enter_context(media.local_path(example.file.as_posix())))
+            for example in data.examples
+        ]
+        yield replace(data, examples=examples)
+
+
+def answers_of(version: DatasetVersion) -> ExampleSet:
+    """For checks that open no picture: each `file` is only a storage key."""
+    require_frozen(version)
+    table = contents.labels_of(version)
+    position = {label.id: at for at, label in enumerate(table)}
+    videos = Recording.objects.filter(project=version.project_id, is_video=True)
+    from_video = set(videos.values_list("pk", flat=True))
+    examples = [
+        Example(
+            item.name,
+            Path(item.image_key),
+            (item.width, item.height),
+            [replace(shape, label=position[shape.label]) for shape in shapes.load(item.shapes)],
+            item.patient,
+            Split(item.split),
+            _facts(item, version, item.recording_id in from_video),
+        )
+        for item in contents.items_of(version)
+    ]
+    labels = [
+        ModelLabel(name=one.name, code=one.code, index=one.index, colour=one.colour, kind=one.kind)
+        for one in table
+    ]
+    return ExampleSet(labels, examples, str(version), version.manifest_sha256, version.notes)
+
+
+def _facts(item: Item, version: DatasetVersion, from_video: bool) -> dict[str, str]:
+    facts = {name: str(value) for name, value in contents.facts_of(item, version).items()}
+    # A consortium is not told which recording a frame is from.
+    if item.recording_id:
+        facts["recording"] = str(item.recording_id)
+        # De-identification removes the make and the model with all other metadata.
+        facts["equipment"] = "Video recorder" if from_video else "Still capture"
+    return facts
