@@ -2,16 +2,20 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 # Checks load Django's settings, which would otherwise create the real data folder.
 SCRATCH := ENDOSTUDIO_DATA_DIR=.venv/scratch-data
 
-.PHONY: run test lint format browser requirements
+.PHONY: run test test-thorough lint format browser requirements
 
 run: $(INSTALLED)
 	$(BIN)/endostudio demo --data-dir .demo --port $(PORT)
 
 test: $(INSTALLED) browser
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -m "not thorough" $(ARGS)
+
+test-thorough: $(INSTALLED) browser
+	$(PYTEST) -m thorough $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -37,9 +41,12 @@ browser: $(INSTALLED)
 	     && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
 	|| $(BIN)/playwright install chromium
 
-# Pins the newest versions that pyproject.toml allows.
+# Pins the newest versions that pyproject.toml allows. torch pins its own Linux-only libraries.
 requirements:
 	$(PYTHON) -m venv --clear .venv/pinning
-	.venv/pinning/bin/pip install --quiet ".[dev]"
-	.venv/pinning/bin/pip freeze --exclude endostudio > requirements.txt
+	.venv/pinning/bin/pip install --quiet ".[dev,train]"
+	.venv/pinning/bin/pip freeze --exclude endostudio \
+	| grep -vE '^(nvidia|cuda|triton)' \
+	| sed -E "s/^xgboost(-cpu)?(==.*)/xgboost-cpu\2; sys_platform == 'linux'\nxgboost\2; sys_platform != 'linux'/" \
+	> requirements.txt
 	rm -r .venv/pinning

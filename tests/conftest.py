@@ -15,6 +15,13 @@ hypothesis.register_profile(
 hypothesis.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"public_data", "sam_folder"}.intersection(item.fixturenames):
+            item.add_marker("thorough")
+
+
 @pytest.fixture(scope="session")
 def public_data():
     folder = os.environ.get("ENDOSTUDIO_PUBLIC_DATA")

@@ -63,7 +63,8 @@ class RolesForm(forms.Form):
         choices=Role.choices,
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one role."},
-        help_text="Annotators outline. Reviewers also review. Engineers export. Admins do it all.",
+        help_text="Annotators outline. Reviewers also review. Engineers export and train. "
+        "Admins do it all.",
     )
 
 
@@ -77,7 +78,7 @@ class TokenForm(forms.Form):
 
 class NewProjectForm(forms.ModelForm):
     template = forms.ChoiceField(
-        label="Start with the labels for",
+        label="Kind of study",
         choices=[(key, template.title) for key, template in TEMPLATES.items()],
         initial=DEFAULT_TEMPLATE,
     )
@@ -95,10 +96,19 @@ class ProjectForm(forms.ModelForm):
     class Meta:
         model = Project
         fields = [
-            *("name", "description", "site", "badge_reader", "tools"),
+            *("name", "description", "site", "badge_reader", "tools", "patch_size"),
             *SELECTION_FIELDS,
             *AGREEMENT_FIELDS,
         ]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        project = self.instance
+        self.fields["tools"].required = project.labels.filter(kind=Label.Kind.REGION).exists()
+        if Tool.PATCH not in project.tools:
+            del self.fields["patch_size"]
+        if project.kind == Project.Kind.HRME:
+            del self.fields["badge_reader"], self.fields["keep_modality"]
 
 
 class LabelForm(forms.ModelForm):

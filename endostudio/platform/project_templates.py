@@ -116,7 +116,7 @@ TEMPLATES = {
     "tissue-patches": Template(
         "Tissue patches: tumour or normal",
         Site.OROPHARYNX,
-        (Tool.BOX, Tool.POLYGON),
+        (Tool.PATCH, Tool.POLYGON),
         regions={"normal-mucosa": "Normal mucosa", "tumour": "Tumour"},
         kind=Project.Kind.TISSUE,
     ),

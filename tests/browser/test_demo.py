@@ -60,6 +60,7 @@ def test_every_kind_of_page_is_accessible_on_a_tablet(demo, new_page):
         assert any(kind.endswith(f"/{expected}/") for kind in kinds), expected
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(
     not os.environ.get("ENDOSTUDIO_SAM_DIR"), reason="needs SAM: set ENDOSTUDIO_SAM_DIR"
 )

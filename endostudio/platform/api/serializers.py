@@ -49,14 +49,14 @@ class ProjectSerializer(serializers.ModelSerializer):
     labels = LabelSerializer(many=True, read_only=True)
     template = serializers.ChoiceField(list(TEMPLATES), write_only=True, required=False)
     tools = serializers.ListField(
-        child=serializers.ChoiceField(Tool.choices), required=False, min_length=1, max_length=3
+        child=serializers.ChoiceField(Tool.choices), required=False, min_length=1, max_length=4
     )
 
     class Meta:
         model = Project
         fields = [
             *("id", "name", "slug", "description", "template", "labels", "site", "tools"),
-            "badge_reader",
+            *("kind", "patch_size", "badge_reader"),
             *SELECTION_FIELDS,
             *projects.AGREEMENT_FIELDS,
         ]

@@ -41,6 +41,7 @@ class Tool(models.TextChoices):
     POLYGON = "polygon", "Polygon"
     BRUSH = "brush", "Brush"
     BOX = "box", "Box"
+    PATCH = "patch", "Square patch"
 
 
 class Project(TenantModel, SelectionSettings):
@@ -65,6 +66,11 @@ class Project(TenantModel, SelectionSettings):
     )
     site = models.CharField("usual site", max_length=20, choices=Site, default=Site.LARYNX)
     tools = models.JSONField(default=list)
+    patch_size = models.PositiveSmallIntegerField(
+        "side of a patch, in pixels",
+        default=300,
+        validators=[MinValueValidator(32), MaxValueValidator(1024)],
+    )
     raters = models.PositiveSmallIntegerField(
         "experts per frame",
         default=1,
