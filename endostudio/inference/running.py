@@ -1,0 +1,54 @@
+"""Stored models, ready to answer. Each process keeps the last few that it used."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from endostudio.inference.models import ModelVersion
+from endostudio.inference.services.registry import sha256_of
+from endostudio.platform import media
+from endostudio.platform.tenancy import current_institution
+from endostudio.vision.errors import BadInput
+from endostudio.vision.serving.card import CARD, GRAPH
+from endostudio.vision.serving.classes import Classifier
+from endostudio.vision.serving.findings import Outliner
+from endostudio.vision.serving.loading import load_classifier, load_outliner
+
+KEPT_LOADED = 3
+
+# Several requests at once must not each load their own copy.
+_loading = Lock()
+
+
+def outliner(version: ModelVersion) -> Outliner:
+    with _loading:
+        return _loaded(current_institution().pk, version.folder, version, load_outliner)
+
+
+def classifier(version: ModelVersion) -> Classifier:
+    with _loading:
+        return _loaded(current_institution().pk, version.folder, version, load_classifier)
+
+
+@contextmanager
+def folder_of(version: ModelVersion) -> Iterator[Path]:
+    """The model's files, to be read only."""
+    with media.local_path(version.folder) as folder:
+        yield folder
+
+
+def require_intact(version: ModelVersion, path: Path) -> None:
+    if not path.is_file() or sha256_of(path) != version.files[path.name]:
+        raise BadInput(f"{path.name} of {version} is missing or damaged. Restore it from a backup.")
+
+
+@lru_cache(KEPT_LOADED)
+def _loaded(institution_id: int, key: str, version: ModelVersion, load: Any) -> Any:
+    """With the institution in the key, a stranger always misses, and meets the media door."""
+    with folder_of(version) as folder:
+        for name in (CARD, GRAPH):
+            require_intact(version, folder / name)
+        return load(folder)

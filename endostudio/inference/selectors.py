@@ -1,0 +1,21 @@
+"""Reads that several callers share. The pointer is read each time, so no process is out of date."""
+
+from endostudio.inference.models import Change, Deployment, ModelVersion
+from endostudio.platform.models import Label, Project
+from endostudio.platform.services.labels import shown_labels
+
+
+def deployment_of(project: Project, task: str) -> Deployment:
+    """Unsaved, at revision 0, if nothing was ever deployed."""
+    found = Deployment.objects.filter(project=project, task=task).select_related("current__version")
+    return found.first() or Deployment(project=project, task=task)
+
+
+def deployed(project: Project, task: str) -> ModelVersion | None:
+    return deployment_of(project, task).version
+
+
+def labels_of(change: Change) -> list[Label]:
+    """The project's label for each of the deployed model's, after merges."""
+    shown = shown_labels(change.deployment.project)
+    return [shown[pk] for pk in change.label_ids]

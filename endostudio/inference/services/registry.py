@@ -1,0 +1,81 @@
+"""From a model's folder to a version that never changes."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from django.db import transaction
+from django.dispatch import Signal
+
+from endostudio.inference.models import ModelVersion
+from endostudio.platform import media
+from endostudio.platform.models import Member, Project
+from endostudio.vision.errors import BadInput
+from endostudio.vision.serving.card import GRAPH, ModelCard
+
+# Sent with `version`: its copies in hospitals must follow.
+model_flagged = Signal()
+
+
+def register(folder: Path, name: str, **about: Any) -> ModelVersion:
+    """`staged`, for a caller that has nothing to save along with the version."""
+    with staged(folder, name, **about) as version:
+        version.save()
+    return version
+
+
+@contextmanager
+def staged(
+    folder: Path,
+    name: str,
+    *,
+    project: Project | None = None,
+    member: Member | None = None,
+    origin: str = ModelVersion.Origin.TRAINED,
+) -> Iterator[ModelVersion]:
+    """Stores the folder's files, and gives their version, to be saved in a short transaction.
+
+    Unless it has been saved when the block ends, the files are deleted again.
+    """
+    card = ModelCard.read(folder)
+    paths = sorted(path for path in folder.iterdir() if path.is_file())
+    if folder / GRAPH not in paths:
+        raise BadInput(f"The model has no {GRAPH}.")
+    version = ModelVersion(
+        name=name[:200],
+        task=card.task,
+        origin=origin,
+        project=project,
+        member=member,
+        card_json=card.model_dump(mode="json"),
+        folder=f"{models_folder()}/{uuid4().hex}",
+        files={path.name: sha256_of(path) for path in paths},
+        size=sum(path.stat().st_size for path in paths),
+    )
+    try:
+        for path in paths:
+            media.store(f"{version.folder}/{path.name}", path)
+        yield version
+    finally:
+        if not ModelVersion.objects.filter(folder=version.folder).exists():
+            media.purge(version.folder)
+
+
+@transaction.atomic
+def flag(version: ModelVersion, reason: str) -> None:
+    """The first reason stays. A flagged model keeps working, under a warning."""
+    if ModelVersion.objects.filter(pk=version.pk, why_flagged="").update(why_flagged=reason):
+        version.why_flagged = reason
+        model_flagged.send(ModelVersion, version=version)
+
+
+def models_folder() -> str:
+    return media.key_for("models")
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
