@@ -44,9 +44,12 @@ class Api:
             yield from response.iter_content(PIECE_BYTES)
 
     def project_id(self, wanted: str) -> str:
+        return str(self.project(wanted)["id"])
+
+    def project(self, wanted: str) -> dict[str, Any]:
         for project in self.rows("projects/"):
             if wanted.lower() in (str(project["id"]), project["name"].lower(), project["slug"]):
-                return str(project["id"])
+                return project
         raise BadInput(f"Your institution has no project “{wanted}”.")
 
     def send(self, file: Path, metadata: dict[str, str], progress: Progress) -> None:

@@ -13,6 +13,7 @@ from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import BadgeReader, Selection, isolated
 from endostudio.vision.pipeline.batch import TABLE
 from endostudio.vision.pipeline.staging import staged
+from endostudio.vision.serving.admission import admit
 
 
 @click.command()
@@ -52,6 +53,12 @@ from endostudio.vision.pipeline.staging import staged
     show_default=True,
     help="What reads the NBI badge.",
 )
+@click.option(
+    "--model",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A frame-quality model, in place of the built-in filter.",
+)
 @edit_options
 def select(
     source: Path,
@@ -60,6 +67,7 @@ def select(
     every: int,
     best: int | None,
     badge_reader: BadgeReader,
+    model: Path | None,
     masks: Numbers,
     cuts: Numbers,
 ) -> None:
@@ -71,6 +79,8 @@ def select(
         raise BadInput("The input does not exist.")
     if out.exists() and not out.is_dir():
         raise BadInput("--out must be a folder, and is a file.")
+    if model:
+        admit(model)
     earlier = _earlier_stills(out)
     if source.resolve() in {path.resolve() for path in (out, *earlier)}:
         raise BadInput("The output would replace the input. Give another folder as --out.")
@@ -82,6 +92,7 @@ def select(
         "selection": selection,
         "edits": edits_from(masks, cuts),
         "badge_reader": badge_reader,
+        "frame_filter": model,
     }
     with progress_bar() as progress, staged(out) as scratch:
         notes = isolated.run("select", {"source": source, "out": scratch, **options}, progress)

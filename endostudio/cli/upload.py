@@ -34,7 +34,8 @@ def upload(
 ) -> None:
     """De-identify a file or a folder here, then send it. The originals never leave."""
     api = Api(server, token)
-    project_id = api.project_id(project)
+    found = api.project(project)
+    project_id, microscopy = str(found["id"]), found["kind"] == "hrme"
     files = list(_files_by_patient(source, patient))
     failures = 0
     for file, pseudonym in files:
@@ -42,7 +43,9 @@ def upload(
         with progress_bar() as progress, TemporaryDirectory() as scratch:
             try:
                 edits = edits_from(masks, cuts)
-                cleaned = deidentify_file(file, Path(scratch, "cleaned"), progress, edits)
+                cleaned = deidentify_file(
+                    file, Path(scratch, "cleaned"), progress, edits, microscopy
+                )
             except BadInput as problem:
                 if len(files) == 1:
                     raise

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django import forms
 
 from endostudio.platform.models import Project
@@ -8,6 +10,11 @@ class SelectionForm(forms.ModelForm):
     class Meta:
         model = Project
         fields = SELECTION_FIELDS
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.kind == Project.Kind.HRME:
+            del self.fields["keep_modality"]
 
 
 class ProfileForm(forms.Form):

@@ -3,18 +3,15 @@ from pathlib import Path
 from django.conf import settings
 from django.db import models
 
+from endostudio.inference.models import ModelVersion
 from endostudio.platform import media
 from endostudio.platform.models import Job, Member, Patient, Project, Site
 from endostudio.platform.tenancy import TenantModel
-from endostudio.vision.types import Modality, Quality
+from endostudio.vision.serving import qualities
+from endostudio.vision.types import Modality
 
 MODALITY_NAMES = {Modality.NBI.value: "NBI", Modality.WL.value: "White light"}
-QUALITY_NAMES = {
-    Quality.INFORMATIVE.value: "Informative",
-    Quality.BLURRED.value: "Blurred",
-    Quality.SPECULAR.value: "Saliva or glare",
-    Quality.UNDEREXPOSED.value: "Too dark",
-}
+QUALITY_NAMES = {quality.value: name for quality, name in qualities.NAMES.items()}
 
 
 class DeviceProfile(TenantModel):
@@ -54,6 +51,10 @@ class Recording(TenantModel):
     def __str__(self) -> str:
         return f"{'Video' if self.is_video else 'Stills'} {self.pk}"
 
+    @property
+    def is_microscopy(self) -> bool:
+        return self.project.kind == Project.Kind.HRME
+
 
 class Upload(TenantModel):
     """One file, from its first byte on. Its name is never kept."""
@@ -79,6 +80,10 @@ class Upload(TenantModel):
     recording = models.ForeignKey(Recording, models.CASCADE, null=True, related_name="uploads")
     analysis_key = models.CharField(max_length=200, blank=True)
     video_key = models.CharField(max_length=200, blank=True)
+    # Microscopy only, and never served: later frames and masks start from it, not from `video_key`.
+    lossless_key = models.CharField(max_length=200, blank=True)
+    # The trained model that judged its frames, or None for the built-in filter.
+    frame_filter = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="+")
     # [left, top, right, bottom] in fractions of the source screen; [start, end] in seconds.
     masks = models.JSONField(default=list)
     cuts = models.JSONField(default=list)
@@ -134,8 +139,9 @@ class Frame(TenantModel):
     time_s = models.FloatField()
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
-    modality = models.CharField(max_length=3, choices=MODALITY_NAMES)
-    quality = models.CharField(max_length=12, choices=QUALITY_NAMES)
+    # Both are empty for microscopy.
+    modality = models.CharField(max_length=3, choices=MODALITY_NAMES, blank=True)
+    quality = models.CharField(max_length=12, choices=QUALITY_NAMES, blank=True)
     # A unit float16 vector: frames that look alike have a dot product near 1.
     embedding = models.BinaryField()
     image_key = models.CharField(max_length=200)

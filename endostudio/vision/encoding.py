@@ -3,7 +3,7 @@
 from fractions import Fraction
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Self, cast
 
 import av
 import cv2
@@ -26,17 +26,18 @@ _KEYFRAME_TICKS = 2 * _TICKS_PER_SECOND
 _BT709_MATRIX = 1
 # The quickest preset has no B-frames. Two cheap tools go back on, for a quarter less size.
 _X264_OPTIONS = {"preset": "ultrafast", "crf": "18", "x264-params": "cabac=1:deblock=0,0"}
+_FFV1_OPTIONS = {"level": "3", "g": "1"}
 
 
 class VideoWriter:
     """An H.264 MP4 that browsers play. If the `with` block fails, no file is left.
 
     `size` is (width, height). H.264 needs both even, so an odd one gains a copy of the last
-    column or row.
+    column or row. A `lossless` video is FFV1, which keeps every pixel and which no browser plays.
     """
 
-    def __init__(self, path: Path | str, size: tuple[int, int]) -> None:
-        self._path = Path(path)
+    def __init__(self, path: Path | str, size: tuple[int, int], lossless: bool = False) -> None:
+        self._path, self._lossless = Path(path), lossless
         self._size = width, height = size
         self._container = av.open(  # noqa: TID251 (for writing)
             # The prefix keeps a colon in the path from being read as a protocol.
@@ -45,15 +46,19 @@ class VideoWriter:
             format="mp4",
             container_options={"movflags": "+faststart", "fflags": "+bitexact"},
         )
-        self._stream = self._container.add_stream("libx264", rate=25, options=_X264_OPTIONS)
+        encoder, options = ("ffv1", _FFV1_OPTIONS) if lossless else ("libx264", _X264_OPTIONS)
+        self._stream = cast(
+            av.VideoStream, self._container.add_stream(encoder, rate=25, options=options)
+        )
         self._stream.time_base = Fraction(1, _TICKS_PER_SECOND)
         codec = self._stream.codec_context
         codec.width, codec.height = width + width % 2, height + height % 2
-        codec.pix_fmt = "yuv420p"
+        codec.pix_fmt = "bgr0" if lossless else "yuv420p"
         codec.time_base = Fraction(1, _TICKS_PER_SECOND)
-        codec.thread_type = "FRAME"
-        codec.colorspace, codec.color_range = _BT709_MATRIX, ColorRange.MPEG
-        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.IEC61966_2_1
+        if not lossless:
+            codec.thread_type = "FRAME"
+            codec.colorspace, codec.color_range = _BT709_MATRIX, ColorRange.MPEG
+            codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.IEC61966_2_1
         self._reformatter = VideoReformatter()
         self._last_tick = -1
         self._keyframe_due = 0
@@ -82,13 +87,8 @@ class VideoWriter:
         if (width, height) != self._size:
             raise ValueError(f"A frame of {(width, height)} does not fit a video of {self._size}.")
         padded = cv2.copyMakeBorder(rgb, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        frame = self._reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(np.asarray(padded, np.uint8), "rgb24"),
-            format="yuv420p",
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
-            interpolation=Interpolation.AREA,
-            threads=1,
+        frame = self._converted(
+            av.VideoFrame.from_numpy_buffer(np.asarray(padded, np.uint8), "rgb24")
         )
         # Two frames on one tick would become one, and shift the numbers of all that follow.
         self._last_tick = max(round(time_s * _TICKS_PER_SECOND), self._last_tick + 1)
@@ -97,6 +97,18 @@ class VideoWriter:
             frame.pict_type = PictureType.I
             self._keyframe_due = self._last_tick + _KEYFRAME_TICKS
         self._container.mux(self._stream.encode(frame))
+
+    def _converted(self, frame: av.VideoFrame) -> av.VideoFrame:
+        if self._lossless:
+            return self._reformatter.reformat(frame, format="bgr0", threads=1)
+        return self._reformatter.reformat(
+            frame,
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.AREA,
+            threads=1,
+        )
 
 
 def write_jpeg(path: Path | str, rgb: Rgb) -> None:

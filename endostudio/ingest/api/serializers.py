@@ -26,7 +26,7 @@ class UploadSerializer(serializers.ModelSerializer):
         model = Upload
         fields = [
             *("id", "project", "patient", "site", "length", "offset", "state", "job"),
-            *("recording", "duplicate_of"),
+            *("recording", "duplicate_of", "frame_filter"),
         ]
 
 

@@ -69,6 +69,8 @@ def correct_frame_quality(frame: Frame, quality: str, member: Member) -> None:
 
 
 def _note_correction(upload: Upload, index: int, was: str, quality: str, member: Member) -> None:
+    if upload.project.kind == Project.Kind.HRME:
+        raise BadInput("Microendoscopy images have no quality class.")
     word = {"quality": quality, "member": member}
     QualityCorrection.objects.update_or_create(
         upload=upload, index=index, defaults=word, create_defaults={**word, "predicted": was}

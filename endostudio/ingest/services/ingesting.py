@@ -2,9 +2,12 @@
 
 import hashlib
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 
+from endostudio.inference.running import folder_of
+from endostudio.inference.selectors import deployed
 from endostudio.ingest.models import Recording, Upload
 from endostudio.ingest.selectors import limits
 from endostudio.ingest.services import uploads
@@ -12,7 +15,9 @@ from endostudio.ingest.services.frames import apply_selection
 from endostudio.ingest.services.rendering import create_frames, edits_of, rendering, selection_from
 from endostudio.platform import media
 from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Project
 from endostudio.vision.pipeline import Analysis, choose, isolated, why_none
+from endostudio.vision.serving.card import Task
 
 SHEET_SAMPLES = 36
 SHEET_TEXT_FRAMES = 24
@@ -35,13 +40,7 @@ def ingest(run: JobRun, upload_id: int) -> None:
         if _set_aside_as_duplicate(upload):
             return
 
-    analysis = isolated.analyse(
-        upload.original,
-        limits=limits(),
-        badge_reader=upload.project.badge_reader,  # type: ignore[arg-type]
-        masks=edits_of(upload).masks,
-        progress=run.part(0, 0.6),
-    )
+    analysis = _analyse(run, upload)
     selection, cuts = selection_from(upload.project), edits_of(upload).cuts
     chosen = choose(analysis, selection, cuts)
     stills = {*chosen, *_for_contact_sheet(analysis)}
@@ -53,11 +52,28 @@ def ingest(run: JobRun, upload_id: int) -> None:
         upload.analysis_key = media.store(f"{rendered.folder}/{saved.name}", saved)
         with run.saving():
             upload.state, upload.video_key = Upload.State.DONE, rendered.video_key
+            upload.lossless_key = rendered.lossless_key
             upload.recording = _recording_for(upload, analysis)
             upload.save()
             create_frames(upload, analysis, rendered)
             why_no_frames = "" if chosen else why_none(analysis, selection, cuts)
             apply_selection(upload, chosen, why_no_frames)
+
+
+def _analyse(run: JobRun, upload: Upload) -> Analysis:
+    """Notes on `upload` which frame filter was in service."""
+    microscopy = upload.project.kind == Project.Kind.HRME
+    upload.frame_filter = None if microscopy else deployed(upload.project, Task.FRAME_QUALITY)
+    with folder_of(upload.frame_filter) if upload.frame_filter else nullcontext() as folder:
+        return isolated.analyse(
+            upload.original,
+            limits=limits(),
+            badge_reader=upload.project.badge_reader,  # type: ignore[arg-type]
+            masks=edits_of(upload).masks,
+            frame_filter=folder,
+            microscopy=microscopy,
+            progress=run.part(0, 0.6),
+        )
 
 
 def _set_aside_as_duplicate(upload: Upload) -> bool:

@@ -14,6 +14,7 @@ from endostudio.platform import media
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models.projects import SELECTION_FIELDS, SelectionSettings
 from endostudio.vision.pipeline import Analysis, Box, Edits, Selection, isolated
+from endostudio.vision.pipeline.rendering import CLEANED_VIDEO, LOSSLESS_VIDEO
 from endostudio.vision.types import Modality, Progress, Quality
 
 FILE_FIELDS = ["image_key", "thumbnail_key", "sha256"]
@@ -23,6 +24,7 @@ FILE_FIELDS = ["image_key", "thumbnail_key", "sha256"]
 class Rendered:
     folder: str
     video_key: str = ""
+    lossless_key: str = ""
     stills: dict[int, dict[str, str]] = field(default_factory=dict)
 
 
@@ -65,9 +67,11 @@ def rendering(
         )
     try:
         if playback:
-            rendered.video_key = media.store(f"{rendered.folder}/cleaned.mp4", out / "cleaned.mp4")
+            rendered.video_key = _store(rendered.folder, out / CLEANED_VIDEO)
+        if playback and analysis.is_microscopy:
+            rendered.lossless_key = _store(rendered.folder, out / LOSSLESS_VIDEO)
         for index in indices:
-            image = out / f"{index}.{'jpg' if analysis.is_video else 'png'}"
+            image = out / f"{index}.{analysis.still_suffix}"
             rendered.stills[index] = _store_still(rendered.folder, image)
         yield rendered
     except BaseException:
@@ -84,7 +88,7 @@ def _sources(
     if upload.has_original:
         yield upload.original, indices
     elif analysis.is_video:
-        with media.local_path(upload.video_key) as path:
+        with media.local_path(upload.lossless_key or upload.video_key) as path:
             yield path, indices
     else:
         for frame in upload.frames.all():
@@ -92,11 +96,14 @@ def _sources(
                 yield path, [frame.index]
 
 
+def _store(folder: str, file: Path) -> str:
+    return media.store(f"{folder}/{file.name}", file)
+
+
 def _store_still(folder: str, image: Path) -> dict[str, str]:
-    thumbnail = image.with_suffix(".thumb.jpg")
     return {
-        "image_key": media.store(f"{folder}/{image.name}", image),
-        "thumbnail_key": media.store(f"{folder}/{thumbnail.name}", thumbnail),
+        "image_key": _store(folder, image),
+        "thumbnail_key": _store(folder, image.with_suffix(".thumb.jpg")),
         "sha256": hashlib.sha256(image.read_bytes()).hexdigest(),
     }
 
@@ -106,6 +113,7 @@ def create_frames(upload: Upload, analysis: Analysis, rendered: Rendered) -> Non
 
 
 def frames_of(upload: Upload, analysis: Analysis, rendered: Rendered) -> Iterator[Frame]:
+    judged = not analysis.is_microscopy
     return (
         Frame(
             project_id=upload.project_id,
@@ -115,8 +123,8 @@ def frames_of(upload: Upload, analysis: Analysis, rendered: Rendered) -> Iterato
             time_s=float(analysis.times_s[index]),
             width=analysis.size(index)[0],
             height=analysis.size(index)[1],
-            modality=list(Modality)[analysis.modality[index]],
-            quality=list(Quality)[analysis.quality[index]],
+            modality=list(Modality)[analysis.modality[index]] if judged else "",
+            quality=list(Quality)[analysis.quality[index]] if judged else "",
             embedding=analysis.embeddings[index].astype(np.float16).tobytes(),
             status=Frame.Status.UNSELECTED,
             **files,
@@ -129,5 +137,6 @@ def purge_unused(upload: Upload) -> None:
     """Deletes files that were replaced, or left by a killed worker. Call it from a job."""
     upload.refresh_from_db()
     stills = upload.frames.values_list("image_key", "thumbnail_key")
-    used = {upload.analysis_key, upload.video_key, *(key for keys in stills for key in keys)}
+    whole = upload.analysis_key, upload.video_key, upload.lossless_key
+    used = {*whole, *(key for keys in stills for key in keys)}
     media.purge(upload.folder, keep=used)

@@ -25,11 +25,13 @@ def recording(request: MemberRequest, pk: int) -> HttpResponse:
         "page": page_of(request, listed, 200),
         "jobs": jobs,
         "busy": any(job.is_active for job in jobs),
-        "modalities": MODALITY_NAMES,
-        "qualities": QUALITY_NAMES,
         "form": SelectionForm(instance=shown.project),
         "panels": drawn_panels(request, shown),
     }
+    if not shown.is_microscopy:
+        files = shown.uploads.select_related("frame_filter")
+        filters = dict.fromkeys(upload.frame_filter for upload in files)
+        context |= {"modalities": MODALITY_NAMES, "qualities": QUALITY_NAMES, "filters": [*filters]}
     if shown.is_video:
         context |= _timeline(shown)
     return render(request, "ingest/recording.html", context)
@@ -53,5 +55,5 @@ def _timeline(shown: Recording) -> dict[str, Any]:
 @member_page(Permission.ANNOTATE, ACT)
 def select_again(request: MemberRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(Recording, pk=pk)
-    frames.select_again(shown, **values_of(SelectionForm(request.POST)))
+    frames.select_again(shown, **values_of(SelectionForm(request.POST, instance=shown.project)))
     return go_to("recording", pk)

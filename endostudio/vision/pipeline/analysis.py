@@ -38,6 +38,12 @@ class Analysis:
     """Positions in `views`."""
     text: NDArray[np.int32]
     """One row for each mask: first frame, last frame, and a `Rect` on the source screen."""
+    is_microscopy: bool = False
+    """Then `modality` and `quality` were not judged, and all pictures are kept without loss."""
+
+    @property
+    def still_suffix(self) -> str:
+        return "jpg" if self.is_video and not self.is_microscopy else "png"
 
     @property
     def frame_count(self) -> int:
@@ -82,6 +88,7 @@ class Analysis:
         header = {
             "format": FORMAT,
             "is_video": self.is_video,
+            "is_microscopy": self.is_microscopy,
             "damage": self.damage,
             "views": views,
         }
@@ -103,7 +110,10 @@ class Analysis:
             View((width, height), Rect(*crop), tuple((x, y) for x, y in outline))
             for (width, height), crop, outline in header["views"]
         )
-        return cls(header["is_video"], header["damage"], views=views, **arrays)
+        microscopy = header.get("is_microscopy", False)  # Earlier releases did not write it.
+        return cls(
+            header["is_video"], header["damage"], views=views, is_microscopy=microscopy, **arrays
+        )
 
 
 def _episodes(text: NDArray[np.int32]) -> list[tuple[int, int]]:

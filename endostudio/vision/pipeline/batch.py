@@ -16,7 +16,7 @@ from endostudio.vision.pipeline.analysis import Analysis
 from endostudio.vision.pipeline.choosing import choose, why_none
 from endostudio.vision.pipeline.options import BadgeReader, Edits, Selection
 from endostudio.vision.pipeline.reading import analyse
-from endostudio.vision.pipeline.rendering import CLEANED_VIDEO, render
+from endostudio.vision.pipeline.rendering import CLEANED_VIDEO, LOSSLESS_VIDEO, render
 from endostudio.vision.types import Modality, Progress, Quality
 
 TABLE = "frames.csv"
@@ -32,6 +32,7 @@ def select(
     edits: Edits,
     badge_reader: BadgeReader,
     progress: Progress,
+    frame_filter: Path | None = None,
 ) -> list[str]:
     """Writes the selected stills and the table of all frames. Returns what to tell the user."""
     first = selected = 0
@@ -45,7 +46,11 @@ def select(
                 if source.is_dir() and is_video(file):
                     raise BadInput("It is a video. Give one video, or a folder of stills.")
                 analysis = analyse(
-                    file, badge_reader=badge_reader, masks=edits.masks, progress=analysing
+                    file,
+                    badge_reader=badge_reader,
+                    masks=edits.masks,
+                    frame_filter=frame_filter,
+                    progress=analysing,
                 )
                 chosen = choose(analysis, selection, edits.cuts)
                 render(
@@ -67,14 +72,19 @@ def select(
 
 
 def deidentify(
-    source: Path, out: Path, edits: Edits, as_jpeg: bool, progress: Progress
+    source: Path,
+    out: Path,
+    edits: Edits,
+    as_jpeg: bool,
+    progress: Progress,
+    microscopy: bool = False,
 ) -> list[str]:
     """Writes one cleaned file for each video and each still. Returns notes on any damage."""
     written, notes = 0, []
     files = media_in(source)
     for number, file in enumerate(files):
         with _one_of(files, number, progress, 0.5) as (analysing, rendering):
-            analysis = analyse(file, progress=analysing)
+            analysis = analyse(file, microscopy=microscopy, progress=analysing)
             pages = [] if analysis.is_video else list(range(analysis.frame_count))
             render(
                 file,
@@ -87,6 +97,8 @@ def deidentify(
                 progress=rendering,
             )
         if analysis.is_video:
+            if microscopy:
+                (out / LOSSLESS_VIDEO).replace(out / CLEANED_VIDEO)
             (out / CLEANED_VIDEO).rename(out / f"{written:06d}.mp4")
         for name in _numbered(out, analysis, pages, written).values():
             if as_jpeg:
@@ -142,7 +154,7 @@ def _about(files: list[Path], number: int, message: str) -> str:
 
 def _numbered(out: Path, analysis: Analysis, indices: list[int], first: int) -> dict[int, str]:
     """Renames one file's stills by their place among those of all files."""
-    suffix = "jpg" if analysis.is_video else "png"
+    suffix = analysis.still_suffix
     names = {index: f"{first + index:06d}.{suffix}" for index in indices}
     for index, name in names.items():
         (out / f"{index}.{suffix}").rename(out / name)

@@ -25,6 +25,7 @@ from endostudio.vision.pipeline import (
     many_stills,
     render,
 )
+from endostudio.vision.serving.trial import try_model
 
 _REPORT_EVERY_S = 0.2
 
@@ -44,12 +45,14 @@ TASKS: dict[str, Callable[..., Any]] = {
     "deidentify": batch.deidentify,
     "check-stills": many_stills.check,
     "clean-stills": many_stills.clean,
+    "try-model": try_model,
 }
 
 _FROM_JSON: dict[str, Callable[[Any], Any]] = {
     "source": Path,
     "out": Path,
     "result": Path,
+    "frame_filter": lambda folder: folder and Path(folder),
     "analysis": Analysis.load,
     "limits": lambda fields: Limits(**fields),
     "selection": lambda fields: Selection(**fields),

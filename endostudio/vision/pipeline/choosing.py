@@ -45,7 +45,7 @@ def _objections(
         "specular (saliva, bubbles or glare)": analysis.quality
         == qualities.index(Quality.SPECULAR),
     }
-    if selection.modality != "any":
+    if selection.modality != "any" and not analysis.is_microscopy:
         other = "white light, not NBI" if selection.modality == "nbi" else "NBI, not white light"
         objections[other] = analysis.modality != list(Modality).index(Modality(selection.modality))
     return objections

@@ -39,12 +39,15 @@ def analyse(
     limits: Limits = DEFAULT_LIMITS,
     badge_reader: BadgeReader = "rapidocr",
     masks: tuple[Box, ...] = (),
+    frame_filter: Path | None = None,
+    microscopy: bool = False,
     progress: Progress = unreported,
 ) -> Analysis:
     with TemporaryDirectory(prefix="endostudio-") as scratch:
         result = Path(scratch) / "analysis"
         options = {"limits": limits, "badge_reader": badge_reader, "masks": masks}
-        run("analyse", {"source": source, "result": result, **options}, progress)
+        method = {"frame_filter": frame_filter, "microscopy": microscopy}
+        run("analyse", {"source": source, "result": result, **options, **method}, progress)
         return Analysis.load(result)
 
 

@@ -1,8 +1,10 @@
 """What each frame is worth, kept in a few bytes so that memory stays flat."""
 
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Self
 
 import cv2
@@ -13,13 +15,29 @@ from endostudio.vision.deidentify.geometry import Box, View
 from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.modality import NO_COLOUR, nbi_probability
 from endostudio.vision.pipeline.analysis import EMBEDDING_SCALE
+from endostudio.vision.pipeline.frame_filter import FrameFilter
 from endostudio.vision.quality import QualityModel
 from endostudio.vision.types import Quality, Rgb
 
 _SHARED_FOR_S = 0.15
 """How long frames that look the same may share one run of the models."""
 
-_model = cache(QualityModel)
+_model, _frame_filter = cache(QualityModel), cache(FrameFilter)
+
+
+@dataclass(frozen=True)
+class Worth:
+    quality: Quality
+    sharpness: float
+    nbi_probability: float
+    embedding: NDArray[np.floating]
+    """A unit vector."""
+
+
+def worth_of_view(picture: Rgb, frame_filter: Path | None = None) -> Worth:
+    (found,) = _model().assess([picture])
+    quality = _frame_filter(frame_filter).quality_of(picture) if frame_filter else found.quality
+    return Worth(quality, found.sharpness, nbi_probability(picture), found.embedding)
 
 
 @dataclass(frozen=True)
@@ -46,15 +64,12 @@ class _Glance:
 class _Verdict:
     time_s: float
     glance: _Glance
-    quality: Quality
-    sharpness: float
-    nbi_probability: float
-    embedding: bytes
+    worth: Worth
 
 
 class Judge:
-    def __init__(self, masks: tuple[Box, ...]) -> None:
-        self._masks = masks
+    def __init__(self, masks: tuple[Box, ...], worth_of: Callable[[Rgb], Worth]) -> None:
+        self._masks, self._worth_of = masks, worth_of
         self._last: _Verdict | None = None
         self.times_s = array("d")
         self.qualities = array("B")
@@ -67,22 +82,17 @@ class Judge:
         rgb = screen.rgb.copy() if self._masks else screen.rgb
         for mask in self._masks:
             rgb[mask.on(screen.bounds[2:]).slices] = 0
-        verdict = self._last = self._verdict_on(view.cut_from(rgb) if view else rgb, screen.time_s)
+        self._last = self._verdict_on(view.cut_from(rgb) if view else rgb, screen.time_s)
+        worth = self._last.worth
         self.times_s.append(screen.time_s)
-        self.qualities.append(
-            list(Quality).index(verdict.quality if view else Quality.UNDEREXPOSED)
-        )
-        self.sharpness.append(verdict.sharpness)
-        self.nbi_probabilities.append(verdict.nbi_probability if view else NO_COLOUR)
-        self.embeddings += verdict.embedding
+        self.qualities.append(list(Quality).index(worth.quality if view else Quality.UNDEREXPOSED))
+        self.sharpness.append(worth.sharpness)
+        self.nbi_probabilities.append(worth.nbi_probability if view else NO_COLOUR)
+        self.embeddings += np.rint(worth.embedding * EMBEDDING_SCALE).astype(np.int8).tobytes()
 
     def _verdict_on(self, picture: Rgb, time_s: float) -> _Verdict:
         glance, last = _Glance.of(picture), self._last
         # Stills all have the time 0, so each is judged.
         if last and 0 < time_s - last.time_s < _SHARED_FOR_S and glance.resembles(last.glance):
             return last
-        (found,) = _model().assess([picture])
-        embedding = np.rint(found.embedding * EMBEDDING_SCALE).astype(np.int8).tobytes()
-        return _Verdict(
-            time_s, glance, found.quality, found.sharpness, nbi_probability(picture), embedding
-        )
+        return _Verdict(time_s, glance, self._worth_of(picture))

@@ -35,12 +35,15 @@ def clean(
     badge_reader: BadgeReader,
     masks_by_file: Sequence[Sequence[Sequence[float]]],
     progress: Progress,
+    microscopy: bool = False,
 ) -> None:
     """Writes each file's still, thumbnail and analysis in `out/<its position>/`."""
     for number, file in enumerate(map(Path, files)):
         progress("De-identifying the images", number / len(files))
         (folder := out / str(number)).mkdir(parents=True)
         masks = tuple(Box(*sides) for sides in masks_by_file[number])
-        analysis = analyse(file, limits=limits, badge_reader=badge_reader, masks=masks)
+        analysis = analyse(
+            file, limits=limits, badge_reader=badge_reader, masks=masks, microscopy=microscopy
+        )
         render(file, analysis, folder, indices=[0], edits=Edits(masks), limits=limits)
         analysis.save(folder / ANALYSIS)

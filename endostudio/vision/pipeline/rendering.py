@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from endostudio.vision.pipeline.staging import staged
 from endostudio.vision.types import Progress, Rgb
 
 CLEANED_VIDEO = "cleaned.mp4"
+LOSSLESS_VIDEO = "lossless.mp4"
 _MISMATCH = "The file is not the one that was analysed."
 
 
@@ -37,7 +39,8 @@ def render(
 ) -> None:
     """Writes `<index>.jpg` (`.png` for stills), `<index>.thumb.jpg` and `cleaned.mp4` in `out`.
 
-    With `from_cleaned`, `source` is an earlier `cleaned.mp4`, or the cleaned PNG of one index.
+    Microscopy gives PNG from video too, and `lossless.mp4` beside `cleaned.mp4`.
+    With `from_cleaned`, `source` is such an earlier video, or the cleaned PNG of one index.
     """
     wanted = set(map(int, indices))
     if not all(0 <= index < analysis.frame_count for index in wanted):
@@ -45,6 +48,8 @@ def render(
     playback = playback and analysis.is_video
     needed = range(analysis.frame_count) if playback else sorted(wanted)
     stage = "Writing the cleaned video" if playback else "Writing the stills"
+    if from_cleaned:  # A lossless copy can be far larger than the upload was.
+        limits = replace(limits, max_bytes=source.stat().st_size)
     cleaner = _Cleaner(analysis, edits, from_cleaned)
     pictures = sources.pictures(
         source, analysis, needed, from_cleaned, limits, partial(progress, stage)
@@ -52,17 +57,20 @@ def render(
 
     with staged(out) as scratch, ExitStack() as stack:
         stack.enter_context(closing(pictures))
-        video = None
-        if playback:
-            video = stack.enter_context(VideoWriter(scratch / CLEANED_VIDEO, cleaner.canvas))
+        names = [CLEANED_VIDEO, LOSSLESS_VIDEO] if analysis.is_microscopy else [CLEANED_VIDEO]
+        videos = [
+            stack.enter_context(VideoWriter(scratch / name, cleaner.canvas, name == LOSSLESS_VIDEO))
+            for name in names
+            if playback
+        ]
         written = 0
         for index, picture in pictures:
             still = cleaner.clean(index, picture)
-            if video:
+            for video in videos:
                 video.write(cleaner.on_canvas(still), analysis.times_s[index])
             if index in wanted:
-                write, suffix = (write_jpeg, "jpg") if analysis.is_video else (write_png, "png")
-                write(scratch / f"{index}.{suffix}", still)
+                write = write_png if analysis.still_suffix == "png" else write_jpeg
+                write(scratch / f"{index}.{analysis.still_suffix}", still)
                 if thumbnails:
                     write_thumbnail(scratch / f"{index}.thumb.jpg", still)
             written += 1

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import starmap
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +20,10 @@ from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.deidentify.spotter import Spotter, Suspicion
 from endostudio.vision.deidentify.surround import find_outline
 from endostudio.vision.deidentify.tracking import SETTLED_FRAMES, Sighting, TextTracker
+from endostudio.vision.pipeline import microscopy
 from endostudio.vision.pipeline.analysis import Analysis
 from endostudio.vision.pipeline.background import ahead
-from endostudio.vision.pipeline.judging import Judge
+from endostudio.vision.pipeline.judging import Judge, Worth, worth_of_view
 from endostudio.vision.pipeline.options import BadgeReader
 from endostudio.vision.types import Modality, Rgb
 
@@ -31,12 +34,29 @@ _WAITING_PIXELS = 30 * 1920 * 1080
 _spotter, _ocr = cache(Spotter), cache(Ocr)
 
 
-class Overlay:
-    """The text and the badge of one video, or of one still."""
+@dataclass(frozen=True)
+class Method:
+    """What differs between an endoscope's pictures and a fibre probe's."""
 
-    def __init__(self, badge_reader: BadgeReader) -> None:
+    badge_reader: BadgeReader | None
+    worth_of: Callable[[Rgb], Worth]
+    is_microscopy: bool = False
+
+
+MICROSCOPY = Method(None, microscopy.worth_of_field, is_microscopy=True)
+
+
+def endoscopy(badge_reader: BadgeReader, frame_filter: Path | None) -> Method:
+    return Method(badge_reader, partial(worth_of_view, frame_filter=frame_filter))
+
+
+class Overlay:
+    """The text and the badge of one video, or of one still. With no reader, no badge is seen."""
+
+    def __init__(self, badge_reader: BadgeReader | None) -> None:
         self.text = TextTracker(_ocr())
-        self.badge = badge.BadgeWatcher(badge.reader(badge_reader, _ocr()))
+        read = badge.reader(badge_reader, _ocr()) if badge_reader else lambda line: ""
+        self.badge = badge.BadgeWatcher(read)
 
     def follow(self, screen: Screen, suspicions: Sequence[Suspicion] = ()) -> Screen:
         self.text.follow(screen, suspicions or _spotter().look(screen.rgb))
@@ -45,13 +65,10 @@ class Overlay:
 
 
 def analyse_video(
-    video: Video, badge_reader: BadgeReader, masks: tuple[Box, ...], report: Callable[[int], None]
+    video: Video, method: Method, masks: tuple[Box, ...], report: Callable[[int], None]
 ) -> Analysis:
-    overlay, follower, judge = (
-        Overlay(badge_reader),
-        ViewFollower(),
-        Judge(masks),
-    )
+    overlay, judge = Overlay(method.badge_reader), Judge(masks, method.worth_of)
+    follower = microscopy.ProbeFollower() if method.is_microscopy else ViewFollower()
 
     screens = map(Screen.of_frame, video.frames())  # 1. Decode and scale down.
     spotted = ((screen, _spotter().look(screen.rgb)) for screen in screens)  # 2. Spot text.
@@ -67,7 +84,7 @@ def analyse_video(
     times_s = np.array(judge.times_s)
     modalities = modality.decide(judge.nbi_probabilities, overlay.badge.finish(), judge.times_s)
     text = _masks(overlay.text.finish(), views, view_ids, times_s)
-    return _assembled(judge, modalities, views, view_ids, text, video.damage, is_video=True)
+    return _assembled(judge, method, modalities, views, view_ids, text, video.damage, is_video=True)
 
 
 def _frames_that_fit(spotted: tuple[Screen, object]) -> int:
@@ -78,18 +95,18 @@ def _frames_that_fit(spotted: tuple[Screen, object]) -> int:
 
 def analyse_stills(
     stills: Iterable[Rgb],
-    badge_reader: BadgeReader,
+    method: Method,
     masks: tuple[Box, ...],
     report: Callable[[], None],
 ) -> Analysis:
     """The same stages, with each still on its own."""
-    judge = Judge(masks)
+    judge = Judge(masks, method.worth_of)
     views, modalities, text = [], [], []
     for index, still in enumerate(stills):
-        overlay = Overlay(badge_reader)
+        overlay = Overlay(method.badge_reader)
         screen = overlay.follow(Screen.of_still(index, still))
-        outline = find_outline(screen.rgb, screen.size)
-        view = outline.view() if outline else View.whole(screen.size)
+        probe = microscopy.probe_view(screen.rgb, screen.size) if method.is_microscopy else None
+        view = probe or _view_on(screen)
         judge.add(screen, view)
         views.append(view)
         modalities.append(modality.of_still(judge.nbi_probabilities[-1], *overlay.badge.finish()))
@@ -97,7 +114,14 @@ def analyse_stills(
             (index, index, *one.mask) for one in overlay.text.finish() if view.touches(one.line)
         ]
         report()
-    return _assembled(judge, modalities, views, np.arange(len(views)), text, "", is_video=False)
+    return _assembled(
+        judge, method, modalities, views, np.arange(len(views)), text, "", is_video=False
+    )
+
+
+def _view_on(screen: Screen) -> View:
+    outline = find_outline(screen.rgb, screen.size)
+    return outline.view() if outline else View.whole(screen.size)
 
 
 def _masks(
@@ -116,6 +140,7 @@ def _masks(
 
 def _assembled(
     judge: Judge,
+    method: Method,
     modalities: list[Modality],
     views: list[View],
     view_ids: NDArray,
@@ -135,4 +160,5 @@ def _assembled(
         views=tuple(views),
         view_ids=view_ids.astype(np.uint32),
         text=np.array(text, np.int32).reshape(-1, 6),
+        is_microscopy=method.is_microscopy,
     )

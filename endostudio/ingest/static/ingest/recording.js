@@ -34,12 +34,13 @@ function valueNow(lane) {
 }
 
 function describe() {
-  const [light, quality] = ["light", "quality"].map(valueNow);
+  // Microscopy has no lanes of light and quality.
+  const values = document.getElementById("light") ? ["light", "quality"].map(valueNow) : [];
   const named = (value) => document.querySelector(`[data-legend=${value}]`).textContent.trim();
   const time = `${player.currentTime.toFixed(2)} s`;
-  document.getElementById("readout").textContent = [time, named(light), named(quality)].join(" · ");
+  document.getElementById("readout").textContent = [time, ...values.map(named)].join(" · ");
   document.getElementById("playhead").style.left = `${(100 * player.currentTime) / player.dataset.length}%`;
-  if (correction) correction.value = quality;
+  if (correction) correction.value = values[1];
 }
 
 function atPlayhead(action, data) {

@@ -1,0 +1,70 @@
+"""The view and the worth of a fibre probe's pictures.
+
+The view is the probe's whole circle. The endoscope's view finder follows what is lit, and would
+cut off a dim part of the rim, which changes the diameter and so every measurement.
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.deidentify.geometry import Rect, Size, View
+from endostudio.vision.deidentify.layouts import Shot, ViewFollower
+from endostudio.vision.deidentify.outline import DIRECTIONS
+from endostudio.vision.hrme.field import NoProbe, find_field, grey_of
+from endostudio.vision.modality import NO_COLOUR
+from endostudio.vision.pipeline.judging import Worth
+from endostudio.vision.types import Quality, Rgb
+
+_MARGIN = 1.5
+"""Pixels, so that rounding the outline's corners takes nothing from the circle."""
+_SIDE, _EMBEDDING_SIZE = 256, 64
+_SIGNS = np.random.default_rng(0).choice([-1, 1], _SIDE * _SIDE).astype(np.float32)
+
+
+def probe_view(picture: Rgb, screen: Size) -> View | None:
+    """`picture` shows the screen at any scale."""
+    try:
+        field = find_field(picture)
+    except NoProbe:
+        return None
+    scale = np.divide(screen, picture.shape[1::-1])
+    centre = (np.array([field.x, field.y]) + 0.5) * scale - 0.5
+    corners = np.rint(centre + DIRECTIONS * (field.radius + _MARGIN) * scale).astype(int)
+    crop = Rect(*corners.min(axis=0).tolist(), *(corners.max(axis=0) + 1).tolist())
+    return View(screen, crop.within(Rect(0, 0, *screen)), tuple(map(tuple, corners.tolist())))
+
+
+class ProbeFollower(ViewFollower):
+    """A probe is fixed to its camera, so all frames of one size share one circle."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sums: dict[Size, NDArray[np.float32]] = {}
+        self._shots: dict[Size, int] = {}
+
+    def follow(self, shot: Shot) -> View:
+        size = shot[0].size
+        self._sums[size] = self._sums.get(size, 0) + shot[len(shot) // 2].rgb.astype(np.float32)
+        self._shots[size] = self._shots.get(size, 0) + 1
+        return super().follow(shot) or View.whole(size)
+
+    def finish(self) -> tuple[list[View], np.ndarray]:
+        """Where no circle shows, the endoscope's view stands, and drops what lies around it."""
+        views, view_ids = super().finish()
+        probes = {
+            size: probe_view(np.rint(total / self._shots[size]).astype(np.uint8), size)
+            for size, total in self._sums.items()
+        }
+        return [probes[view.screen] or view for view in views], view_ids
+
+
+def worth_of_field(picture: Rgb) -> Worth:
+    """From detail of about a nucleus's size: the fibres and the lighting are the same in all."""
+    grey = cv2.resize(grey_of(picture), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    detail = cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3)
+    # The rim and the masks end in steps that would outweigh the tissue.
+    detail *= cv2.erode((grey > 0).astype(np.uint8), np.ones((15, 15), np.uint8))
+    folded = (detail.ravel() * _SIGNS).reshape(-1, _EMBEDDING_SIZE).sum(axis=0) + 1e-6
+    sharpness = float(np.abs(detail).mean())
+    return Worth(Quality.INFORMATIVE, sharpness, NO_COLOUR, folded / np.linalg.norm(folded))
