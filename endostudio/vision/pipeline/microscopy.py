@@ -61,10 +61,12 @@ class ProbeFollower(ViewFollower):
 
 def worth_of_field(picture: Rgb) -> Worth:
     """From detail of about a nucleus's size: the fibres and the lighting are the same in all."""
-    grey = cv2.resize(grey_of(picture), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    smooth = cv2.GaussianBlur(grey_of(picture), (0, 0), 2)
+    grey = cv2.resize(smooth, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     detail = cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3)
     # The rim and the masks end in steps that would outweigh the tissue.
-    detail *= cv2.erode((grey > 0).astype(np.uint8), np.ones((15, 15), np.uint8))
+    lit = (grey > grey.mean() / 2).astype(np.uint8)
+    detail *= cv2.erode(lit, np.ones((19, 19), np.uint8), borderValue=(0,))
     folded = (detail.ravel() * _SIGNS).reshape(-1, _EMBEDDING_SIZE).sum(axis=0) + 1e-6
     sharpness = float(np.abs(detail).mean())
     return Worth(Quality.INFORMATIVE, sharpness, NO_COLOUR, folded / np.linalg.norm(folded))

@@ -1,0 +1,24 @@
+from endostudio.inference.services import deployments, registry
+from endostudio.vision.encoding import write_png
+from endostudio.vision.serving.card import Task
+from tests.vision.pipeline.test_frame_filter import filter_that_calls_all_too_dark
+
+
+def test_ingest_follows_promotion_and_roll_back(hospital, exam, tmp_path):
+    def ingested(index, patient):
+        write_png(still := tmp_path / "still.png", exam.frame(index))
+        upload = hospital.ingest(still, patient)
+        page = hospital.browser(hospital.annotator).get(
+            hospital.url("recording", upload.recording_id)
+        )
+        return upload.frames.get().quality, upload.frame_filter, page.text
+
+    folder = filter_that_calls_all_too_dark(tmp_path / "model")
+    model = registry.register(folder, "Strict", project=hospital.project)
+    deployments.promote(hospital.engineer, hospital.project, model)
+    quality, judge, page = ingested(0, "P-1")
+    assert (quality, judge) == ("underexposed", model) and f"judged by {model}" in page
+
+    deployments.roll_back(hospital.engineer, hospital.project, Task.FRAME_QUALITY)
+    quality, judge, page = ingested(1, "P-2")
+    assert (quality, judge) == ("informative", None) and "by the built-in filter" in page
