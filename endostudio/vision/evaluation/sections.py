@@ -33,3 +33,5 @@ class Section(BaseModel):
     text: str = ""
     tables: list[Table] = []
     charts: list[Chart] = []
+    per_patient: bool = False
+    """It shows single patients or hospitals, so it stays behind when a model is published."""

@@ -1,0 +1,101 @@
+"""Two models on the same cases."""
+
+from pydantic import BaseModel
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.evaluation.bootstrap import Bootstrap, Statistic, mean
+from endostudio.vision.evaluation.record import Case, Estimate, Evaluation
+from endostudio.vision.evaluation.sections import Section, Table
+from endostudio.vision.evaluation.study import FEW_PATIENTS, SPLIT_NAMES, counted
+from endostudio.vision.evaluation.verdicts import Verdicts
+
+# Dice is blind to frames with no finding, so a model could gain it by drawing everywhere.
+MOST_ADDED_FALSE_ALARMS = 0.05
+ROUNDING = 1e-9
+
+
+class Comparison(BaseModel):
+    candidate: Estimate
+    deployed: Estimate
+    difference: Estimate
+    """The candidate's headline less the deployed model's."""
+    better: bool
+    """Its headline is higher, and it gives hardly more false alarms."""
+    clearly_better: bool
+    """Besides, the difference's whole interval is above 0."""
+    verdict: str
+    sections: list[Section]
+
+
+def compare(candidate: Evaluation, deployed: Evaluation) -> Comparison:
+    if candidate.task != deployed.task:
+        raise BadInput("These models do different things, so they cannot be compared.")
+    if not (candidate.cases and deployed.cases):
+        raise BadInput("A published evaluation has no cases. Evaluate both models here first.")
+    ours, theirs = (sorted(one.cases, key=_identity) for one in (candidate, deployed))
+    if list(map(_identity, ours)) != list(map(_identity, theirs)):
+        raise BadInput("The models were not evaluated on the same cases with the same answers.")
+    bootstrap = Bootstrap([case.patient for case in ours])
+    new, old = _statistics(candidate, ours), _statistics(deployed, theirs)
+    rows = {key: _row(candidate.figures[key].name, new[key], old[key], bootstrap) for key in new}
+    first, second, difference = next(iter(rows.values()))
+    added_alarms = (rows["false_alarms"][2].value or 0) if "false_alarms" in rows else 0
+    higher = (difference.value or 0) > ROUNDING
+    better = higher and added_alarms <= MOST_ADDED_FALSE_ALARMS + ROUNDING
+    clearly = better and (difference.low or 0) > ROUNDING
+    verdict = _verdict(difference, higher, better, clearly)
+    text = (
+        f"{verdict} Both ran on the same {counted(len(ours), 'case')} of "
+        f"{counted(candidate.patient_count, f'{SPLIT_NAMES[candidate.split]} patient')}. "
+        "The 95% intervals draw the same patients for both models."
+    )
+    if candidate.patient_count < FEW_PATIENTS:
+        text += " So few patients are weak evidence."
+    table = Table(
+        header=["Measure", "Candidate", "Deployed", "Difference"],
+        rows=[[row[0].name, *map(str, row)] for row in rows.values()],
+    )
+    return Comparison(
+        candidate=first,
+        deployed=second,
+        difference=difference,
+        better=better,
+        clearly_better=clearly,
+        verdict=verdict,
+        sections=[Section(title="Against the deployed model", text=text, tables=[table])],
+    )
+
+
+def _identity(case: Case) -> tuple[str, str, str]:
+    return case.name, case.patient, case.reference
+
+
+def _statistics(evaluation: Evaluation, cases: list[Case]) -> dict[str, Statistic]:
+    """The headline's is the first."""
+    if not evaluation.task.is_segmentation:
+        overall = Verdicts.of_cases(cases, evaluation.labels).overall()
+        return {key: overall[key] for key in ("f1", "accuracy", "g_mean", "roc_auc")}
+    return {
+        "dice": mean([case.score for case in cases]),
+        "iou": mean([case.score and case.score / (2 - case.score) for case in cases]),
+        "false_alarms": mean([case.false_alarm for case in cases]),
+    }
+
+
+def _row(name: str, new: Statistic, old: Statistic, bootstrap: Bootstrap) -> list[Estimate]:
+    statistics: list[Statistic] = [new, old, lambda weights: new(weights) - old(weights)]
+    return [bootstrap.estimate(name, statistic) for statistic in statistics]
+
+
+def _verdict(difference: Estimate, higher: bool, better: bool, clearly: bool) -> str:
+    if difference.value is None:
+        return "Neither is better: these frames show no lesion to measure them on."
+    if clearly:
+        return "The candidate is better."
+    if better:
+        return "The candidate is ahead, but that may be chance."
+    if higher:
+        return "The candidate is not better: it outlines better, but gives more false alarms."
+    if (difference.high or 0) < -ROUNDING:
+        return "The candidate is worse."
+    return "The candidate is not better."
