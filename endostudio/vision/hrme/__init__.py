@@ -1,0 +1,49 @@
+"""High-resolution microendoscopy: the ND-CI algorithm of Yang et al. 2020. See docs/hrme.md.
+
+`measure` reads the pixels once. `judge` turns that into a verdict, quickly, under any calibration.
+"""
+
+from endostudio.vision.hrme.calibration import Calibration
+from endostudio.vision.hrme.field import Field, NoProbe, crop_to_probe, find_field
+from endostudio.vision.hrme.fitting import Biopsy, fit_calibration
+from endostudio.vision.hrme.histology import histology_class
+from endostudio.vision.hrme.interval import BOUNDARY, Interval, Method, Verdict
+from endostudio.vision.hrme.judging import NEEDS_CALIBRATION, Judgement, judge
+from endostudio.vision.hrme.measurement import Measurement, Nucleus
+from endostudio.vision.hrme.measuring import PROBE_DIAMETER_UM, measure
+from endostudio.vision.hrme.statistics import (
+    BiopsyResult,
+    Study,
+    biopsy_result,
+    study,
+    worst_confident,
+)
+from endostudio.vision.hrme.visible import RULE
+
+__all__ = [
+    "BOUNDARY",
+    "NEEDS_CALIBRATION",
+    "PROBE_DIAMETER_UM",
+    "RULE",
+    "Biopsy",
+    "BiopsyResult",
+    "Calibration",
+    "Field",
+    "Interval",
+    "Judgement",
+    "Measurement",
+    "Method",
+    "NoProbe",
+    "Nucleus",
+    "Study",
+    "Verdict",
+    "biopsy_result",
+    "crop_to_probe",
+    "find_field",
+    "fit_calibration",
+    "histology_class",
+    "judge",
+    "measure",
+    "study",
+    "worst_confident",
+]

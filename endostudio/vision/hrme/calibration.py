@@ -1,0 +1,54 @@
+"""Which nuclei are abnormal. The paper gives no cut-offs, so there are no defaults for them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, ValidationError
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats.readers.documents import parse_json
+from endostudio.vision.hrme.interval import BOUNDARY
+from endostudio.vision.hrme.measurement import Nucleus
+from endostudio.vision.serving.card import Strict, explained
+from endostudio.vision.text import text_of
+
+_MOST_BYTES = 100_000
+
+
+class Calibration(Strict):
+    """Abnormal: above `area_um2`, or above both `eccentricity` and `eccentric_area_um2`."""
+
+    area_um2: float = Field(gt=0)
+    eccentricity: float = Field(ge=0, le=1)
+    eccentric_area_um2: float = Field(0, ge=0)
+    boundary: float = Field(BOUNDARY, gt=0)
+    """Abnormal nuclei per mm²."""
+    note: str = Field("", max_length=1000)
+    """Where the numbers come from."""
+
+    @classmethod
+    def entered(cls, values: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise BadInput(f"The calibration is not valid. {explained(error)}") from None
+
+    @classmethod
+    def read(cls, file: Path) -> Self:
+        text = text_of(file.read_bytes()) if file.stat().st_size <= _MOST_BYTES else None
+        if text is None:
+            raise BadInput("The file is not a calibration, which is a few lines of JSON.")
+        return cls.entered(parse_json(text))
+
+    def abnormal(self, nuclei: Sequence[Nucleus]) -> NDArray[np.bool_]:
+        return self.exceeded_by(
+            np.array([nucleus.area_um2 for nucleus in nuclei]),
+            np.array([nucleus.eccentricity for nucleus in nuclei]),
+        )
+
+    def exceeded_by(self, areas: np.ndarray, eccentricities: np.ndarray) -> NDArray[np.bool_]:
+        eccentric = (eccentricities > self.eccentricity) & (areas > self.eccentric_area_um2)
+        return (areas > self.area_um2) | eccentric

@@ -1,0 +1,98 @@
+"""Fits a calibration to biopsies. Give it training patients only."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.hrme.calibration import Calibration
+from endostudio.vision.hrme.interval import Verdict
+from endostudio.vision.hrme.measurement import Measurement
+
+LEAST_BIOPSIES = 3
+"""Of each class."""
+LEAST_NUCLEI = 20
+"""Visible in an image, for its density to be worth fitting to."""
+
+
+@dataclass(frozen=True)
+class Biopsy:
+    patient: str
+    histology: Verdict
+    images: Sequence[Measurement]
+
+
+def fit_calibration(biopsies: Sequence[Biopsy], boundary: float | None = None) -> Calibration:
+    """The cut-offs and boundary with the best balanced accuracy. A given boundary is kept.
+
+    A biopsy scores as its densest image. Many cut-offs tie on few biopsies, and of those the one
+    that parts the classes furthest, for their spread, is taken.
+    """
+    usable = [(b, images) for b in biopsies if (images := list(filter(_shows_enough, b.images)))]
+    neoplastic = np.array([biopsy.histology == Verdict.NEOPLASTIC for biopsy, _ in usable], bool)
+    if min(neoplastic.sum(), (~neoplastic).sum()) < LEAST_BIOPSIES:
+        raise BadInput(
+            f"Fitting needs at least {LEAST_BIOPSIES} benign and {LEAST_BIOPSIES} neoplastic "
+            f"biopsies of training patients, each with an image of {LEAST_NUCLEI} visible nuclei. "
+            f"There are {(~neoplastic).sum()} and {neoplastic.sum()}."
+        )
+    images = [image for _, own in usable for image in own]
+    starts = np.cumsum([0, *(len(own) for _, own in usable)])[:-1]
+    seen = [(at, one) for at, image in enumerate(images) for one in image.nuclei if one.visible]
+    image_of = np.array([at for at, _ in seen])
+    areas, eccentricities = np.array([(one.area_um2, one.eccentricity) for _, one in seen]).T
+    mm2 = np.array([image.visible_mm2 for image in images])
+
+    def tried(candidate: Calibration) -> tuple[float, float, float, Calibration]:
+        counts = np.bincount(image_of, candidate.exceeded_by(areas, eccentricities))
+        scores = np.maximum.reduceat(counts / mm2, starts)
+        accuracy, line = _best_boundary(scores, neoplastic, boundary)
+        return accuracy, _separation(scores, neoplastic), line, candidate
+
+    trials = map(tried, _candidates(areas, eccentricities))
+    accuracy, _, line, best = max(trials, key=lambda trial: trial[:2])
+    if accuracy <= 0.5:
+        raise BadInput("No cut-offs tell these neoplastic biopsies from the benign ones.")
+    note = (
+        f"Fitted on {len(usable)} biopsies ({neoplastic.sum()} neoplastic) of "
+        f"{len({biopsy.patient for biopsy, _ in usable})} training patients. Its balanced accuracy "
+        f"on them, {accuracy:.0%}, is optimistic: judge it on other patients."
+    )
+    if left_out := len(biopsies) - len(usable):
+        note += f" Biopsies left out for too few visible nuclei: {left_out}."
+    return Calibration.entered({**best.model_dump(), "boundary": line, "note": note})
+
+
+def _shows_enough(image: Measurement) -> bool:
+    return sum(nucleus.visible for nucleus in image.nuclei) >= LEAST_NUCLEI
+
+
+def _candidates(areas: np.ndarray, eccentricities: np.ndarray) -> Iterator[Calibration]:
+    """Over the range of these nuclei. An eccentricity of 1 leaves it to the area alone."""
+    sizes = np.linspace(*np.quantile(areas, [0.25, 0.995]), 20).round(1)
+    shapes = np.quantile(eccentricities, [0.5, 0.65, 0.8, 0.9, 0.95, 0.99]).round(2)
+    for area in sizes:
+        yield Calibration(area_um2=area, eccentricity=1)
+        for shape, share in product(shapes, (0, 0.5, 0.75)):
+            least = round(area * share, 1)
+            yield Calibration(area_um2=area, eccentricity=shape, eccentric_area_um2=least)
+
+
+def _best_boundary(
+    scores: np.ndarray, neoplastic: np.ndarray, given: float | None
+) -> tuple[float, float]:
+    """The balanced accuracy, and the boundary: midway between two biopsies."""
+    ordered = np.unique([0, *scores, scores.max() + 1])
+    lines = ((ordered[1:] + ordered[:-1]) / 2).round(1) if given is None else np.array([given])
+    called = scores > lines[:, None]
+    accuracy = (called[:, neoplastic].mean(axis=1) + 1 - called[:, ~neoplastic].mean(axis=1)) / 2
+    best = np.flatnonzero(np.isclose(accuracy, accuracy.max()))
+    return round(float(accuracy.max()), 9), float(lines[best[len(best) // 2]])
+
+
+def _separation(scores: np.ndarray, neoplastic: np.ndarray) -> float:
+    # A count's noise grows with its root. The 1 stands for it where a class has no spread.
+    high, low = np.sqrt(scores[neoplastic]), np.sqrt(scores[~neoplastic])
+    return float((high.mean() - low.mean()) / np.sqrt(high.var() + low.var() + 1))

@@ -1,0 +1,80 @@
+"""From a `Measurement` and a calibration to both algorithms' verdicts: the quick step."""
+
+from dataclasses import dataclass
+
+from endostudio.vision.hrme.calibration import Calibration
+from endostudio.vision.hrme.interval import (
+    CONFIDENCE,
+    Interval,
+    Method,
+    Verdict,
+    interval,
+    verdict_of,
+)
+from endostudio.vision.hrme.measurement import Measurement
+
+NEEDS_CALIBRATION = (
+    "No verdict without a calibration. Enter the area and eccentricity above which a nucleus is "
+    "abnormal, or fit them on training patients who have biopsy results."
+)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    is_abnormal: list[bool]
+    """For each of the measurement's nuclei."""
+    abnormal: int
+    total: int
+    """Both in the regions of visible nuclei."""
+    interval: Interval | None
+    """None if no nucleus is visible."""
+    verdict: Verdict
+    reason: str
+    nd_density: float
+    nd_verdict: Verdict
+    """The plain ND algorithm, which excludes nothing and always answers."""
+    boundary: float
+    confidence: float
+    method: Method
+
+
+def judge(
+    measurement: Measurement,
+    calibration: Calibration,
+    method: Method = Method.PAPER,
+    confidence: float = CONFIDENCE,
+) -> Judgement:
+    is_abnormal = calibration.abnormal(measurement.nuclei).tolist()
+    seen = [flag for flag, one in zip(is_abnormal, measurement.nuclei, strict=True) if one.visible]
+    found = interval(
+        sum(seen), len(seen), measurement.visible_mm2, confidence, method, measurement.field_mm2
+    )
+    boundary, nd_density = calibration.boundary, sum(is_abnormal) / measurement.field_mm2
+    return Judgement(
+        is_abnormal=is_abnormal,
+        abnormal=sum(seen),
+        total=len(seen),
+        interval=found,
+        verdict=verdict_of(found, boundary),
+        reason=_reason(measurement, found, boundary),
+        nd_density=nd_density,
+        nd_verdict=Verdict.NEOPLASTIC if nd_density > boundary else Verdict.BENIGN,
+        boundary=boundary,
+        confidence=confidence,
+        method=method,
+    )
+
+
+def _reason(measurement: Measurement, found: Interval | None, boundary: float) -> str:
+    causes = ", ".join(
+        f"{share:.0%} {cause}" for cause, share in measurement.excluded.items() if share >= 0.01
+    )
+    advice = f"Of the field: {causes}. Take another image." if causes else "Take another image."
+    if not found:
+        return f"No nucleus is visible. {advice}"
+    span = f"The interval, {found.low:.0f} to {found.high:.0f} per mm²,"
+    return {
+        Verdict.BENIGN: f"{span} lies wholly below the boundary of {boundary:g}.",
+        Verdict.NEOPLASTIC: f"{span} lies wholly above the boundary of {boundary:g}.",
+        Verdict.CANNOT_CLASSIFY: f"{span} includes the boundary of {boundary:g}. {advice}",
+    }[verdict_of(found, boundary)]

@@ -1,0 +1,109 @@
+"""From an image to its `Measurement`: the slow step, which needs no calibration."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.hrme.fibres import without_fibres
+from endostudio.vision.hrme.field import crop_to_probe, find_field, grey_of
+from endostudio.vision.hrme.measurement import Measurement, Nucleus, outline_of
+from endostudio.vision.hrme.nuclei import Instances, segment
+from endostudio.vision.hrme.visible import by_model, by_rule
+from endostudio.vision.serving.findings import Outliner
+from endostudio.vision.shapes import runs_of
+from endostudio.vision.types import Mask, Rgb
+
+PROBE_DIAMETER_UM = 790.0
+_DIAMETERS_UM = 50, 3000
+_COARSEST_UM_PER_PX = 3.5
+_NETWORK_UM_PER_PX = 0.55, 1.0
+"""Other images are resized into this range, where nuclei have the sizes that the network knows."""
+
+
+def measure(
+    image: Rgb,
+    probe_diameter_um: float = PROBE_DIAMETER_UM,
+    visible_model: Outliner | None = None,
+    hidden: Mask | None = None,
+) -> Measurement:
+    """`image` is raw, or already cropped. With no model, the rule excludes. Raises NoProbe.
+
+    What is `hidden`, such as by a privacy mask, is no part of the field.
+    """
+    least, most = _DIAMETERS_UM
+    if not least <= probe_diameter_um <= most:
+        raise BadInput(f"The probe's diameter must be from {least} to {most:,} µm.")
+    field, size = find_field(image), (image.shape[1], image.shape[0])
+    um_per_px = probe_diameter_um / (2 * field.radius)
+    if um_per_px > _COARSEST_UM_PER_PX:
+        raise BadInput(
+            f"The image is too small to show nuclei: a pixel covers {um_per_px:.1f} µm. "
+            "Use the camera's own file, and check the probe's diameter."
+        )
+    left, top, right, bottom = field.box(size)
+    box, grey = np.s_[top:bottom, left:right], grey_of(image)
+    tissue = field.mask(size) if hidden is None else field.mask(size) & ~hidden
+    if tissue.sum() < field.radius**2 / 100:
+        raise BadInput("The whole field of view is masked.")
+    inside, smooth = tissue[box], without_fibres(grey, field, tissue)[box]
+    if visible_model:
+        regions = by_model(crop_to_probe(image, field), inside, visible_model)
+    else:
+        regions = by_rule(grey[box] * inside, smooth, inside, um_per_px)
+    visible = np.zeros(grey.shape, bool)
+    visible[box] = regions.visible
+
+    zoom = um_per_px / float(np.clip(um_per_px, *_NETWORK_UM_PER_PX))
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    nuclei = segment(
+        np.asarray(cv2.resize(smooth, None, fx=zoom, fy=zoom, interpolation=method), np.float32),
+        cv2.resize(inside.astype(np.uint8), None, fx=zoom, fy=zoom) > 0,
+    )
+    mm2_per_px = (um_per_px / 1000) ** 2
+    return Measurement(
+        size=size,
+        field=field,
+        um_per_px=um_per_px,
+        field_mm2=inside.sum() * mm2_per_px,
+        visible_mm2=visible.sum() * mm2_per_px,
+        visible_by="model" if visible_model else "rule",
+        visible_runs=runs_of(visible),
+        excluded={
+            cause: mask.sum() / inside.sum()
+            for cause, mask in regions.excluded.items()
+            if mask.any()
+        },
+        nuclei=list(describe(nuclei, visible, um_per_px, zoom, (left, top))),
+    )
+
+
+def describe(
+    nuclei: Instances,
+    visible: Mask,
+    um_per_px: float,
+    zoom: float = 1,
+    corner: tuple[int, int] = (0, 0),
+) -> Iterator[Nucleus]:
+    """`nuclei` covers the image from `corner` on, enlarged by `zoom`."""
+    from scipy.ndimage import find_objects
+
+    last = np.array(visible.shape[::-1]) - 1
+    for number, (rows, columns) in enumerate(find_objects(nuclei), 1):
+        mask = (nuclei[rows, columns] == number).astype(np.uint8)
+        origin = corner + (np.array([columns.start, rows.start]) + 0.5) / zoom - 0.5
+        moments = cv2.moments(mask, binaryImage=True)
+        centre = origin + np.array([moments["m10"], moments["m01"]]) / moments["m00"] / zoom
+        column, row = centre.round().clip(0, last).astype(int)
+        spread = moments["mu20"] + moments["mu02"]
+        unevenness = np.hypot(moments["mu20"] - moments["mu02"], 2 * moments["mu11"])
+        contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+        yield Nucleus(
+            x=round(centre[0], 1),
+            y=round(centre[1], 1),
+            area_um2=round(moments["m00"] * (um_per_px / zoom) ** 2, 1),
+            eccentricity=round(np.sqrt(2 * unevenness / (spread + unevenness)), 3),
+            visible=bool(visible[row, column]),
+            outline=outline_of((origin + max(contours, key=len) / zoom).round().astype(np.int32)),
+        )

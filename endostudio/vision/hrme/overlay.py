@@ -1,0 +1,59 @@
+"""The paper's Figure 1, as a picture."""
+
+import cv2
+import numpy as np
+
+from endostudio.vision.hrme.judging import Judgement
+from endostudio.vision.hrme.measurement import Measurement
+from endostudio.vision.types import Rgb
+
+NORMAL, ABNORMAL, UNJUDGED = (255, 221, 0), (255, 48, 48), (80, 200, 255)
+_DIMMED = 0.35
+_FONT, _LINE = cv2.FONT_HERSHEY_SIMPLEX, 26
+
+
+def overlay(
+    image: Rgb, measurement: Measurement, judgement: Judgement | None, excluding: bool = True
+) -> Rgb:
+    """ND-CI's view, or with no `excluding` ND's. Abnormal outlines are thicker as well as red."""
+    picture = image.copy()
+    if excluding:
+        excluded = ~measurement.visible_mask()
+        picture[excluded] = picture[excluded] * _DIMMED
+    for index, nucleus in enumerate(measurement.nuclei):
+        if nucleus.visible or not excluding:
+            abnormal = judgement is not None and judgement.is_abnormal[index]
+            colour = ABNORMAL if abnormal else NORMAL if judgement else UNJUDGED
+            cv2.polylines(picture, [np.array(nucleus.outline)], True, colour, 1 + abnormal)
+    left, top, right, bottom = measurement.field.box(measurement.size)
+    return picture[top:bottom, left:right]
+
+
+def figure(image: Rgb, measurement: Measurement, judgement: Judgement | None) -> Rgb:
+    """ND on the left and ND-CI on the right, each above its result."""
+    plain = ["ND: no verdict without a calibration", f"{len(measurement.nuclei)} nuclei"]
+    careful = ["ND-CI: no verdict without a calibration", ""]
+    if judgement:
+        plain = [f"ND: {judgement.nd_verdict}", f"{judgement.nd_density:.0f} abnormal per mm²"]
+        careful = [f"ND-CI: {judgement.verdict}", "No nucleus is visible"]
+        if found := judgement.interval:
+            careful[1] = (
+                f"{found.density:.0f} ({judgement.confidence:.0%} interval {found.low:.0f} to "
+                f"{found.high:.0f}), boundary {judgement.boundary:g}"
+            )
+    plain.append("For research use")
+    careful.append(f"{measurement.visible_share:.0%} visible, by {measurement.visible_by}")
+    return np.hstack(
+        [
+            _captioned(overlay(image, measurement, judgement, excluding), lines)
+            for excluding, lines in ((False, plain), (True, careful))
+        ]
+    )
+
+
+def _captioned(picture: Rgb, lines: list[str]) -> Rgb:
+    height, width = picture.shape[:2]
+    framed = np.pad(picture, ((0, _LINE * (len(lines) + 1)), (0, max(480 - width, 0)), (0, 0)))
+    for number, line in enumerate(lines, 1):
+        cv2.putText(framed, line, (12, height + _LINE * number), _FONT, 0.65, (255, 255, 255))
+    return framed

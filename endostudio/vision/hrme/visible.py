@@ -1,0 +1,70 @@
+"""Where nuclei can be seen: by a stated rule, or by a trained `hrme-visible` model."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.hrme.fibres import blurred_within
+from endostudio.vision.hrme.field import Grey
+from endostudio.vision.serving.card import Task
+from endostudio.vision.serving.findings import Outliner
+from endostudio.vision.serving.pixels import PixelOutliner
+from endostudio.vision.types import Mask, Rgb
+
+SATURATED, DIM = 250, 20
+"""Grey levels, of 255."""
+LEAST_CONTRAST = 0.2
+NUCLEUS_UM, GAP_UM = 24, 110
+"""Wider than a nucleus, and than the gaps between nuclei in benign tissue."""
+
+RULE = (
+    f"Excluded by rule: saturated patches (at least {SATURATED} of 255, and wider than "
+    f"{NUCLEUS_UM} µm), and gaps wider than {GAP_UM} µm in which everything is dim (under {DIM} of "
+    f"255) or of low contrast (no spot {LEAST_CONTRAST:.0%} brighter than its surroundings)."
+)
+
+
+@dataclass(frozen=True)
+class Regions:
+    visible: Mask
+    excluded: dict[str, Mask]
+    """By cause. They do not overlap."""
+
+
+def by_rule(raw: Grey, smooth: Grey, inside: Mask, um_per_px: float) -> Regions:
+    nucleus, gap = NUCLEUS_UM / um_per_px, GAP_UM / um_per_px
+    # Only the cores saturate, and not the cladding between them.
+    clipped = _grown(raw >= SATURATED, 3 / um_per_px)
+    saturated = _grown(~_grown(~clipped, nucleus / 2 + 3 / um_per_px), nucleus) & inside
+
+    # What is left when spots no wider than a nucleus are levelled: an edge is thus no spot.
+    spots = blurred_within(smooth, inside, 1 / um_per_px)
+    window = np.ones((round(nucleus) | 1,) * 2, np.uint8)
+    floor = cv2.erode(np.where(inside, spots, 255), window)
+    surroundings = cv2.dilate(floor * inside, window)
+    sharpness = spots - blurred_within(smooth, inside, nucleus / 4)
+    stands_out = np.minimum(spots - surroundings, sharpness) > LEAST_CONTRAST * surroundings
+    lit = inside & (smooth >= DIM)
+    nuclei = stands_out & lit & ~saturated
+
+    in_gap = _grown(inside & ~_grown(nuclei, gap / 2), gap / 2 - nucleus / 3)
+    unseen = in_gap & inside & ~saturated
+    excluded = {"saturated": saturated, "dim": unseen & ~lit, "low contrast": unseen & lit}
+    return Regions(inside & ~saturated & ~unseen, excluded)
+
+
+def by_model(frame: Rgb, inside: Mask, model: Outliner) -> Regions:
+    """`frame` is cropped to the probe, as the frames were that the model learnt from."""
+    if model.card.task != Task.VISIBLE_NUCLEI or not isinstance(model, PixelOutliner):
+        raise BadInput("This model does not find regions of visible nuclei. Train `hrme-visible`.")
+    chance = cv2.resize(1 - model.probabilities(frame)[0], inside.shape[::-1])
+    visible = inside & (chance > model.card.thresholds.get("pixel", 0.5))
+    return Regions(visible, {"without visible nuclei": inside & ~visible})
+
+
+def _grown(mask: Mask, radius: float) -> Mask:
+    if not mask.any():
+        return mask
+    return cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5) <= radius

@@ -1,0 +1,132 @@
+"""DSB2018's nuclei, the held-out part, and training patches made from the rest."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from endostudio.vision.hrme.fibres import BLUR_PER_PERIOD, without_fibres
+from endostudio.vision.hrme.field import grey_of
+from endostudio.vision.hrme.nuclei import levelled
+from endostudio.vision.hrme.synthetic import probe_image
+from endostudio.vision.hrme.synthetic.bundle import make_bundle
+from endostudio.vision.hrme.synthetic.epithelium import clouds
+
+SIDE = 96
+FIRST_SEED = 1_000_000
+"""Of the generated images that are fitted on. Tests and benchmarks keep below it."""
+
+
+def dsb_files(data: Path, held_out: bool) -> list[Path]:
+    """In the order of their names, the first image and every fifth after it are held out."""
+    files = sorted((data / "nuclei-dsb2018/images").glob("*.png"))
+    return [file for index, file in enumerate(files) if (index % 5 == 0) == held_out]
+
+
+def read_dsb(file: Path) -> tuple[np.ndarray, np.ndarray]:
+    labels = file.parents[1] / "labels" / file.name
+    image, nuclei = (
+        cv2.imdecode(np.fromfile(one, np.uint8), cv2.IMREAD_UNCHANGED) for one in (file, labels)
+    )
+    return grey_of(image), nuclei
+
+
+@dataclass(frozen=True)
+class Source:
+    layers: np.ndarray
+    """The levelled image; 1 in a nucleus; the depth in it, from 0 to 1; the loss's weight."""
+    centres: np.ndarray
+    diameter: float
+    is_generated: bool
+
+
+def source_of(image: np.ndarray, nuclei: np.ndarray, is_generated: bool = False) -> Source:
+    depth, weight = np.zeros(nuclei.shape, "f"), np.ones(nuclei.shape, "f")
+    crowd = np.zeros(nuclei.shape, np.uint8)
+    centres, areas = [], []
+    for number, box in enumerate(ndimage.find_objects(nuclei), 1):
+        if box:
+            box = tuple(slice(max(side.start - 3, 0), side.stop + 3) for side in box)
+            mask = nuclei[box] == number
+            distance = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 0)
+            depth[box][mask] = distance[mask] / distance.max()
+            near = cv2.dilate(mask.astype(np.uint8), np.ones((5, 5)))
+            crowd[box] += near
+            # A small nucleus counts as much in the score as a large one.
+            weight[box] = np.maximum(weight[box], near * np.clip(30 / mask.sum() ** 0.5, 1, 4))
+            centres.append(np.argwhere(mask).mean(axis=0)[::-1] + (box[1].start, box[0].start))
+            areas.append(mask.sum())
+    layers = np.dstack([image, nuclei > 0, depth, weight + 3 * (crowd > 1)]).astype("f")
+    return Source(layers, np.array(centres), 2 * (np.median(areas) / np.pi) ** 0.5, is_generated)
+
+
+class Patches:
+    def __init__(self, data: Path, chance: np.random.Generator) -> None:
+        self.chance = chance
+        pairs = map(read_dsb, dsb_files(data, held_out=False))
+        self.real = [source_of(levelled(image), nuclei) for image, nuclei in pairs]
+        self.generated = [self._generated(FIRST_SEED + index) for index in range(16)]
+        self.shares = np.cumsum([len(source.centres) ** 0.5 for source in self.real])
+        self.bundles = [make_bundle((SIDE, SIDE), chance, p) for p in np.linspace(3, 6.5, 40)]
+
+    def _generated(self, seed: int) -> Source:
+        abnormal, normal = self.chance.uniform((0, 300), (900, 2500))
+        scene = probe_image(seed, abnormal_per_mm2=abnormal, normal_per_mm2=normal, diameter_um=350)
+        inside = scene.field.mask(scene.nuclei.shape[::-1])
+        smooth = without_fibres(grey_of(scene.image), scene.field)
+        return source_of(levelled(smooth, inside), scene.nuclei, is_generated=True)
+
+    def one(self) -> np.ndarray:
+        chance = self.chance
+        if chance.random() < 0.07:
+            source = self.generated[chance.integers(len(self.generated))]
+        else:
+            source = self.real[np.searchsorted(self.shares, chance.random() * self.shares[-1])]
+        bundled = not source.is_generated and chance.random() < 0.16
+        zoom = np.exp(chance.normal(-0.25 if source.diameter > 25 else 0, 0.25))
+        diameter = chance.uniform(10, 28) if bundled else np.clip(zoom * source.diameter, 7, 70)
+        layers = self._cut(source, diameter / source.diameter)
+        if chance.random() < 0.02:
+            layers[:] = 0.2, 0, 0, 1
+        layers[..., 0] = self._spoilt(np.ascontiguousarray(layers[..., 0]), bundled)
+        return layers
+
+    def _cut(self, source: Source, zoom: float) -> np.ndarray:
+        chance = self.chance
+        centre = chance.random(2) * source.layers.shape[1::-1]
+        if chance.random() < 0.8:
+            centre = chance.choice(source.centres) + chance.uniform(-40, 40, 2) / zoom
+        angle = chance.uniform(0, 2 * np.pi)
+        if chance.random() < 0.5:
+            # Square to the frame and within it, as nuclei that the frame cuts really are.
+            angle, reach = chance.integers(4) * np.pi / 2, SIDE / 2 / zoom
+            centre = np.clip(centre, reach, np.array(source.layers.shape[1::-1]) - reach)
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        matrix = turn * np.exp(chance.normal(0, 0.08, 2)) * (chance.choice((-1, 1)), 1) / zoom
+        return cv2.warpAffine(
+            source.layers,
+            np.column_stack([matrix, centre - matrix.sum(axis=1) * SIDE / 2]),
+            (SIDE, SIDE),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REFLECT,
+        )
+
+    def _spoilt(self, image: np.ndarray, bundled: bool) -> np.ndarray:
+        chance, size = self.chance, (SIDE, SIDE)
+        image = np.maximum(image, 0) ** float(np.exp(chance.normal(0, 0.15)))
+        if chance.random() < 0.15:
+            image = cv2.GaussianBlur(image, (0, 0), chance.uniform(0.5, 1.6))
+        if bundled or chance.random() < 0.2:
+            haze = chance.uniform(0, 0.04) * clouds(size, chance.uniform(20, 80), chance)
+            image = image + haze + chance.uniform(0, 0.3)
+        if bundled:
+            bundle = self.bundles[chance.integers(len(self.bundles))]
+            image = bundle.carry(image + 0.2) - 0.2
+        if chance.random() < 0.3:
+            image = image + chance.standard_normal(size, "f") * chance.uniform(0.07, 0.25) ** 2
+        if bundled:
+            image = cv2.GaussianBlur(image, (0, 0), BLUR_PER_PERIOD * bundle.pitch * 0.87)
+        image = image * float(np.exp(chance.normal(-0.1, 0.35))) + chance.normal(0, 0.02)
+        return np.minimum(image, 1 if chance.random() < 0.15 else 2)
