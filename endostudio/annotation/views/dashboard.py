@@ -13,7 +13,7 @@ from endostudio.annotation.selectors import PROGRESS, released_states
 from endostudio.platform.models import Project
 from endostudio.platform.pages import MemberRequest, member_page
 from endostudio.platform.permissions import Permission
-from endostudio.platform.plots import ACCENT, QUIET, WARN, plot
+from endostudio.vision.plots import ACCENT, QUIET, WARN, plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -64,6 +64,12 @@ class Overlay(BaseModel):
     truth: str = ""
     model: str = ""
 
+    @property
+    def view(self) -> tuple[int, int, int, int]:
+        """Left, top, width and height of what is shown."""
+        left, top, right, bottom = self.crop or (0, 0, *self.size)
+        return left, top, right - left, bottom - top
+
 
 class Evaluation(BaseModel):
     format: Literal[1] = 1
