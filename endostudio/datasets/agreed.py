@@ -40,6 +40,8 @@ class Filters:
     """Frames that show one of these. They keep all their shapes, or lesions would look normal."""
     no_finding: bool = True
     reviewed_only: bool = False
+    frame_quality: bool = False
+    """In place of the annotations, what experts said of frame quality. It takes no other filter."""
 
     def admits(self, labels: Sequence[int]) -> bool:
         if not labels:
@@ -116,20 +118,26 @@ class AgreedFrames:
                 yield patient, site, labels
 
     def _records(self, ids: list[int]) -> Iterator[Record]:
-        frames = released_frames().filter(pk__in=ids).order_by()
-        rows: Iterable[Any] = frames.values("pk", *_PLAIN, **_RENAMED)
-        details = {row.pop("pk"): row for row in rows}
-        hospital = current_institution().name
+        details = frame_details(released_frames().filter(pk__in=ids))
         # Through the frames: asked directly, SQLite would read all the institution's states.
         outcomes = Frame.objects.filter(pk__in=details).order_by("pk").values_list("pk", *_OUTCOME)
         for pk, stale, released, status, stored in one_by_one(outcomes):
             state = FrameState(pk=pk, stale=stale, released=released, status=status, shapes=stored)
             shapes = agreed_shapes(state)
             if shapes is not None and self._filters.admits([shape.label for shape in shapes]):
-                name = f"frame-{pk:08}"
-                record = Record(**details[pk], name=name, hospital=hospital, shapes=shapes)
+                record = Record(**details[pk], shapes=shapes)
                 record.seconds = round(record.seconds or 0, 3) or None
                 yield record
+
+
+def frame_details(frames: QuerySet[Frame]) -> dict[int, dict[str, Any]]:
+    """By each frame's id, all of its `Record` but the shapes."""
+    rows: Iterable[Any] = frames.order_by().values("pk", *_PLAIN, **_RENAMED)
+    details = {row.pop("pk"): row for row in rows}
+    hospital = current_institution().name
+    for pk, row in details.items():
+        row.update(name=f"frame-{pk:08}", hospital=hospital)
+    return details
 
 
 def _narrowed(frames: QuerySet[Frame], filters: Filters) -> QuerySet[Frame]:

@@ -35,7 +35,7 @@ class Archive:
 
     def write_project(self, project: Project) -> None:
         frames = agreed.AgreedFrames(project)
-        split_of = splits.assign(frames.tally)
+        split_of = splits.assign(frames.tally, splits.usual_shares(project))
         self.notes = agreed.standing_of(project).notes
         if frames:
             self.notes += splits.empty_split_notes(set(split_of.values()), len(split_of))

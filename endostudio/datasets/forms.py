@@ -4,7 +4,7 @@ from django import forms
 
 from endostudio.datasets.models import FORMAT_NAMES, DatasetVersion, Partnership
 from endostudio.datasets.selectors import combinable_versions
-from endostudio.datasets.services.splits import USUAL_SHARES
+from endostudio.datasets.services.splits import usual_shares
 from endostudio.datasets.services.versions import MOST_FOLDS
 from endostudio.ingest.models import MODALITY_NAMES
 from endostudio.platform.models import Label, Project, Site, Split
@@ -25,9 +25,8 @@ class FoldsForm(forms.Form):
     )
 
 
-def _percentage(position: int) -> forms.IntegerField:
-    label, initial = f"{Split.labels[position]} %", USUAL_SHARES[position]
-    return forms.IntegerField(label=label, initial=initial, min_value=0, max_value=100)
+def _percentage(split: Split) -> forms.IntegerField:
+    return forms.IntegerField(label=f"{split.label} %", min_value=0, max_value=100)
 
 
 class FreezeForm(FoldsForm):
@@ -48,10 +47,15 @@ class FreezeForm(FoldsForm):
     )
     no_finding = forms.BooleanField(label="Keep “No finding” frames", initial=True, required=False)
     reviewed_only = forms.BooleanField(label="Only frames that a reviewer passed", required=False)
-    train, val, test = map(_percentage, range(3))
+    frame_quality = forms.BooleanField(
+        label="Freeze frame quality instead",
+        required=False,
+        help_text="Experts' corrections, to retrain the filter that picks frames from video.",
+    )
+    train, val, test = map(_percentage, Split)
 
     def __init__(self, data: Any, project: Project) -> None:
-        super().__init__(data)
+        super().__init__(data, initial=dict(zip(Split.values, usual_shares(project), strict=True)))
         self.fields["labels"].queryset = project.labels.filter(merged_into=None)  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:

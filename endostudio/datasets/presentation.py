@@ -65,7 +65,8 @@ def tables_of(version: DatasetVersion) -> dict[str, list[Row]]:
         tables["Frames by hospital"] = rows(
             "hospital", {one: one for one in sorted(by["hospital"])}
         )
-    return tables
+    # Microendoscopy has no light to tell.
+    return {title: rows for title, rows in tables.items() if rows}
 
 
 def previews_of(version: DatasetVersion) -> Iterator[Preview]:

@@ -1,4 +1,24 @@
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
-api: list[URLPattern] = []
+from endostudio.platform.api.base import routes
+from endostudio.training.api import endpoints
+from endostudio.training.views import reports, runs
+
+pages = [
+    path("projects/<int:pk>/training/", runs.training, name="training"),
+    path("projects/<int:pk>/retraining/", runs.set_retraining, name="retraining"),
+    path("versions/<int:pk>/train/", runs.train, name="train"),
+    path("runs/<int:pk>/", runs.run, name="run"),
+    path("runs/<int:pk>/discard/", runs.discard_run, name="discard-run"),
+    path("models/<int:pk>/report/", reports.model_report, name="model-report"),
+    path("models/<int:pk>/evaluate/", reports.evaluate_model, name="evaluate-model"),
+    path("reports/<int:pk>/", reports.report, name="report"),
+]
+
+api = routes(
+    recipes=endpoints.Recipes,
+    runs=endpoints.Runs,
+    reports=endpoints.Reports,
+    policies=endpoints.Policies,
+    retrainings=endpoints.Retrainings,
+)

@@ -1,15 +1,13 @@
 """Both hospitals freeze their lesions. The first leads a study that combines them."""
 
-import time
-
 from endostudio.cli.demo_content.people import Hospital
 from endostudio.cli.demo_content.recordings import LESIONS
-from endostudio.datasets.models import DatasetVersion, Partnership, Share
+from endostudio.cli.demo_content.waiting import finish
+from endostudio.datasets.models import DatasetVersion, Partnership
 from endostudio.datasets.selectors import combinable_versions
 from endostudio.datasets.services import combining, exports, sharing, versions
-from endostudio.platform.models import Job, Project
+from endostudio.platform.models import Project
 from endostudio.platform.tenancy import scope
-from endostudio.vision.errors import BadInput
 
 COMBINED = "Synthetic multi-centre set"
 
@@ -23,13 +21,13 @@ def freeze_and_share(host: Hospital, guest: Hospital) -> None:
     with scope(host.institution):
         if not DatasetVersion.objects.filter(name=COMBINED).exists():
             sources, held_out = list(combinable_versions()), guest.institution.name
-            _await(combining.combine(host.members["engineer"], COMBINED, sources, held_out))
+            finish(combining.combine(host.members["engineer"], COMBINED, sources, held_out).job)
 
 
 def _frozen(hospital: Hospital) -> DatasetVersion:
     project, engineer = Project.objects.get(name=LESIONS), hospital.members["engineer"]
     version = project.versions.first() or versions.freeze(engineer, project)
-    _await(version)
+    finish(version.job)
     if not version.exports.exists():
         exports.start(engineer, "coco", version=version)
     return version
@@ -40,11 +38,4 @@ def _share(hospital: Hospital, version: DatasetVersion, host: Hospital) -> None:
         with scope(host.institution):
             code = sharing.new_code(host.members["admin"])
         sharing.join(hospital.members["admin"], code)
-    _await(sharing.share(hospital.members["admin"], version, Partnership.objects.get()))
-
-
-def _await(row: DatasetVersion | Share) -> None:
-    while (job := Job.objects.get(pk=row.job_id or 0)).is_active:
-        time.sleep(0.1)
-    if job.is_stopped:
-        raise BadInput(f"A demo dataset could not be made. {job.error}")
+    finish(sharing.share(hospital.members["admin"], version, Partnership.objects.get()).job)

@@ -44,10 +44,13 @@ class FreezeSerializer(FoldsSerializer):
     )
     no_finding = serializers.BooleanField(default=True)
     reviewed_only = serializers.BooleanField(default=False)
+    frame_quality = serializers.BooleanField(
+        default=False, help_text="Experts' word on frame quality, in place of the annotations."
+    )
     shares = serializers.ListField(
         child=serializers.IntegerField(min_value=0, max_value=100),
         required=False,
-        help_text="Percentages for training, validation and test: [80, 10, 10] unless given.",
+        help_text="Training, validation and test in percent: [80, 10, 10], or HRME's [50, 20, 30].",
     )
 
 

@@ -147,6 +147,7 @@ def _clean(run: JobRun, source: Import, plan: Plan, choices: Choices) -> list[st
             "out": out,
             "limits": limits(),
             "badge_reader": source.project.badge_reader,
+            "microscopy": source.project.kind == Project.Kind.HRME,
             "masks_by_file": [placed.masks for placed in plan.images],
         }
         isolated.run("clean-stills", request, run.part(0.05, 0.9))

@@ -4,15 +4,21 @@ from collections.abc import Collection, Mapping, Sequence
 
 from django.db import transaction
 
-from endostudio.platform.models import Patient, Split
+from endostudio.platform.models import Patient, Project, Split
 from endostudio.vision.balancing import Tally, deal
 
 USUAL_SHARES = (80, 10, 10)
+# As in the study that ND-CI comes from.
+HRME_SHARES = (50, 20, 30)
 SPLITS = list(Split.values)
 
 
+def usual_shares(project: Project) -> tuple[int, int, int]:
+    return HRME_SHARES if project.kind == Project.Kind.HRME else USUAL_SHARES
+
+
 @transaction.atomic
-def assign(tally: Tally, shares: Sequence[int] = USUAL_SHARES) -> dict[str, str]:
+def assign(tally: Tally, shares: Sequence[int]) -> dict[str, str]:
     """The split of each pseudonym. `shares` can only steer the patients who have none yet."""
     known = Patient.objects.exclude(split="").values_list("pseudonym", "split")
     fixed = {pseudonym: SPLITS.index(split) for pseudonym, split in known}

@@ -1,13 +1,14 @@
 """Freezing a project into a version."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Max
 
-from endostudio.datasets import agreed
+from endostudio.datasets import agreed, quality
+from endostudio.datasets.contents import Record
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.datasets.services import filling, splits
 from endostudio.datasets.services.withdrawal import purge_after_commit
@@ -26,23 +27,23 @@ def freeze(
     member: Member,
     project: Project,
     labels: Sequence[Label] = (),
-    shares: Sequence[int] = splits.USUAL_SHARES,
+    shares: Sequence[int] | None = None,
     fold_count: int | None = None,
     **filters: Any,
 ) -> DatasetVersion:
     """`shares` are percentages for training, validation and test. `filters`: see `Filters`."""
+    shares = splits.usual_shares(project) if shares is None else shares
     if len(shares) != 3 or sum(shares) != 100 or min(shares) < 0:
         raise BadInput("Training, validation and test must add up to 100%.")
     if any(label.project_id != project.pk for label in labels):
         raise BadInput("A label is not one of this project's.")
-    if not agreed.has_any(project):
-        raise BadInput("No frame has an agreed annotation yet, so there is nothing to freeze.")
     chosen = agreed.Filters(labels=[one.merged_into_id or one.pk for one in labels], **filters)
+    _require_frames(project, chosen)
     version = next_in_series(
-        f"project-{project.pk}",
+        f"{'quality' if chosen.frame_quality else 'project'}-{project.pk}",
         origin=DatasetVersion.Origin.PROJECT,
         project=project,
-        name=project.name,
+        name=f"{project.name[:100]} (frame quality)" if chosen.frame_quality else project.name,
         filters=asdict(chosen),
         fold_count=fold_count,
     )
@@ -52,10 +53,22 @@ def freeze(
     return version
 
 
+def _require_frames(project: Project, chosen: agreed.Filters) -> None:
+    if not chosen.frame_quality:
+        if not agreed.has_any(project):
+            raise BadInput("No frame has an agreed annotation yet, so there is nothing to freeze.")
+    elif any((chosen.sites, chosen.modalities, chosen.labels, chosen.reviewed_only)):
+        raise BadInput("A version of frame quality cannot be narrowed. Untick the filters.")
+    elif not quality.has_any(project):
+        raise BadInput("No expert has corrected a frame's quality in a confirmed recording yet.")
+
+
 def next_in_series(series: str, fold_count: int | None, **fields: Any) -> DatasetVersion:
     if fold_count and not 2 <= fold_count <= MOST_FOLDS:
         raise BadInput(f"Cross-validation takes from 2 to {MOST_FOLDS} folds.")
-    last = DatasetVersion.objects.filter(series=series).aggregate(last=Max("number"))["last"]
+    # A project's two series share their numbers, so that a number names one version.
+    family = {"project": fields["project"]} if "project" in fields else {"series": series}
+    last = DatasetVersion.objects.filter(**family).aggregate(last=Max("number"))["last"]
     return DatasetVersion.objects.create(
         series=series, number=(last or 0) + 1, fold_count=fold_count or 0, **fields
     )
@@ -65,14 +78,20 @@ def run_freeze(run: JobRun, version_id: int, shares: list[int]) -> None:
     if (version := filling.unfilled(version_id)) is None:
         return
     assert version.project is not None
-    frames = agreed.AgreedFrames(version.project, agreed.Filters(**version.filters))
+    frames: agreed.AgreedFrames | quality.QualityFrames
+    if (filters := agreed.Filters(**version.filters)).frame_quality:
+        frames = quality.QualityFrames(version.project)
+        labels, version.notes = quality.LABELS, frames.notes
+    else:
+        frames = agreed.AgreedFrames(version.project, filters)
+        labels = agreed.label_table(version.project)
+        version.notes = agreed.standing_of(version.project).notes
     split_of = splits.assign(frames.tally, shares)
-    version.labels = [asdict(label) for label in agreed.label_table(version.project)]
-    version.notes = agreed.standing_of(version.project).notes
+    version.labels = [asdict(label) for label in labels]
     filling.fill(run, version, _with_splits(frames, split_of), len(frames))
 
 
-def _with_splits(frames: agreed.AgreedFrames, split_of: Mapping[str, str]) -> Iterator[Item]:
+def _with_splits(frames: Iterable[Record], split_of: Mapping[str, str]) -> Iterator[Item]:
     for record in frames:
         record.split = split_of[record.patient]
         yield record.as_item()

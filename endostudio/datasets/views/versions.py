@@ -6,7 +6,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
 
-from endostudio.datasets import presentation
+from endostudio.datasets import presentation, quality
 from endostudio.datasets.agreed import standing_of
 from endostudio.datasets.forms import ExportForm, FreezeForm, ShareForm
 from endostudio.datasets.models import DatasetVersion, Item, Partnership
@@ -38,6 +38,7 @@ def version_list(request: MemberRequest, pk: int) -> HttpResponse:
         "project": project,
         "form": form,
         "standing": standing_of(project),
+        "has_corrections": quality.has_any(project),
         "page": page_of(request, project.versions.select_related("job"), 25),
     }
     return render(request, "datasets/versions.html", context)

@@ -1,0 +1,86 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.platform.api.base import MemberViewSet, Readable, documents_filters
+from endostudio.platform.permissions import Permission
+from endostudio.training.api import serializers
+from endostudio.training.models import Policy, Report, Retraining
+from endostudio.training.selectors import listed_runs
+from endostudio.training.services import policies, reports, runs
+from endostudio.vision.training.recipes import all_recipes
+
+
+class Recipes(MemberViewSet):
+    to_read = Permission.TRAIN
+    serializer_class = serializers.RecipeSerializer
+
+    def list(self, request: Request) -> Response:
+        page = self.paginate_queryset([*all_recipes()])
+        return self.get_paginated_response(self.get_serializer(page, many=True).data)
+
+
+@documents_filters
+class Runs(Readable):
+    to_read = to_write = Permission.TRAIN
+    queryset = listed_runs()
+    serializer_class = serializers.RunSerializer
+    id_filters = {"project": "version__project", "version": "version"}
+
+    @extend_schema(responses=serializers.RunDetailSerializer)
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return Response(serializers.RunDetailSerializer(self.get_object()).data)
+
+    @extend_schema(request=serializers.NewRunSerializer)
+    def create(self, request: Request) -> Response:
+        """Trains on a frozen version. Cancel and retry it through its job."""
+        run = runs.start(self.member, **self.validated(serializers.NewRunSerializer))
+        return Response(self.get_serializer(run).data, status=201)
+
+    def destroy(self, request: Request, pk: int) -> Response:
+        """Removes a run that failed or was cancelled, with its checkpoint."""
+        runs.discard(self.member, self.get_object())
+        return Response(status=204)
+
+
+@documents_filters
+class Reports(Readable):
+    to_read = to_write = Permission.TRAIN
+    queryset = Report.objects.select_related("job")
+    serializer_class = serializers.ReportSerializer
+    id_filters = {"model": "model", "version": "version"}
+
+    @extend_schema(responses=serializers.ReportDetailSerializer)
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return Response(serializers.ReportDetailSerializer(self.get_object()).data)
+
+    @extend_schema(request=serializers.NewReportSerializer)
+    def create(self, request: Request) -> Response:
+        """Tests any model on a version's test patients, alone or against a rival."""
+        report = reports.start(self.member, **self.validated(serializers.NewReportSerializer))
+        return Response(self.get_serializer(report).data, status=201)
+
+
+@documents_filters
+class Policies(mixins.ListModelMixin, MemberViewSet):
+    to_read = to_write = Permission.TRAIN
+    queryset = Policy.objects.all()
+    serializer_class = serializers.PolicySerializer
+    id_filters = {"project": "project"}
+
+    @extend_schema(responses={200: serializer_class})
+    def create(self, request: Request) -> Response:
+        """Sets a project's retraining policy for a task. What is not given stays as it was."""
+        policy = policies.set_policy(self.member, **self.validated(serializers.PolicySerializer))
+        return Response(self.get_serializer(policy).data)
+
+
+@documents_filters
+class Retrainings(mixins.ListModelMixin, MemberViewSet):
+    to_read = Permission.TRAIN
+    queryset = Retraining.objects.all()
+    serializer_class = serializers.RetrainingSerializer
+    id_filters = {"project": "policy__project"}

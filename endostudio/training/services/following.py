@@ -1,0 +1,59 @@
+"""Keeps a run's row up to date while it trains."""
+
+import time
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.training.models import Run
+from endostudio.vision.evaluation.record import defined
+from endostudio.vision.training.session import Epoch
+
+ESTIMATE_EVERY_S = 2.0
+# A step this large beyond every earlier attempt shows that the run is getting somewhere.
+HEADWAY = 0.01
+
+
+class Follower:
+    def __init__(self, attempt: JobRun, run: Run) -> None:
+        self._attempt, self._run = attempt, run
+        self._resumed_at = run.furthest
+        self._first: tuple[float, float] | None = None
+        self._estimated_at = 0.0
+        self._save(ends_at=None)
+
+    def progress(self, stage: str, done: float) -> None:
+        self._attempt.report(stage[:80], done)
+        if done >= self._run.furthest + HEADWAY:
+            self._advance(furthest=done)
+        # A resumed run leaps through what it has done before, which says nothing of its pace.
+        if done > self._resumed_at:
+            self._estimate(done)
+
+    def on_epoch(self, epoch: Epoch) -> None:
+        known = {one["number"]: one for one in self._run.epochs}
+        point = asdict(epoch) | {"loss": defined(epoch.loss), "score": defined(epoch.score)}
+        if known.get(epoch.number) != point:
+            save = self._save if epoch.number in known else self._advance
+            save(epochs=list((known | {epoch.number: point}).values()))
+
+    def _estimate(self, done: float) -> None:
+        now = time.monotonic()
+        since, done_then = self._first = self._first or (now, done)
+        if done > done_then and now - max(since, self._estimated_at) >= ESTIMATE_EVERY_S:
+            self._estimated_at = now
+            left = (now - since) / (done - done_then) * (1 - done)
+            self._save(ends_at=timezone.now() + timedelta(seconds=min(left, 1e9)))
+
+    def _advance(self, **values: Any) -> None:
+        """Only interruptions with no headway between them count towards failing the job."""
+        self._save(**values)
+        self._attempt.update(interruptions=0)
+
+    def _save(self, **values: Any) -> None:
+        with self._attempt.saving():
+            Run.objects.filter(pk=self._run.pk).update(**values)
+        vars(self._run).update(values)

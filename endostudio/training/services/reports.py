@@ -1,0 +1,122 @@
+"""Testing a stored model on a dataset version, alone or against a rival. It needs no torch."""
+
+import pkgutil
+from collections.abc import Iterator
+from dataclasses import replace
+
+from django.db import transaction
+
+from endostudio.datasets.models import DatasetVersion
+from endostudio.datasets.services.exports import require_frozen
+from endostudio.inference import running
+from endostudio.inference.models import ModelVersion
+from endostudio.platform import media
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Member
+from endostudio.platform.services import audit
+from endostudio.training.examples import examples_of
+from endostudio.training.models import Report
+from endostudio.training.selectors import recipes_for, run_of, tasks_of
+from endostudio.vision.errors import BadInput
+from endostudio.vision.evaluation.comparing import compare
+from endostudio.vision.evaluation.evaluating import evaluate
+from endostudio.vision.evaluation.record import EVALUATION, Evaluation
+from endostudio.vision.examples import ExampleSet
+from endostudio.vision.formats import Split
+from endostudio.vision.training.preparing import SPLIT_NAMES
+
+
+@transaction.atomic
+def start(
+    member: Member,
+    model: ModelVersion,
+    version: DatasetVersion,
+    rival: ModelVersion | None = None,
+    split: Split = Split.TEST,
+) -> Report:
+    require_frozen(version)
+    if model.task not in tasks_of(version):
+        raise BadInput("This dataset version does not hold what the model was made for.")
+    if rival and (rival == model or rival.task != model.task):
+        raise BadInput("Compare it with another model for the same task.")
+    if not version.items.filter(split=split).exists():
+        raise BadInput(f"{version} has no {SPLIT_NAMES[split]} patient.")
+    report = Report.objects.create(
+        model=model, rival=rival, version=version, split=split, member=member
+    )
+    report.job = control.start("evaluate", report, report_id=report.pk)
+    report.save()
+    audit.record(member, "model.compared" if rival else "model.evaluated", report.pk)
+    return report
+
+
+def run_report(attempt: JobRun, report_id: int) -> None:
+    report = Report.objects.get(pk=report_id)
+    models = [model for model in (report.model, report.rival) if model]
+    split, evaluations = Split(report.split), []
+    with examples_of(report.version) as whole:
+        data = _as_learnt(report.model, whole)
+        seen = data.patients(split) & {one for model in models for one in _seen_by(model, split)}
+        if seen and seen == data.patients(split):
+            raise BadInput(
+                f"Every {SPLIT_NAMES[split]} patient of this version was used to make "
+                f"{'one of the models' if report.rival else 'the model'}, so no test would be fair."
+            )
+        report.notes = list(_notes_on(report, models, len(seen)))
+        fair = [example for example in data.examples if example.patient not in seen]
+        data = replace(data, examples=fair, notes=[*data.notes, *report.notes])
+        for at, model in enumerate(models):
+            progress = attempt.part(at / len(models), (at + 1) / len(models))
+            with running.folder_of(model) as folder:
+                evaluations.append(evaluate(folder, data, split, progress=progress))
+    report.headline = evaluations[0].headline.model_dump(mode="json")
+    report.comparison = compare(*evaluations).model_dump(mode="json") if report.rival else None
+    evaluations[0].write(attempt.scratch)
+    report.key = f"{report.folder}/{attempt.name}"
+    try:
+        media.store(f"{report.key}/{EVALUATION}", attempt.scratch / EVALUATION)
+        with attempt.saving():
+            report.save(update_fields=["key", "headline", "comparison", "notes"])
+    except BaseException:
+        media.purge(report.key)
+        raise
+
+
+def _as_learnt(model: ModelVersion, data: ExampleSet) -> ExampleSet:
+    """Frames, patches or measurements, as the model's recipe makes them, or else the default's."""
+    recipes, made = recipes_for(model.task), model.card.provenance
+    recipe = next((one for one in recipes if made and one.name == made.recipe), recipes[0])
+    given = made.options if made and made.recipe == recipe.name else {}
+    known = {name: value for name, value in given.items() if name in recipe.options.model_fields}
+    return pkgutil.resolve_name(recipe.examples)(data, recipe.options_from(known))
+
+
+def _seen_by(model: ModelVersion, split: Split) -> list[str]:
+    """A test must also be free of the patients on whom its epoch and thresholds were chosen."""
+    run = run_of(model)
+    return run.trained_on + (run.validated_on if split == Split.TEST else []) if run else []
+
+
+def patients_are_known(model: ModelVersion, version: DatasetVersion) -> bool:
+    """A project knows its patients by pseudonyms, and a consortium by codes."""
+    run = run_of(model)
+    return run is not None and (run.version.project_id is None) == (version.project_id is None)
+
+
+def _notes_on(report: Report, models: list[ModelVersion], left_out: int) -> Iterator[str]:
+    if left_out:
+        who = "one of the models" if report.rival else "the model"
+        yield f"Patients left out, as they were used to make {who}: {left_out:,}."
+    for model in models:
+        if not patients_are_known(model, report.version):
+            yield (
+                f"It is not known here which patients model {model.pk} was trained on. "
+                "If any of these were among them, its figures are too good."
+            )
+
+
+def evaluation_in(key: str) -> Evaluation:
+    """`key` is a report's, or a model's folder."""
+    with media.local_path(f"{key}/{EVALUATION}") as file:
+        return Evaluation.read(file.parent)

@@ -1,0 +1,138 @@
+"""A run, from the press of Train to a registered model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from endostudio.datasets.models import DatasetVersion
+from endostudio.datasets.services.exports import require_frozen
+from endostudio.inference.services import registry
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Member
+from endostudio.platform.services import audit
+from endostudio.training.examples import answers_of, examples_of
+from endostudio.training.models import Retraining, Run
+from endostudio.training.selectors import recipes_for, tasks_of
+from endostudio.training.services import workspaces
+from endostudio.training.services.following import Follower
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats import Split
+from endostudio.vision.training import isolated
+from endostudio.vision.training.preparing import prepared
+from endostudio.vision.training.recipe import Recipe
+from endostudio.vision.training.recipes import recipe_named
+from endostudio.vision.training.run import require_training_packages
+from endostudio.vision.training.session import Session
+
+LARGEST_SEED = 2**31 - 1
+
+
+def start(
+    member: Member,
+    version: DatasetVersion,
+    recipe: str = "",
+    options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> Run:
+    """With no `recipe`, the version's default. Data that cannot do is refused at once."""
+    return queue(planned(member, version, recipe, options, seed))
+
+
+def planned(
+    member: Member,
+    version: DatasetVersion,
+    recipe: str,
+    options: Mapping[str, Any] | None,
+    seed: int,
+) -> Run:
+    """Checked, and not saved. It reads the whole version, so call it outside a transaction."""
+    require_frozen(version)
+    require_able_worker()
+    chosen = _suitable(version, recipe)
+    settled = chosen.options_from(options or {})
+    data = prepared(chosen, answers_of(version), settled)
+    # A recipe that asks for no validation patients cross-validates, and then fits on them too.
+    held_back = data.patients(Split.VAL) if chosen.least_patients.get(Split.VAL) else set()
+    return Run(
+        version=version,
+        dataset_sha256=version.manifest_sha256,
+        recipe=chosen.name,
+        task=chosen.task,
+        options=settled.model_dump(mode="json"),
+        seed=seed,
+        trained_on=sorted(data.patients(Split.TRAIN, Split.VAL) - held_back),
+        validated_on=sorted(held_back),
+        member=member,
+    )
+
+
+@transaction.atomic
+def queue(run: Run) -> Run:
+    require_frozen(DatasetVersion.objects.get(pk=run.version_id))
+    run.save()
+    run.job = control.start("train", run, run_id=run.pk)
+    run.save()
+    audit.record(run.member, "run.started", run.pk)
+    return run
+
+
+def require_able_worker() -> None:
+    """The worker needs the packages. Only on one machine does this process know what it has."""
+    if settings.CELERY_BROKER_URL.startswith("filesystem:"):
+        require_training_packages()
+
+
+def _suitable(version: DatasetVersion, name: str) -> Recipe:
+    recipes = recipes_for(*tasks_of(version))
+    for recipe in recipes:
+        if name in ("", recipe.name):
+            return recipe
+    names = ", ".join(recipe.name for recipe in recipes)
+    raise BadInput(f"That recipe does not suit this dataset. Choose from {names}.")
+
+
+def run_training(attempt: JobRun, run_id: int) -> None:
+    run = Run.objects.filter(pk=run_id).select_related("version__project").first()
+    if run is None:
+        raise BadInput("This run was removed.")
+    try:
+        if run.model is None:
+            _train(attempt, run)
+    finally:
+        workspaces.tidy()
+
+
+def _train(attempt: JobRun, run: Run) -> None:
+    require_training_packages()
+    recipe = recipe_named(run.recipe)
+    options, follower = recipe.options_from(run.options), Follower(attempt, run)
+    folders = attempt.scratch / "model", workspaces.workspace_of(run), settings.MODELS_DIR
+    session = Session(*folders, run.seed, follower.progress, follower.on_epoch)
+    with examples_of(run.version) as data:
+        isolated.train(recipe, prepared(recipe, data, options), options, session)
+    name, project = f"{recipe.name} on {run.version}", run.version.project
+    # Withdrawing the version cancels the job, so no model slips past its flag.
+    with (
+        registry.staged(session.out, name, project=project, member=run.member) as model,
+        attempt.saving(),
+    ):
+        model.save()
+        Run.objects.filter(pk=run.pk).update(model=model, ends_at=None)
+
+
+def discard(member: Member, run: Run) -> None:
+    """Removes a run that made no model, with its checkpoint."""
+    with transaction.atomic():
+        run.refresh_from_db()
+        if run.model or (run.job and run.job.is_active):
+            raise Conflict("Only a run that failed or was cancelled can be removed.")
+        audit.record(member, "run.removed", run.pk)
+        # Or its round of retraining would start another.
+        under_way = Retraining.objects.filter(run=run, outcome=Retraining.Outcome.UNDER_WAY)
+        under_way.update(outcome=Retraining.Outcome.STOPPED, why="Its run was removed.")
+        run.delete()
+    workspaces.tidy()

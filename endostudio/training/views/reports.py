@@ -1,0 +1,67 @@
+import re
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from endostudio.datasets.models import DatasetVersion
+from endostudio.inference.models import Deployment, ModelVersion
+from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, url_for, values_of
+from endostudio.platform.permissions import Permission
+from endostudio.training.forms import ReportForm
+from endostudio.training.models import Report
+from endostudio.training.selectors import run_of
+from endostudio.training.services import reports
+from endostudio.vision.evaluation.comparing import Comparison
+from endostudio.vision.evaluation.record import EVALUATION
+from endostudio.vision.evaluation.report import report_html, sections_html
+
+# The name of a patch or of a measurement starts with its frame's.
+FRAME_NAME = re.compile(r"frame-[0-9a-f]+")
+
+
+@member_page(Permission.TRAIN)
+def model_report(request: MemberRequest, pk: int) -> HttpResponse:
+    """The evaluation that came with the model."""
+    model = get_object_or_404(ModelVersion, pk=pk)
+    version = run.version if (run := run_of(model)) else None
+    body = _drawn(model.folder, version) if EVALUATION in model.files else ""
+    context = {"model": model, "version": version, "body": body}
+    return render(request, "training/report.html", context)
+
+
+@member_page(Permission.TRAIN, ACT)
+def evaluate_model(request: MemberRequest, pk: int) -> HttpResponse:
+    model = get_object_or_404(ModelVersion, pk=pk)
+    started = reports.start(request.member, model, **values_of(ReportForm(request.POST)))
+    return go_to("report", started.pk)
+
+
+@member_page(Permission.TRAIN)
+def report(request: MemberRequest, pk: int) -> HttpResponse:
+    shown = get_object_or_404(Report.objects.select_related("job", "model", "version"), pk=pk)
+    if request.htmx and not (shown.job and shown.job.is_active):
+        return HttpResponseClientRefresh()
+    context: dict[str, Any] = {"report": shown, "model": shown.model, "version": shown.version}
+    if shown.key:
+        context["body"] = _drawn(shown.key, shown.version)
+    if shown.comparison:
+        comparison = Comparison.model_validate(shown.comparison)
+        serving = Deployment.objects.select_related("project", "current")
+        context |= {
+            "comparison": comparison,
+            "figures": sections_html(comparison.sections),
+            "to_replace": serving.filter(current__version=shown.rival),
+            "in_service": serving.filter(current__version=shown.model),
+        }
+    return render(request, "training/report.html", context)
+
+
+def _drawn(key: str, version: DatasetVersion | None) -> str:
+    def picture_url(name: str) -> str | None:
+        frame = FRAME_NAME.match(name)
+        item = version.items.filter(name=frame[0]).only("pk").first() if version and frame else None
+        return url_for("item-image", item.pk) if item else None
+
+    return report_html(reports.evaluation_in(key), picture_url)

@@ -1,0 +1,112 @@
+from functools import partial
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+from django_htmx.http import HttpResponseClientRefresh
+
+from endostudio.datasets.selectors import visible_versions
+from endostudio.datasets.services.exports import require_frozen
+from endostudio.inference.selectors import deployment_of
+from endostudio.platform.models import Project
+from endostudio.platform.pages import (
+    ACT,
+    FORM,
+    MemberRequest,
+    go_to,
+    member_page,
+    page_of,
+    posted,
+    submit,
+    values_of,
+)
+from endostudio.platform.permissions import Permission
+from endostudio.training.curves import curves_of
+from endostudio.training.forms import PolicyForm, TrainForm
+from endostudio.training.models import Policy, Run
+from endostudio.training.selectors import frozen_versions, listed_runs
+from endostudio.training.services import policies, runs
+
+RUNS_A_PAGE = 15
+ROUNDS_SHOWN = 5
+
+
+@member_page(Permission.TRAIN)
+def training(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+    page = page_of(request, listed_runs().filter(version__project=project), RUNS_A_PAGE)
+    versions = list(frozen_versions().filter(project=project))
+    asked = (one for one in versions if str(one.pk) == request.GET.get("version"))
+    version = next(asked, versions[0] if versions else None)
+    context = {
+        "project": project,
+        "page": page,
+        "busy": any(run.job and run.job.is_active for run in page),
+        "versions": versions,
+        "version": version,
+        "form": version and TrainForm(None, version),
+        "policies": [] if request.htmx else map(_about, policies.policies_of(project)),
+    }
+    return render(request, "training/training.html", context)
+
+
+def _about(policy: Policy) -> dict[str, Any]:
+    return {
+        "policy": policy,
+        "form": PolicyForm(instance=policy, auto_id=f"{policy.task}-%s"),
+        "new_frames": policies.new_frames(policy) if policy.retrains else 0,
+        "from_corrections": policies.learns_from_corrections(policy),
+        "pattern": policies.pattern_of(policy),
+        "rounds": policy.rounds.select_related("version")[:ROUNDS_SHOWN] if policy.pk else [],
+    }
+
+
+@member_page(Permission.TRAIN, ACT)
+def set_retraining(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+    policies.set_policy(request.member, project, **values_of(PolicyForm(request.POST)))
+    return go_to("training", pk)
+
+
+@member_page(Permission.TRAIN, FORM)
+def train(request: MemberRequest, pk: int) -> HttpResponse:
+    version = get_object_or_404(visible_versions(), pk=pk)
+    require_frozen(version)
+    form = TrainForm(posted(request), version)
+    if started := submit(form, partial(runs.start, request.member, version)):
+        return go_to("run", started.pk)
+    page = page_of(request, listed_runs().filter(version=version), RUNS_A_PAGE)
+    return render(request, "training/train.html", {"version": version, "form": form, "page": page})
+
+
+@member_page(Permission.TRAIN)
+def run(request: MemberRequest, pk: int) -> HttpResponse:
+    shown = get_object_or_404(listed_runs(), pk=pk)
+    if request.htmx and not (shown.job and shown.job.is_active):
+        return HttpResponseClientRefresh()
+    # While polling, the page keeps its curves until there is a new epoch.
+    drawn = request.htmx and request.GET.get("epochs") == str(len(shown.epochs))
+    project = shown.version.project
+    context = {
+        "run": shown,
+        "version": shown.version,
+        "curves": [] if drawn else curves_of(shown.epochs),
+        "seconds_left": _seconds_left(shown),
+        "deployment": project and deployment_of(project, shown.task),
+    }
+    return render(request, "training/run.html", context)
+
+
+def _seconds_left(run: Run) -> float | None:
+    if run.ends_at is None or run.job is None or run.job.state != run.job.State.RUNNING:
+        return None
+    return max((run.ends_at - timezone.now()).total_seconds(), 1)
+
+
+@member_page(Permission.TRAIN, ACT)
+def discard_run(request: MemberRequest, pk: int) -> HttpResponse:
+    doomed = get_object_or_404(Run, pk=pk)
+    runs.discard(request.member, doomed)
+    project_id = doomed.version.project_id
+    return go_to("training", project_id) if project_id else go_to("version", doomed.version_id)

@@ -1,0 +1,66 @@
+"""Projects that a tiny network can learn, and runs that end without one."""
+
+import hashlib
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+
+from endostudio.datasets.services import splits
+from endostudio.inference.services import registry
+from endostudio.platform import media
+from endostudio.platform.models import Job
+from endostudio.training.examples import examples_of
+from endostudio.training.models import Run
+from endostudio.vision.encoding import write_jpeg
+from endostudio.vision.evaluation.evaluating import evaluate
+from endostudio.vision.formats import Split
+from tests.support.examples import COLOURS, MUCOSA
+from tests.support.hospital import SIZE
+from tests.support.models import colour_model
+
+SPLITS = ("train", "train", "val", "test")
+TINY = {"size": 32, "levels": 2, "width": 4, "epochs": 2}
+# It takes the lesions for mucosa.
+BLIND = [(0, 0, 255)]
+
+
+def with_lesions(hospital, split_of=SPLITS, first=1, frames=2):
+    """A patient for each split, whose frames show a green square with an agreed outline."""
+    made = []
+    for number, split in enumerate(split_of, first):
+        for frame in hospital.frames(frames, patient=f"P-{number}"):
+            left, top = 10 + frame.pk * 23 % 100, 10 + frame.pk * 17 % 70
+            picture = np.full((*SIZE[::-1], 3), MUCOSA, np.uint8)
+            _repaint(frame, cv2.rectangle(picture, (left, top, 70, 70), COLOURS[0], -1))
+            hospital.answer(frame, hospital.square(left, top, 70))
+            made.append(frame)
+        splits.keep({f"P-{number}": split})
+    return made
+
+
+def _repaint(frame, picture):
+    with TemporaryDirectory() as scratch:
+        write_jpeg(file := Path(scratch, "frame.jpg"), picture)
+        media.store(frame.image_key, file)
+        frame.sha256 = hashlib.sha256(file.read_bytes()).hexdigest()
+    frame.save()
+
+
+def stored_model(hospital, tested_on=None, colours=COLOURS, **about):
+    """A real graph that finds the squares, unless it is given other colours."""
+    with TemporaryDirectory() as scratch:
+        folder = colour_model(Path(scratch), [hospital.labels[0].name], colours=colours)
+        if tested_on:
+            with examples_of(tested_on) as data:
+                evaluate(folder, data, Split.TEST).write(folder)
+        name = f"{hospital.institution} colours"
+        return registry.register(folder, name, project=hospital.project, **about)
+
+
+def ended(hospital, run, colours=COLOURS):
+    """Gives a waiting run a model that needs no training, for tests of what comes after."""
+    Run.objects.filter(pk=run.pk).update(model=stored_model(hospital, run.version, colours))
+    Job.objects.filter(pk=run.job_id).update(state=Job.State.DONE)
+    return Run.objects.get(pk=run.pk)
