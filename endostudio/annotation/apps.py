@@ -5,7 +5,17 @@ class AnnotationConfig(AppConfig):
     name = "endostudio.annotation"
 
     def ready(self) -> None:
-        from endostudio.annotation.services import assist, carrying, states  # noqa: F401
+        from endostudio.annotation.services import (
+            assist,
+            carrying,  # noqa: F401  (it registers its job)
+            playback,
+            proposing,
+            states,
+        )
+        from endostudio.annotation.views import playing, proposals
+        from endostudio.inference import panels as models
+        from endostudio.inference.services.deployments import deployment_changed
+        from endostudio.ingest import panels as recordings
         from endostudio.ingest.services.frames import frames_changed
         from endostudio.ingest.services.privacy import pictures_withdrawn
         from endostudio.platform.navigation import Link, main_menu, project_tabs
@@ -14,9 +24,24 @@ class AnnotationConfig(AppConfig):
         from endostudio.platform.services.projects import agreement_rules_changed
 
         frames_changed.connect(states.follow_frames)
+        # After the states, which it reads.
+        frames_changed.connect(proposing.follow_frames)
+        deployment_changed.connect(proposing.follow_deployment)
         labels_merged.connect(states.settle_later)
         agreement_rules_changed.connect(states.settle_later)
         pictures_withdrawn.connect(assist.forget_recording)
+        pictures_withdrawn.connect(proposing.forget_recording)
+        pictures_withdrawn.connect(playback.forget_recording)
+
+        models.project_panels.append(
+            models.Panel(10, "annotation/_proposals.html", proposals.proposals_context)
+        )
+        models.model_panels.append(
+            models.Panel(60, "annotation/_reception.html", proposals.reception_context)
+        )
+        recordings.recording_panels.append(
+            recordings.Panel(50, "annotation/_play_link.html", playing.link_context, "actions")
+        )
 
         main_menu.append(Link(10, "Projects", "projects"))
         project_tabs.append(Link(10, "Patients", "project"))

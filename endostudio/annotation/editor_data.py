@@ -10,6 +10,7 @@ from endostudio.annotation.models import Annotation, Draft, FrameState
 from endostudio.annotation.overlays import path_of
 from endostudio.annotation.selectors import (
     basis_of,
+    carried_to,
     last_review_on,
     proposals_for,
     require_confirmed,
@@ -107,7 +108,7 @@ def _whereabouts(frame: Frame) -> dict[str, Any]:
     where = [
         recording.patient.pseudonym,
         recording.get_site_display(),
-        frame.get_modality_display(),
+        *([frame.get_modality_display()] if frame.modality else []),
     ]
     return {
         "id": frame.pk,
@@ -163,10 +164,9 @@ def _history(
 
 
 def _proposals(frame: Frame, member: Member) -> list[dict[str, Any]]:
-    offered = [
-        replace(Shape.from_json(proposal.shape), proposal=proposal.pk)
-        for proposal in proposals_for(frame, member).filter(superseded=False)
-    ]
+    """What the expert carried here hides a model's, which would outline the same lesion twice."""
+    standing = carried_to(frame, member) or proposals_for(frame, member).filter(superseded=False)
+    offered = [replace(Shape.from_json(one.shape), proposal=one.pk) for one in standing]
     results = to_results(offered, frame, prefix="p")
     return [
         {"label": str(shape.label), "path": path_of(shape, frame), "result": result}

@@ -2,8 +2,9 @@
 
 from django.db import models
 
-from endostudio.ingest.models import Frame
-from endostudio.platform.models import Member, Patient, Project
+from endostudio.inference.models import ModelVersion
+from endostudio.ingest.models import Frame, Recording
+from endostudio.platform.models import Job, Member, Patient, Project
 from endostudio.platform.tenancy import TenantModel
 
 
@@ -65,12 +66,21 @@ class Draft(TenantModel):
         constraints = [models.UniqueConstraint("frame", "author", "key", name="one_draft_per_key")]
 
 
+class Prediction(TenantModel):
+    """A deployed model's look at a frame. With no proposals, it found nothing."""
+
+    frame = models.ForeignKey(Frame, models.CASCADE, related_name="+")
+    model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="+")
+    uncertainty = models.FloatField()
+
+
 class Proposal(TenantModel):
     """A shape that no person has vouched for. It is never exported."""
 
     frame = models.ForeignKey(Frame, models.CASCADE, related_name="proposals")
-    # Its `origin` says how it was made.
+    # Its `origin` says how it was made. A model's has `model_version` and `score` too.
     shape = models.JSONField()
+    prediction = models.ForeignKey(Prediction, models.CASCADE, null=True, related_name="proposals")
     # A carried outline is shown only to its author, since raters work blind.
     only_for = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     carried_from = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
@@ -79,6 +89,22 @@ class Proposal(TenantModel):
 
     class Meta(TenantModel.Meta):
         ordering = ["id"]
+
+
+class Reception(TenantModel):
+    """What an expert's first answer made of a model's proposals."""
+
+    class Outcome(models.TextChoices):
+        ACCEPTED = "accepted", "Accepted as is"
+        EDITED = "edited", "Edited"
+        DISCARDED = "discarded", "Discarded"
+        MISSED = "missed", "Missed by the model"
+
+    answer = models.OneToOneField(Version, models.PROTECT, related_name="+")
+    model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="+")
+    outcome = models.CharField(max_length=9, choices=Outcome)
+    # 1 - Dice between the proposals and the answer.
+    change = models.FloatField()
 
 
 class Review(TenantModel):
@@ -124,6 +150,9 @@ class FrameState(TenantModel):
     stale = models.BooleanField(default=False)
     # The label of each agreed shape, for counting without loading masks.
     labels = models.JSONField(default=list)
+    # `services.proposing` keeps these two: the prediction that stands, and a copy to sort by.
+    prediction = models.ForeignKey(Prediction, models.SET_NULL, null=True, related_name="+")
+    uncertainty = models.FloatField(null=True)
 
     class Meta(TenantModel.Meta):
         ordering = ["frame_id"]
@@ -137,7 +166,19 @@ class FrameState(TenantModel):
                 fields=["institution", "project", "patient", "status", "answers", "released"],
                 name="progress_counts",
             ),
+            models.Index(
+                fields=["institution", "project", "status", "-uncertainty", "frame"],
+                condition=models.Q(released=True),
+                name="least_certain_first",
+            ),
         ]
+
+
+class QueueOrder(TenantModel):
+    """A project with no such row is served in the order of its frames."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="queue_order")
+    least_certain_first = models.BooleanField(default=False)
 
 
 class Claim(TenantModel):
@@ -164,3 +205,28 @@ class Assignment(TenantModel):
         constraints = [
             models.UniqueConstraint("project", "patient", "member", name="one_assignment_each")
         ]
+
+
+class Playback(TenantModel):
+    """A model's outlines over a recording's cleaned video. They are nobody's answer."""
+
+    recording = models.OneToOneField(Recording, models.CASCADE, related_name="+")
+    model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="+")
+    label_ids = models.JSONField()
+    per_second = models.PositiveSmallIntegerField()
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+
+    class Meta(TenantModel.Meta):
+        ordering = ["id"]
+
+
+class Moment(TenantModel):
+    """One video frame of a playback. A `label` is a position in the playback's `label_ids`."""
+
+    playback = models.ForeignKey(Playback, models.CASCADE, related_name="moments", db_index=False)
+    time_s = models.FloatField()
+    outlines = models.JSONField()
+
+    class Meta(TenantModel.Meta):
+        ordering = ["time_s"]
+        constraints = [models.UniqueConstraint("playback", "time_s", name="one_moment_per_time")]

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 
-from endostudio.annotation.models import Annotation, FrameState, Proposal
+from endostudio.annotation.models import Annotation, FrameState, Proposal, QueueOrder
 from endostudio.ingest.models import Frame
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Label, Member, Project
@@ -74,3 +74,11 @@ def visible_annotations(member: Member) -> QuerySet[Annotation]:
 
 def proposals_for(frame: Frame, member: Member) -> QuerySet[Proposal]:
     return frame.proposals.filter(Q(only_for=None) | Q(only_for=member))
+
+
+def carried_to(frame: Frame, member: Member) -> QuerySet[Proposal]:
+    return frame.proposals.filter(only_for=member, superseded=False)
+
+
+def least_certain_first(project: Project) -> bool:
+    return QueueOrder.objects.filter(project=project, least_certain_first=True).exists()

@@ -1,8 +1,8 @@
 from django.urls import path
 
+from endostudio.annotation.api import at_work, endpoints
 from endostudio.annotation.api import editor as editor_api
-from endostudio.annotation.api import endpoints
-from endostudio.annotation.views import browsing, dashboard, editor, reviewing
+from endostudio.annotation.views import browsing, dashboard, editor, playing, proposals, reviewing
 from endostudio.platform.api.base import routes
 
 pages = [
@@ -14,6 +14,8 @@ pages = [
     path("projects/<int:pk>/review/", reviewing.review_list, name="reviews"),
     path("projects/<int:pk>/review/next/", reviewing.next_review, name="next-review"),
     path("projects/<int:pk>/dashboard/", dashboard.dashboard, name="dashboard"),
+    path("projects/<int:pk>/queue/", proposals.order_queue, name="order-queue"),
+    path("recordings/<int:pk>/play/", playing.play, name="play"),
     path("frames/<int:pk>/annotate/", editor.annotate, name="annotate"),
     path("frames/<int:pk>/correct/", editor.correct, name="correct"),
     path("frames/<int:pk>/review/", reviewing.review, name="review"),
@@ -25,4 +27,6 @@ api = routes(
     outcomes=endpoints.Outcomes,
     reviews=endpoints.Reviews,
     editor=editor_api.Editor,
+    queues=at_work.Queues,
+    playbacks=at_work.Playbacks,
 )

@@ -8,6 +8,9 @@ class DatasetsConfig(AppConfig):
         from endostudio.datasets import chores, jobs  # noqa: F401  (they register themselves)
         from endostudio.datasets.importing import adoption
         from endostudio.datasets.services import sharing, withdrawal
+        from endostudio.datasets.views.publishing import publishing_context
+        from endostudio.inference.panels import Panel, model_panels
+        from endostudio.inference.services.registry import model_flagged
         from endostudio.ingest.services.frames import frames_changed
         from endostudio.ingest.services.privacy import pictures_withdrawn
         from endostudio.platform.navigation import Link, main_menu, project_tabs
@@ -16,6 +19,11 @@ class DatasetsConfig(AppConfig):
         frames_changed.connect(adoption.follow_confirmation)
         pictures_withdrawn.connect(withdrawal.forget_recording)
         withdrawal.version_withdrawn.connect(sharing.follow_withdrawal)
+        model_flagged.connect(sharing.follow_flag)
+
+        model_panels.append(
+            Panel(80, "datasets/_publishing.html", publishing_context, Permission.TRAIN)
+        )
 
         project_tabs.append(Link(50, "Export", "export", Permission.EXPORT))
         project_tabs.append(Link(55, "Versions", "versions", Permission.EXPORT))

@@ -9,6 +9,7 @@ job_kind("export", queue="bulk", permission=Permission.EXPORT)(exports.run_expor
 job_kind("freeze", queue="bulk", permission=Permission.EXPORT)(versions.run_freeze)
 job_kind("combine", queue="bulk", permission=Permission.EXPORT)(combining.run_combine)
 job_kind("share", queue="bulk", permission=Permission.MANAGE)(sharing.run_share)
+job_kind("publish", queue="bulk", permission=Permission.MANAGE)(sharing.run_publish)
 job_kind("preview-import", queue="bulk", permission=Permission.EXPORT)(imports.run_preview)
 job_kind("import", queue="bulk", permission=Permission.EXPORT)(imports.run_import)
 job_kind("adopt", queue="bulk", permission=Permission.EXPORT)(adoption.run_adopt)

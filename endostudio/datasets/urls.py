@@ -1,7 +1,8 @@
 from django.urls import path
 
 from endostudio.datasets.api import endpoints
-from endostudio.datasets.views import exports, imports, sharing, versions
+from endostudio.datasets.api.publishing import Publications
+from endostudio.datasets.views import exports, imports, publishing, sharing, versions
 from endostudio.platform.api.base import routes
 
 pages = [
@@ -16,10 +17,11 @@ pages = [
     path("projects/<int:pk>/imports/", imports.import_list, name="imports"),
     path("imports/<int:pk>/", imports.import_page, name="import"),
     path("imports/<int:pk>/discard/", imports.discard_import, name="discard-import"),
+    path("models/<int:pk>/publish/", publishing.publish_model, name="publish-model"),
     path("consortium/", sharing.consortium, name="consortium"),
     path("partners/", sharing.partners, name="partners"),
     path("partners/<int:pk>/leave/", sharing.leave_consortium, name="leave-consortium"),
     path("partners/remove/", sharing.remove_hospital, name="remove-hospital"),
 ]
 
-api = routes(exports=endpoints.Exports, versions=endpoints.Versions)
+api = routes(exports=endpoints.Exports, versions=endpoints.Versions, publications=Publications)

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from endostudio.inference.models import TASK_NAMES, ModelVersion
 from endostudio.platform.models import Label, Project
-from endostudio.platform.project_templates import TEMPLATES
 from endostudio.vision.errors import BadInput
 from endostudio.vision.serving.card import ModelLabel, Task
+from endostudio.vision.serving.qualities import quality_of
+from endostudio.vision.types import Quality
 
 ONLY_FOR = {
     Task.VISIBLE_NUCLEI: Project.Kind.HRME,
     Task.TISSUE: Project.Kind.TISSUE,
     Task.MOTILITY: Project.Kind.MOTILITY,
 }
-QUALITY_NAMES = TEMPLATES["frame-quality"].frame_classes
 
 
 def tasks_for(project: Project) -> list[Task]:
@@ -44,16 +44,12 @@ def label_ids_for(version: ModelVersion, project: Project) -> list[int]:
     return [match.pk for match in found]
 
 
-def quality_classes(version: ModelVersion) -> list[str]:
-    """The code of the quality class that each of a frame-quality model's labels stands for."""
-    known = {_plain(word): code for code, name in QUALITY_NAMES.items() for word in (code, name)}
-    codes = [known.get(one.code) or known.get(_plain(one.name), "") for one in version.card.labels]
-    if "" in codes or "informative" not in codes or len(set(codes)) < max(len(codes), 2):
-        raise BadInput(
-            "A frame-quality model needs the class “informative”, and besides it only "
-            "“blurred”, “specular” or “underexposed”."
-        )
-    return codes
+def quality_classes(version: ModelVersion) -> list[Quality]:
+    """The class that each of a frame-quality model's labels stands for."""
+    classes = [quality_of(label) for label in version.card.labels]
+    if set(classes) != set(Quality) or len(classes) != len(Quality):
+        raise BadInput(f"A frame-quality model needs these four labels: {', '.join(Quality)}.")
+    return [quality for quality in classes if quality]
 
 
 def _match(label: ModelLabel, ours: Sequence[Label], trained_here: bool) -> Label | None:

@@ -32,7 +32,7 @@ class ModelVersion(TenantModel):
     publisher = models.CharField(max_length=120, blank=True)
 
     card_json = models.JSONField()
-    # Its evaluation's first figure: name, value, low and high.
+    # Its evaluation's first figure: name, value, low, high, and a summary in words.
     headline = models.JSONField(null=True)
     folder = models.CharField(max_length=200)
     # The SHA-256 of each file in the folder, by name.
@@ -70,6 +70,10 @@ class Deployment(TenantModel):
     def revision(self) -> int:
         """Rises with every change, so that a caller can say which state they acted on."""
         return self.current.number if self.current else 0
+
+    @property
+    def can_roll_back(self) -> bool:
+        return self.current is not None and bool(self.current.version_id or self.current.before_id)
 
 
 class Change(TenantModel):

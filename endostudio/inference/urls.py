@@ -1,4 +1,27 @@
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
-api: list[URLPattern] = []
+from endostudio.inference.api import endpoints
+from endostudio.inference.views import actions
+from endostudio.inference.views import pages as views
+from endostudio.platform.api.base import routes
+
+pages = [
+    path("projects/<int:pk>/models/", views.project_models, name="models"),
+    path("projects/<int:pk>/models/roll-back/", actions.roll_back, name="roll-back"),
+    path("projects/<int:pk>/models/stop/", actions.stop_model, name="stop-model"),
+    path("models/", views.institution_models, name="institution-models"),
+    path("models/import/", actions.import_model, name="import-model"),
+    path("models/<int:pk>/", views.model, name="model"),
+    path("models/<int:pk>/promote/", actions.promote, name="promote"),
+    path("models/<int:pk>/download/", views.download_model, name="download-model"),
+    path(
+        "model-imports/<int:pk>/discard/", actions.discard_model_import, name="discard-model-import"
+    ),
+]
+
+api = routes(
+    models=endpoints.Models,
+    deployments=endpoints.Deployments,
+    predictions=endpoints.Predictions,
+    **{"model-imports": endpoints.ModelImports},
+)

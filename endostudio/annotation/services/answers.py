@@ -10,7 +10,7 @@ from django.db import transaction
 
 from endostudio.annotation.models import Annotation, Draft, Version
 from endostudio.annotation.selectors import proposals_for
-from endostudio.annotation.services import queue, states
+from endostudio.annotation.services import queue, reception, states
 from endostudio.ingest.models import Frame
 from endostudio.ingest.services.frames import set_has_work
 from endostudio.platform.errors import Conflict
@@ -81,6 +81,7 @@ def submit(
         version = store_version(frame, author, shapes, sitting)
         states.settle(frame)
         queue.note_answered(frame, author)
+        reception.note(version)
     # Only after the commit, so that the conflicting version is kept.
     if version.conflicted:
         raise VersionConflict(version.annotation)

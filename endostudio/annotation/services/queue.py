@@ -9,8 +9,15 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, 
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from endostudio.annotation.models import Annotation, Assignment, Claim, FrameState, Proposal
-from endostudio.annotation.selectors import released_states
+from endostudio.annotation.models import (
+    Annotation,
+    Assignment,
+    Claim,
+    FrameState,
+    Proposal,
+    QueueOrder,
+)
+from endostudio.annotation.selectors import least_certain_first, released_states
 from endostudio.ingest.models import Frame
 from endostudio.platform.models import Member, Patient, Project
 from endostudio.platform.permissions import Permission
@@ -73,8 +80,12 @@ def _tiers(
 
     # The open frame is about to be answered, so its look-alikes already count as near-duplicates.
     novel = fresh.filter(near_duplicate=False).exclude(pk__in=look_alikes(after) if after else [])
+    judged = novel.filter(uncertainty__isnull=False).order_by("-uncertainty", "frame_id")
+    doubtful = judged if least_certain_first(project) else judged.none()
     if mine.exists():
+        yield doubtful.filter(patient__in=mine)
         yield novel.filter(patient__in=mine)
+    yield doubtful
     if after:
         yield novel.filter(pk__gt=after.pk)
     yield novel
@@ -133,6 +144,11 @@ def note_answered(frame: Frame, member: Member) -> None:
     member.claims.filter(frame=frame).delete()
     FrameState.objects.filter(pk__in=look_alikes(frame)).update(near_duplicate=True)
     FrameState.objects.filter(pk=frame.pk).update(near_duplicate=False)
+
+
+def set_order(project: Project, least_certain_first: bool) -> None:
+    values = {"least_certain_first": least_certain_first}
+    QueueOrder.objects.update_or_create(project=project, defaults=values)
 
 
 @transaction.atomic

@@ -1,10 +1,10 @@
 """The one module that crosses institutions. A hospital pushes; a consortium never pulls.
 
 A hospital can share only with a consortium whose admin gave it a code, so nobody can list the
-institutions or send to a stranger.
+institutions or send to a stranger. Models travel the other way, to those same hospitals only.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
@@ -20,6 +20,8 @@ from endostudio.datasets import contents
 from endostudio.datasets.models import DatasetVersion, Item, JoinCode, Partnership, Share
 from endostudio.datasets.services import filling, withdrawal
 from endostudio.datasets.services.exports import require_frozen
+from endostudio.inference.models import ModelVersion, Publication
+from endostudio.inference.services import leaving, registry
 from endostudio.platform import keys, media
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
@@ -30,6 +32,7 @@ from endostudio.platform.tenancy import current_institution, scope
 from endostudio.vision.errors import BadInput
 
 CODE_LIFETIME = timedelta(days=7)
+ONLY_TO_MEMBERS = "A model can be published only to hospitals that have joined your consortium."
 # Starts the code that a project's own label gets when it is shared.
 LOCAL = "local-"
 # All that is copied from an item as it is. Whatever is not listed stays in the hospital.
@@ -184,3 +187,69 @@ def _take_back(shared: Share, reason: str) -> None:
         control.cancel_all(shared)
         with scope(shared.consortium):
             withdrawal.withdraw_version(DatasetVersion.objects.get(pk=shared.copy_id), reason)
+
+
+def other_hospitals() -> QuerySet[Institution]:
+    return our_hospitals().exclude(pk=current_institution().pk)
+
+
+def why_not_published(model: ModelVersion) -> str:
+    if model.origin == ModelVersion.Origin.PUBLISHED:
+        return f"This model is {model.publisher}'s, and only they can publish it."
+    return "A flagged model cannot be published." if model.why_flagged else ""
+
+
+@transaction.atomic
+def publish(
+    member: Member, model: ModelVersion, hospitals: Collection[Institution]
+) -> list[Publication]:
+    """A hospital gets one copy of a model, however often this is asked."""
+    if not hospitals:
+        raise BadInput("There is no member hospital to publish to.")
+    for hospital in hospitals:
+        _require_publishable(model, hospital)
+        publication, is_new = Publication.objects.get_or_create(
+            version=model, hospital=hospital, defaults={"member": member}
+        )
+        if is_new:
+            publication.job = control.start("publish", publication, publication_id=publication.pk)
+            publication.save()
+            audit.record(member, "model.published", publication.pk)
+        elif publication.copy_id is None and publication.job and publication.job.is_stopped:
+            control.retry(publication.job)
+    return list(model.publications.filter(hospital__in=hospitals))
+
+
+def run_publish(run: JobRun, publication_id: int) -> None:
+    publication = Publication.objects.get(pk=publication_id)
+    model, hospital, consortium = publication.version, publication.hospital, current_institution()
+    if publication.copy_id is not None:
+        return
+    leaving.copy_out(model, run.scratch)
+    with (
+        scope(hospital),
+        registry.staged(run.scratch, model.name, origin=ModelVersion.Origin.PUBLISHED) as copy,
+        run.saving(),
+    ):
+        copy.publisher = consortium.name
+        copy.save()
+        audit.record(None, "model.received", copy.pk)
+        with scope(consortium):
+            _require_publishable(model, hospital)
+            Publication.objects.filter(pk=publication_id).update(copy_id=copy.pk)
+
+
+def _require_publishable(model: ModelVersion, hospital: Institution) -> None:
+    model.refresh_from_db(fields=["why_flagged"])
+    if reason := why_not_published(model):
+        raise Conflict(reason)
+    if not other_hospitals().filter(pk=hospital.pk).exists():
+        raise BadInput(ONLY_TO_MEMBERS)
+
+
+def follow_flag(version: ModelVersion, **signal: Any) -> None:
+    """Also to hospitals that have left. The reason stays here, as it may name another hospital."""
+    reason = f"{current_institution()} has flagged the original. Ask them why before relying on it."
+    for publication in version.publications.exclude(copy_id=None):
+        with scope(publication.hospital):
+            registry.flag(ModelVersion.objects.get(pk=publication.copy_id or 0), reason)

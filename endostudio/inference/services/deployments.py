@@ -50,7 +50,7 @@ def roll_back(member: Member, project: Project, task: str, seen: int | None = No
     """Undoes the last promotion or stop that still stands. Before the first, there was no model."""
     deployment = _locked(project, task)
     _require_unmoved(deployment, seen)
-    if not can_roll_back(deployment):
+    if not deployment.can_roll_back:
         raise Conflict("There is nothing to roll back to.")
     change = Change(action=Change.Action.ROLL_BACK)
     if deployment.current and (past := deployment.current.before):
@@ -67,11 +67,6 @@ def take_out_of_service(
     if deployment.version is None:
         raise Conflict("No model is in service for this.")
     return _move(member, deployment, Change(action=Change.Action.STOP, before=deployment.current))
-
-
-def can_roll_back(deployment: Deployment) -> bool:
-    current = deployment.current
-    return current is not None and bool(current.version_id or current.before_id)
 
 
 def _locked(project: Project, task: str) -> Deployment:

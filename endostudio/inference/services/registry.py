@@ -14,6 +14,7 @@ from endostudio.inference.models import ModelVersion
 from endostudio.platform import media
 from endostudio.platform.models import Member, Project
 from endostudio.vision.errors import BadInput
+from endostudio.vision.evaluation.record import EVALUATION, Evaluation
 from endostudio.vision.serving.card import GRAPH, ModelCard
 
 # Sent with `version`: its copies in hospitals must follow.
@@ -51,7 +52,8 @@ def staged(
         project=project,
         member=member,
         card_json=card.model_dump(mode="json"),
-        folder=f"{models_folder()}/{uuid4().hex}",
+        headline=_headline(folder),
+        folder=media.key_for("models", uuid4().hex),
         files={path.name: sha256_of(path) for path in paths},
         size=sum(path.stat().st_size for path in paths),
     )
@@ -72,8 +74,11 @@ def flag(version: ModelVersion, reason: str) -> None:
         model_flagged.send(ModelVersion, version=version)
 
 
-def models_folder() -> str:
-    return media.key_for("models")
+def _headline(folder: Path) -> dict[str, Any] | None:
+    if not (folder / EVALUATION).exists():
+        return None
+    evaluation = Evaluation.read(folder)
+    return evaluation.headline.model_dump() | {"summary": evaluation.summary}
 
 
 def sha256_of(path: Path) -> str:

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import IO, Any
 
 import cv2
+import numpy as np
 
-from endostudio.vision.decoding import Limits
+from endostudio.vision.decoding import Limits, read_stills
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import (
     Analysis,
@@ -34,6 +35,10 @@ def _analyse_to_file(result: Path, **arguments: Any) -> None:
     analyse(**arguments).save(result)
 
 
+def _decode_still(source: Path, result: Path, limits: Limits, **unused: Any) -> None:
+    np.save(result, next(read_stills(source, limits)))
+
+
 def _boxes(boxes: list[dict[str, float]]) -> tuple[Box, ...]:
     return tuple(Box(**box) for box in boxes)
 
@@ -46,6 +51,7 @@ TASKS: dict[str, Callable[..., Any]] = {
     "check-stills": many_stills.check,
     "clean-stills": many_stills.clean,
     "try-model": try_model,
+    "decode-still": _decode_still,
 }
 
 _FROM_JSON: dict[str, Callable[[Any], Any]] = {

@@ -1,0 +1,82 @@
+"""The deployed outline model, run over a recording's cleaned video."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+
+from endostudio.annotation.models import Moment, Playback
+from endostudio.inference.outlining import outline
+from endostudio.inference.selectors import deployment_of
+from endostudio.ingest.models import Recording
+from endostudio.ingest.selectors import limits, video_of
+from endostudio.platform import media
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.registry import job_kind
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job
+from endostudio.platform.permissions import Permission
+from endostudio.vision.decoding import Video
+from endostudio.vision.serving.card import Task
+
+RATES = (1, 5, 10, 25)
+USUAL_RATE = 5
+# Going on means decoding up to that place again, so its turns are long.
+TURN_SECONDS = 20
+# A time that is a rounding error short of a step belongs to that step.
+CLOCK_SLACK_S = 0.001
+
+
+@transaction.atomic
+def start(recording: Recording, per_second: int = USUAL_RATE) -> Playback:
+    """A recording has one playback. Asking for the same one again changes nothing."""
+    video_of(recording)
+    recording.refresh_from_db()
+    if not recording.is_confirmed:
+        raise Conflict("This recording must pass the privacy check first.")
+    change = deployment_of(recording.project, Task.OUTLINES).current
+    if change is None or change.version is None:
+        raise Conflict("This project has no outline model in service.")
+    wanted = {"recording": recording, "model": change.version, "per_second": per_second}
+    if same := Playback.objects.filter(**wanted).exclude(job__state__in=Job.STOPPED).first():
+        return same
+    forget_recording(recording)
+    playback = Playback.objects.create(**wanted, label_ids=change.label_ids)
+    playback.job = control.start("playback", playback, playback_id=playback.pk)
+    playback.save()
+    return playback
+
+
+def forget_recording(recording: Recording, **signal: Any) -> None:
+    for playback in Playback.objects.filter(recording=recording):
+        control.cancel_all(playback)
+        playback.delete()
+
+
+@job_kind("playback", queue="bulk", permission=Permission.VIEW)
+def run_playback(run: JobRun, playback_id: int) -> None:
+    playback = Playback.objects.filter(pk=playback_id).first()
+    if playback is None:
+        return
+
+    def step_of(time_s: float) -> int:
+        return math.floor((time_s + CLOCK_SLACK_S) * playback.per_second)
+
+    last = playback.moments.last()
+    reached = step_of(last.time_s) if last else -1
+    length_s = playback.recording.duration_s or math.inf
+    # The file is one that we encoded, so it needs no process of its own.
+    with (
+        media.local_path(video_of(playback.recording).video_key) as path,
+        Video(path, limits()) as video,
+    ):
+        for frame in video.frames():
+            if step_of(frame.time_s) > reached:
+                reached = step_of(frame.time_s)
+                outlines = [asdict(one) for one in outline(playback.model, frame.rgb())[0]]
+                with run.saving():
+                    Moment.objects.create(playback=playback, time_s=frame.time_s, outlines=outlines)
+                run.report("Outlining the video", min(frame.time_s / length_s, 1))
+                run.give_way(TURN_SECONDS)

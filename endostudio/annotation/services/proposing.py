@@ -1,0 +1,162 @@
+"""The deployed outline model proposes on the frames that still need an answer."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from endostudio.annotation.models import Claim, Draft, FrameState, Prediction, Proposal
+from endostudio.annotation.selectors import released_states
+from endostudio.inference.models import Deployment, ModelVersion
+from endostudio.inference.outlining import Outline, outline
+from endostudio.inference.selectors import deployment_of, labels_of
+from endostudio.ingest.models import Frame, Recording
+from endostudio.platform import media
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.registry import chore, job_kind
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job, Label, Project
+from endostudio.platform.permissions import Permission
+from endostudio.vision import shapes
+from endostudio.vision.decoding import read_stills
+from endostudio.vision.errors import BadInput
+from endostudio.vision.serving.card import Task
+from endostudio.vision.shapes import Kind, Shape
+from endostudio.vision.types import Rgb
+
+# How long it works on while an expert's frame waits to be encoded for assist.
+TURN_SECONDS = 0.5
+MOST_PROPOSALS = 20
+
+
+def follow_deployment(deployment: Deployment, **signal: Any) -> None:
+    if deployment.task == Task.OUTLINES:
+        # With its row gone, a job under way can save nothing more.
+        control.jobs_on(deployment).delete()
+        _supersede_outdated(deployment)
+        _start(deployment)
+
+
+def follow_frames(recording: Recording, **signal: Any) -> None:
+    _start(deployment_of(recording.project, Task.OUTLINES))
+
+
+def forget_recording(recording: Recording, **signal: Any) -> None:
+    """What a model saw before a mask says nothing of the picture after it."""
+    supersede(FrameState.objects.filter(frame__recording=recording))
+
+
+@chore(every_seconds=20)
+def catch_up() -> None:
+    """For frames that were in an expert's hands. Work that failed or was cancelled stays so."""
+    for deployment in Deployment.objects.filter(task=Task.OUTLINES):
+        job = control.jobs_on(deployment).last()
+        if _outdated(deployment).exists():
+            _supersede_outdated(deployment)
+        if not (job and job.is_stopped):
+            _start(deployment)
+
+
+def waiting(project: Project) -> QuerySet[FrameState]:
+    """Frames to propose on. An engineer's own predictions, sent through the API, come first."""
+    held = Claim.objects.filter(expires_at__gt=timezone.now()).values("frame")
+    sent = Proposal.objects.filter(prediction=None, only_for=None, superseded=False).values("frame")
+    unseen = _undrafted(released_states(project)).filter(prediction=None)
+    return unseen.exclude(pk__in=held).exclude(pk__in=sent)
+
+
+@transaction.atomic
+def supersede(states: QuerySet[FrameState]) -> None:
+    """An open editor keeps what it shows, and a shape may still name it as its origin."""
+    Proposal.objects.filter(prediction__in=states.values("prediction")).update(superseded=True)
+    states.exclude(prediction=None).update(prediction=None, uncertainty=None)
+
+
+@job_kind("propose", queue="predict", permission=Permission.TRAIN)
+def run_propose(run: JobRun, project_id: int) -> None:
+    """Each frame is saved by itself, so the work can stop and go on anywhere."""
+    project = Project.objects.get(pk=project_id)
+    change = deployment_of(project, Task.OUTLINES).current
+    if change is None or (model := change.version) is None:
+        return
+    done = _undrafted(released_states(project)).filter(prediction__model=model).count()
+    unreadable: set[int] = set()
+    while frame_ids := sorted(set(waiting(project).values_list("pk", flat=True)) - unreadable):
+        total = done + len(frame_ids)
+        for frame_id in frame_ids:
+            frame = Frame.objects.filter(pk=frame_id).first()
+            if frame and (image := _picture_of(frame)) is not None:
+                _propose(run, frame, image, model, labels_of(change))
+                run.give_way(TURN_SECONDS)
+            else:
+                unreadable.add(frame_id)
+            done += 1
+            run.report("Proposing outlines", done / total)
+    # Those that were masked or deleted meanwhile are no longer waiting.
+    if lost := len(unreadable.intersection(waiting(project).values_list("pk", flat=True))):
+        raise BadInput(f"The stored picture of {lost:,} of the frames is missing or damaged.")
+
+
+def _picture_of(frame: Frame) -> Rgb | None:
+    try:
+        with media.local_path(frame.image_key) as path:
+            return next(read_stills(path))
+    except (BadInput, OSError):
+        return None
+
+
+def _propose(
+    run: JobRun, frame: Frame, image: Rgb, model: ModelVersion, labels: list[Label]
+) -> None:
+    outlines, uncertainty = outline(model, image)
+    found = [
+        shape.to_json() | {"model_version": str(model), "score": one.score}
+        for one in outlines[:MOST_PROPOSALS]
+        if (shape := _shape_of(one, labels[one.label], frame))
+    ]
+    # A change of model ends this job, so what is saved here is the deployed model's.
+    with run.saving():
+        unchanged = waiting(frame.project).filter(pk=frame.pk, frame__sha256=frame.sha256)
+        if unchanged.exists():
+            made = Prediction.objects.create(frame=frame, model=model, uncertainty=uncertainty)
+            Proposal.objects.bulk_create(
+                Proposal(frame=frame, shape=shape, prediction=made) for shape in found
+            )
+            unchanged.update(prediction=made, uncertainty=uncertainty)
+
+
+def _shape_of(found: Outline, label: Label, frame: Frame) -> Shape | None:
+    if label.retired:
+        return None
+    try:
+        shape = Shape(Kind.POLYGON, label.pk, found.points, origin="model")
+        return shapes.fitted(shape, (frame.width, frame.height))
+    except BadInput:
+        return None  # It covers no whole pixel.
+
+
+def _start(deployment: Deployment) -> None:
+    jobs = control.jobs_on(deployment)
+    idle = not jobs.filter(state__in=Job.ACTIVE).exists()
+    if deployment.version and idle and waiting(deployment.project).exists():
+        with transaction.atomic():
+            # One row for each release of frames would swamp the table.
+            jobs.exclude(state__in=Job.ACTIVE).delete()
+            control.start("propose", deployment, project_id=deployment.project_id)
+
+
+def _undrafted(states: QuerySet[FrameState]) -> QuerySet[FrameState]:
+    drafted = Draft.objects.exclude(results=[]).values("frame")
+    return states.filter(status=FrameState.Status.OPEN).exclude(pk__in=drafted)
+
+
+def _outdated(deployment: Deployment) -> QuerySet[FrameState]:
+    states = FrameState.objects.filter(project=deployment.project_id, prediction__isnull=False)
+    return _undrafted(states).exclude(prediction__model=deployment.version)
+
+
+@transaction.atomic
+def _supersede_outdated(deployment: Deployment) -> None:
+    # A caller with no lock may hold a pointer that has moved since.
+    supersede(_outdated(deployment_of(deployment.project, deployment.task)))

@@ -1,0 +1,93 @@
+"""How much experts change what a model proposes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+from django.db.models import Avg, Count, F, Q
+from django.db.models.functions import TruncWeek
+
+from endostudio.annotation.models import Prediction, Reception, Version
+from endostudio.annotation.selectors import carried_to, read_shapes
+from endostudio.inference.models import ModelVersion
+from endostudio.ingest.models import Frame
+from endostudio.platform.services.labels import shown_labels
+from endostudio.vision import consensus
+from endostudio.vision.shapes import REGIONS, Shape
+
+Outcome = Reception.Outcome
+# The editor keeps points as percentages, which moves them a little.
+SAME_POINT_PX = 0.1
+
+
+@dataclass(frozen=True)
+class Week:
+    monday: date
+    counts: list[int]
+    """One for each `Outcome`."""
+    change: float | None
+
+
+def note(answer: Version) -> None:
+    """Only the labels that the model knows count, and nothing against nothing does not."""
+    frame = answer.annotation.frame
+    if answer.number > 1 or (prediction := _shown(frame, answer)) is None:
+        return
+    labels = shown_labels(frame.project)
+    deployed = prediction.model.changes.filter(deployment__project=frame.project_id)
+    known = {labels[pk].pk for change in deployed for pk in change.label_ids}
+    stored = dict(prediction.proposals.values_list("pk", "shape"))
+    proposed = dict(zip(stored, read_shapes(stored.values(), labels), strict=True))
+    drawn = [
+        shape
+        for shape in read_shapes(answer.shapes, labels)
+        if shape.kind in REGIONS and (shape.label in known or shape.proposal in proposed)
+    ]
+    if proposed or drawn:
+        values = {
+            "model_id": prediction.model_id,
+            "outcome": _outcome(proposed, drawn),
+            "change": 1 - consensus.dice([*proposed.values()], drawn, (frame.width, frame.height)),
+        }
+        Reception.objects.get_or_create(answer=answer, defaults=values)
+
+
+def _shown(frame: Frame, answer: Version) -> Prediction | None:
+    """The one that was drawn on, even if it was superseded since; else the one that stands."""
+    used = [shape["proposal"] for shape in answer.shapes if "proposal" in shape]
+    if taken := Prediction.objects.filter(proposals__in=used).last():
+        return taken
+    if carried_to(frame, answer.annotation.author).exists():
+        return None
+    return Prediction.objects.filter(frame=frame, frame__state__prediction=F("pk")).first()
+
+
+def _outcome(proposed: dict[int, Shape], drawn: Sequence[Shape]) -> Outcome:
+    kept = {shape.proposal: shape for shape in drawn if shape.proposal in proposed}
+    if not kept:
+        return Outcome.DISCARDED if proposed else Outcome.MISSED
+    whole = len(kept) == len(proposed) == len(drawn)
+    if whole and all(_same(shape, kept[pk]) for pk, shape in proposed.items()):
+        return Outcome.ACCEPTED
+    return Outcome.EDITED
+
+
+def _same(first: Shape, second: Shape) -> bool:
+    alike = first.label == second.label and len(first.points) == len(second.points)
+    return alike and np.allclose(first.points, second.points, rtol=0, atol=SAME_POINT_PX)
+
+
+def weeks_of(model: ModelVersion) -> list[Week]:
+    """From the first week with an answer to the last, the empty ones between them too."""
+    counts = {one.value: Count("pk", filter=Q(outcome=one)) for one in Outcome}
+    rows = Reception.objects.filter(model=model).values(week=TruncWeek("created_at"))
+    found = {
+        row["week"].date(): Week(row["week"].date(), [row[name] for name in counts], row["mean"])
+        for row in rows.annotate(mean=Avg("change"), **counts)
+    }
+    if not found:
+        return []
+    first, last = min(found), max(found)
+    mondays = [first + timedelta(days) for days in range(0, (last - first).days + 1, 7)]
+    return [found.get(monday, Week(monday, [0] * len(counts), None)) for monday in mondays]

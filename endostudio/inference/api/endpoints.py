@@ -1,0 +1,108 @@
+from collections.abc import Callable
+from threading import BoundedSemaphore
+
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.exceptions import Throttled
+from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.inference.api import serializers
+from endostudio.inference.models import Deployment, ModelImport, ModelVersion
+from endostudio.inference.services import deployments, importing, leaving, predicting
+from endostudio.platform.api.actions import file_action
+from endostudio.platform.api.base import MemberViewSet, Readable, documents_filters
+from endostudio.platform.errors import TooLarge
+from endostudio.platform.permissions import Permission
+
+# With JSON too, a caller who sends no file is told which field is missing.
+WITH_FILES = [MultiPartParser, JSONParser]
+# Half of the web server's threads stay free for the editor.
+_predicting = BoundedSemaphore(4)
+
+
+@documents_filters
+class Models(Readable):
+    to_write = Permission.TRAIN
+    queryset = ModelVersion.objects.all()
+    serializer_class = serializers.ModelVersionSerializer
+    id_filters = {"project": "project"}
+
+    @extend_schema(
+        request=serializers.PromotionSerializer, responses=serializers.DeploymentSerializer
+    )
+    @action(detail=True, methods=["post"])
+    def promote(self, request: Request, pk: int) -> Response:
+        """Puts this model in service in a project."""
+        version, sent = self.get_object(), self.validated(serializers.PromotionSerializer)
+        deployment = deployments.promote(self.member, version=version, **sent)
+        return Response(serializers.DeploymentSerializer(deployment).data)
+
+    @file_action("application/zip")
+    def download(self, request: Request, pk: int) -> HttpResponseBase:
+        if not self.member.may(Permission.TRAIN):
+            self.permission_denied(request)
+        return leaving.download(request, self.member, self.get_object())
+
+
+@documents_filters
+class Deployments(Readable):
+    to_write = Permission.TRAIN
+    queryset = Deployment.objects.select_related("current").prefetch_related("history")
+    serializer_class = serializers.DeploymentSerializer
+    id_filters = {"project": "project"}
+
+    @extend_schema(request=serializers.SeenSerializer)
+    @action(detail=True, methods=["post"], url_path="roll-back")
+    def roll_back(self, request: Request, pk: int) -> Response:
+        """Undoes the last promotion or stop that still stands."""
+        return self._moved(deployments.roll_back)
+
+    @extend_schema(request=serializers.SeenSerializer)
+    @action(detail=True, methods=["post"])
+    def stop(self, request: Request, pk: int) -> Response:
+        """Takes the model out of service."""
+        return self._moved(deployments.take_out_of_service)
+
+    def _moved(self, move: Callable[..., Deployment]) -> Response:
+        found, sent = self.get_object(), self.validated(serializers.SeenSerializer)
+        moved = move(self.member, found.project, found.task, **sent)
+        return Response(self.get_serializer(moved).data)
+
+
+class ModelImports(Readable):
+    to_read = to_write = Permission.TRAIN
+    queryset = ModelImport.objects.select_related("job")
+    serializer_class = serializers.ModelImportSerializer
+    parser_classes = WITH_FILES
+
+    @extend_schema(request={"multipart/form-data": serializers.NewModelImportSerializer})
+    def create(self, request: Request) -> Response:
+        """A model trained elsewhere. `model` is set once the job has checked it."""
+        sent = self.validated(serializers.NewModelImportSerializer)
+        return Response(self.get_serializer(importing.receive(self.member, **sent)).data, 201)
+
+
+class Predictions(MemberViewSet):
+    to_write = Permission.VIEW
+    serializer_class = serializers.ModelAnswerSerializer
+    parser_classes = WITH_FILES
+
+    @extend_schema(
+        request={"multipart/form-data": serializers.PictureSerializer},
+        responses={200: serializer_class},
+    )
+    def create(self, request: Request) -> Response:
+        """The deployed model's answer on one image, which is not stored. For research use."""
+        if int(request.META.get("CONTENT_LENGTH") or 0) > predicting.MOST_BYTES:
+            raise TooLarge(f"The image is over the limit of {predicting.MOST_BYTES // 10**6} MB.")
+        sent = self.validated(serializers.PictureSerializer)
+        if not _predicting.acquire(blocking=False):
+            raise Throttled(wait=2)
+        try:
+            answer = predicting.predict(sent["project"], sent["task"], sent["image"].chunks())
+        finally:
+            _predicting.release()
+        return Response(self.get_serializer(answer).data)

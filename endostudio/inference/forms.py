@@ -1,0 +1,39 @@
+from typing import Any
+
+from django import forms
+
+from endostudio.inference.models import TASK_NAMES
+from endostudio.inference.services.importing import WANTED
+from endostudio.platform.models import Project
+
+
+class FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    widget = FilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> Any:
+        return [forms.FileField.clean(self, file) for file in data or [None]]
+
+
+class ImportForm(forms.Form):
+    name = forms.CharField(max_length=120)
+    files = FilesField(help_text=WANTED)
+    project = forms.ModelChoiceField(
+        Project.objects.all(), required=False, widget=forms.HiddenInput
+    )
+
+
+class SeenForm(forms.Form):
+    seen = forms.IntegerField(min_value=0)
+
+
+class PromoteForm(SeenForm):
+    project = forms.ModelChoiceField(Project.objects.all())
+    despite_flag = forms.BooleanField(required=False)
+
+
+class TaskForm(SeenForm):
+    task = forms.ChoiceField(choices=TASK_NAMES)

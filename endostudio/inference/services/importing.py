@@ -1,0 +1,119 @@
+"""A model that was trained elsewhere waits in quarantine until a job has checked it."""
+
+import shutil
+import zlib
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from uuid import uuid4
+from zipfile import BadZipFile, ZipFile
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+
+from endostudio.inference.models import ModelImport, ModelVersion
+from endostudio.inference.services import registry
+from endostudio.platform.errors import Conflict, TooLarge
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Member, Project
+from endostudio.platform.services import audit
+from endostudio.platform.tenancy import current_institution
+from endostudio.vision.errors import BadInput
+from endostudio.vision.serving.admission import MOST_MEGABYTES, admit
+from endostudio.vision.serving.card import CARD, GRAPH
+
+ARCHIVE = "model.zip"
+WANTED = f"Give an ONNX file with its {CARD}, or one zip that holds both."
+
+
+def receive(
+    member: Member, name: str, files: Sequence[UploadedFile], project: Project | None = None
+) -> ModelImport:
+    """Files are told apart by their endings. Whatever else they are called is not kept."""
+    by_role = {_role(file.name or ""): file for file in files}
+    if len(by_role) != len(files) or by_role.keys() not in ({ARCHIVE}, {GRAPH, CARD}):
+        raise BadInput(WANTED)
+    for role, file in by_role.items():
+        _check_size(role, file.size or 0)
+    source = ModelImport(name=name, project=project, member=member, key=uuid4())
+    waiting_folder(source).mkdir(parents=True)
+    for role, file in by_role.items():
+        with (waiting_folder(source) / role).open("wb") as copy:
+            copy.writelines(file.chunks())
+    with transaction.atomic():
+        source.save()
+        source.job = control.start("import-model", source, import_id=source.pk)
+        source.save()
+    return source
+
+
+def run_import(run: JobRun, import_id: int) -> None:
+    source = ModelImport.objects.filter(pk=import_id).first()
+    if source is None:
+        raise BadInput("This import was removed.")
+    if source.version_id is None:
+        run.update(stage="Checking the model")
+        _unpack(waiting_folder(source), run.scratch)
+        admit(run.scratch).write(run.scratch)
+        about = {"project": source.project, "member": source.member}
+        with (
+            registry.staged(
+                run.scratch, source.name, origin=ModelVersion.Origin.IMPORTED, **about
+            ) as version,
+            run.saving(),
+        ):
+            version.save()
+            ModelImport.objects.filter(pk=import_id).update(version=version)
+            audit.record(source.member, "model.imported", version.pk)
+    shutil.rmtree(waiting_folder(source), ignore_errors=True)
+
+
+def discard(source: ModelImport) -> None:
+    with transaction.atomic():
+        if not ModelImport.objects.filter(pk=source.pk, version=None).delete()[0]:
+            raise Conflict("This model has been imported already.")
+        control.cancel_all(source)
+    shutil.rmtree(waiting_folder(source), ignore_errors=True)
+
+
+def quarantine() -> Path:
+    return settings.QUARANTINE_DIR / "models" / str(current_institution().pk)
+
+
+def waiting_folder(source: ModelImport) -> Path:
+    return quarantine() / source.key.hex
+
+
+def _role(name: str) -> str:
+    # Any other ending counts as the graph, so that the check can say what the file really is.
+    return {".json": CARD, ".zip": ARCHIVE}.get(PurePosixPath(name).suffix.lower(), GRAPH)
+
+
+def _check_size(role: str, size: int) -> None:
+    most = MOST_MEGABYTES.get(role, MOST_MEGABYTES[GRAPH])
+    if size > most * 2**20:
+        raise TooLarge(f"{role} is larger than the limit of {most:,} MB.")
+
+
+def _unpack(folder: Path, into: Path) -> None:
+    if not (folder / ARCHIVE).exists():
+        for role in (GRAPH, CARD):
+            shutil.copyfile(folder / role, into / role)
+        return
+    try:
+        with ZipFile(folder / ARCHIVE) as archive:
+            for role, pattern in ((GRAPH, "[!.]*.onnx"), (CARD, CARD)):
+                found = [
+                    entry
+                    for entry in archive.infolist()
+                    if PurePosixPath(entry.filename.lower().replace("\\", "/")).match(pattern)
+                ]
+                if len(found) != 1:
+                    raise BadInput(f"The zip must hold exactly one ONNX file and one {CARD}.")
+                # zipfile never gives more than this stated size.
+                _check_size(role, found[0].file_size)
+                with archive.open(found[0]) as packed, (into / role).open("wb") as copy:
+                    shutil.copyfileobj(packed, copy)
+    except (BadZipFile, zlib.error, EOFError, RuntimeError):
+        raise BadInput("The zip is damaged, locked, or packed in an unusual way.") from None

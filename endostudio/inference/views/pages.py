@@ -1,0 +1,101 @@
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.inference import fitting, panels
+from endostudio.inference.forms import ImportForm
+from endostudio.inference.models import Change, Deployment, ModelImport, ModelVersion
+from endostudio.inference.selectors import deployment_of
+from endostudio.inference.services import leaving
+from endostudio.platform.models import Project
+from endostudio.platform.pages import MemberRequest, member_page, page_of
+from endostudio.platform.permissions import Permission
+from endostudio.vision.errors import BadInput
+
+PER_PAGE = 15
+CHANGES_SHOWN = 15
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What promoting a model in a project would replace, or why it cannot be done."""
+
+    version: ModelVersion
+    deployment: Deployment
+    obstacle: str = ""
+
+    @property
+    def in_service(self) -> bool:
+        return self.deployment.version == self.version
+
+
+def offer(version: ModelVersion, project: Project) -> Offer:
+    deployment = deployment_of(project, version.task)
+    try:
+        fitting.label_ids_for(version, project)
+    except BadInput as refusal:
+        return Offer(version, deployment, str(refusal))
+    return Offer(version, deployment)
+
+
+@member_page(Permission.VIEW)
+def project_models(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+    tasks = fitting.tasks_for(project)
+    suitable = ModelVersion.objects.filter(task__in=tasks).select_related("project")
+    page = page_of(request, suitable, PER_PAGE)
+    context = {
+        "project": project,
+        "deployments": [deployment_of(project, task) for task in tasks],
+        "page": page,
+        "offers": [offer(version, project) for version in page],
+        "changes": _history(Change.objects.filter(deployment__project=project)),
+        "panels": panels.rendered(panels.project_panels, request, project),
+    }
+    return render(request, "inference/project.html", context | _imports(project))
+
+
+@member_page(Permission.TRAIN)
+def institution_models(request: MemberRequest) -> HttpResponse:
+    context = {
+        "page": page_of(request, ModelVersion.objects.select_related("project"), PER_PAGE),
+        "serving": set(Deployment.objects.values_list("current__version", flat=True)),
+        "panels": panels.rendered(panels.institution_panels, request, None),
+    }
+    return render(request, "inference/institution.html", context | _imports(None))
+
+
+@member_page(Permission.VIEW)
+def model(request: MemberRequest, pk: int) -> HttpResponse:
+    version = get_object_or_404(ModelVersion, pk=pk)
+    projects = [one for one in Project.objects.all() if version.task in fitting.tasks_for(one)]
+    offers = [offer(version, project) for project in projects]
+    context = {
+        "version": version,
+        "offers": sorted(offers, key=lambda one: (not one.in_service, bool(one.obstacle))),
+        "changes": _history(version.changes.all()),
+        "panels": panels.rendered(panels.model_panels, request, version),
+    }
+    return render(request, "inference/model.html", context)
+
+
+@member_page(Permission.TRAIN)
+def download_model(request: MemberRequest, pk: int) -> HttpResponseBase:
+    return leaving.download(request, request.member, get_object_or_404(ModelVersion, pk=pk))
+
+
+def _history(changes: QuerySet[Change]) -> QuerySet[Change]:
+    return changes.select_related("version", "member__user", "deployment__project")[:CHANGES_SHOWN]
+
+
+def _imports(project: Project | None) -> dict[str, Any]:
+    waiting = list(ModelImport.objects.filter(project=project, version=None).select_related("job"))
+    return {
+        "import_form": ImportForm(initial={"project": project}),
+        "imports": waiting,
+        "importing": any(source.job and source.job.is_active for source in waiting),
+    }

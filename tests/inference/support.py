@@ -1,0 +1,46 @@
+"""Real models and pictures that they are right on."""
+
+import io
+from uuid import uuid4
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from endostudio.inference.services import deployments, registry
+from endostudio.ingest.models import Frame
+from endostudio.platform import media
+from tests.support.examples import COLOURS, MUCOSA
+from tests.support.hospital import SIZE
+from tests.support.models import colour_model
+
+
+def stored_model(hospital, folder, name="Colours", **options):
+    made = colour_model(folder / uuid4().hex, **options)
+    return registry.register(made, name, project=hospital.project, member=hospital.engineer)
+
+
+def deploy(hospital, model, **options):
+    return deployments.promote(hospital.engineer, hospital.project, model, **options)
+
+
+def blob(centre=(100, 80), radius=40, strength=1.0, size=SIZE):
+    """A disc on mucosa. At half strength, a colour model cannot tell which it is."""
+    colour = np.add(MUCOSA, strength * np.subtract(COLOURS[0], MUCOSA)).tolist()
+    return cv2.circle(np.full((*size[::-1], 3), MUCOSA, np.uint8), centre, radius, colour, -1)
+
+
+def png_of(picture):
+    Image.fromarray(picture).save(content := io.BytesIO(), "PNG")
+    return content.getvalue()
+
+
+def frames_showing(hospital, folder, pictures, **options):
+    frames = hospital.frames(len(pictures), confirmed=False, **options)
+    for frame, picture in zip(frames, pictures, strict=True):
+        (file := folder / "frame.png").write_bytes(png_of(picture))
+        frame.image_key = media.store(f"{frame.upload.folder}/{frame.index}.png", file)
+        frame.sha256 = registry.sha256_of(file)
+        frame.save()
+    hospital.confirm(frames[0].recording)
+    return list(Frame.objects.filter(recording=frames[0].recording))
