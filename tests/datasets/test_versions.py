@@ -201,3 +201,13 @@ def test_pages_make_a_fixed_number_of_queries(hospital, consortium):
     version = freeze(hospital)
     export(hospital, version=version), share(hospital, version, consortium)
     assert grow() == few
+
+
+def test_an_hrme_project_is_split_as_its_study_was(hospital):
+    project = create_project("hrme", name="Probe", raters=1)
+    for number in range(10):
+        hospital.answer(hospital.frames(1, f"P-{number}", project)[0])
+
+    patients = freeze(hospital, project).counts["by"]["total"]["patients"]
+
+    assert patients == {"train": 5, "val": 2, "test": 3}

@@ -21,7 +21,7 @@ from tests.support.hospital import SIZE
 from tests.support.models import colour_model
 
 SPLITS = ("train", "train", "val", "test")
-TINY = {"size": 32, "levels": 2, "width": 4, "epochs": 2}
+TINY = {"size": 32, "levels": 2, "width": 4, "epochs": 12, "learning_rate": 0.03}
 # It takes the lesions for mucosa.
 BLIND = [(0, 0, 255)]
 

@@ -1,0 +1,47 @@
+from endostudio.datasets.services import combining
+from endostudio.platform.services import labels
+from endostudio.platform.services.projects import create_project
+from endostudio.platform.tenancy import scope
+from endostudio.training.examples import answers_of, examples_of
+from endostudio.training.selectors import tasks_of
+from endostudio.vision.formats import Split
+from tests.datasets.support import annotated, finished, freeze, share
+from tests.support.hospital import SIZE, Hospital
+
+
+def test_labels_become_positions_and_keep_their_class_index(hospital):
+    frame, *_ = annotated(hospital, patients=3, frames=1, label=2)
+    labels.merge_label(hospital.labels[0], hospital.labels[1])
+    version = freeze(hospital, fold_count=2)
+
+    with examples_of(version) as data:
+        example = data.examples[0]
+        assert example.picture().shape[1::-1] == example.size == SIZE
+
+    label = data.labels[example.shapes[0].label]
+    assert (example.shapes[0].label, label.index, label.code) == (1, 2, "rrp")
+    assert data.sha256 == version.manifest_sha256
+    assert example.facts["recording"] == str(frame.recording_id)
+    assert example.facts["equipment"] == "Still capture"
+    assert {one.facts["fold"] for one in data.of(Split.TRAIN, Split.VAL)} == {"0", "1"}
+
+
+def test_a_combined_version_keeps_its_cohorts_and_its_kind(hospital, other_hospital):
+    union = Hospital("Union")
+    for member in (hospital, other_hospital):
+        with scope(member.institution):
+            project = create_project("tissue-patches", name="Patches")
+            member.labels = list(project.labels.all())
+            member.answer(member.frames(1, project=project)[0], member.square())
+            share(member, freeze(member, project), union)
+    with scope(union.institution):
+        sources = list(combining.DatasetVersion.objects.all())
+        combined = finished(combining.combine(union.engineer, "Both", sources, "South"))
+        data = answers_of(combined)
+        assert tasks_of(combined) == ["tissue", "outlines"]
+
+    assert {(one.facts["cohort"], one.split) for one in data.examples} == {
+        ("internal", "train"),
+        ("external", "test"),
+    }
+    assert not any("recording" in one.facts or one.patient == "P-1" for one in data.examples)
