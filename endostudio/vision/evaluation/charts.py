@@ -1,5 +1,6 @@
 """A report's charts as SVG."""
 
+import textwrap
 from functools import lru_cache, partial
 from itertools import cycle
 from typing import TYPE_CHECKING
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 
 COLOURS = (ACCENT, WARN, BLUE, PINK, QUIET)
 DASHES = ("-", "--", ":", "-.")
-LONGEST_NAME = 24
+LONGEST_NAME = 46
+LINE_LENGTH = 26
 MOST_MARKED_POINTS = 12
 
 
@@ -29,8 +31,8 @@ def _drawn(stored: str) -> Markup:
     chart = Chart.model_validate_json(stored)
     draw, least, each = {
         "lines": (_lines, 2.7, 0.2),
-        "bars": (_bars, 0.8, 0.28),
-        "boxes": (_boxes, 0.8, 0.45),
+        "bars": (_bars, 0.8, 0.36),
+        "boxes": (_boxes, 0.8, 0.5),
     }[chart.kind]
     return plot(chart.title, partial(draw, chart), least + each * len(chart.series))
 
@@ -46,14 +48,14 @@ def _lines(chart: Chart, axes: "Axes") -> None:
         axes.set_ylim(-0.03, 1.03)
     if all(x.is_integer() for one in chart.series for x in one.x) and axes.get_xlim()[1] > 2:
         axes.locator_params("x", integer=True)
-    names = [_cut(one.name, 2 * LONGEST_NAME) for one in chart.series]
+    names = [_cut(one.name) for one in chart.series]
     axes.figure.legend(lines, names, loc="outside lower center", labelspacing=0.3, handlelength=3)
 
 
 def _bars(chart: Chart, axes: "Axes") -> None:
     values = [one.y[0] if one.y else np.nan for one in chart.series]
     axes.bar_label(axes.barh(range(len(values)), values, color=ACCENT), fmt="%.3g", padding=3)
-    axes.margins(x=0.18)
+    axes.margins(x=0.25)
     _name_rows(chart, axes, [_cut(one.name) for one in chart.series])
 
 
@@ -78,11 +80,12 @@ def _boxes(chart: Chart, axes: "Axes") -> None:
 
 def _name_rows(chart: Chart, axes: "Axes", names: list[str]) -> None:
     """Bars and boxes lie on their sides, which leaves room for their names."""
-    axes.set_yticks(range(len(names)), names)
+    axes.set_yticks(range(len(names)), [textwrap.fill(name, LINE_LENGTH) for name in names])
     axes.invert_yaxis()
     axes.set_xlabel(chart.y_label or chart.x_label)
 
 
-def _cut(name: str, most: int = LONGEST_NAME) -> str:
+def _cut(name: str) -> str:
     """In the middle, as names tend to differ at their ends."""
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+    half = LONGEST_NAME // 2
+    return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"

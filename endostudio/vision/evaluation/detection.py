@@ -45,7 +45,7 @@ def paired(example: Example, findings: Sequence[Finding]) -> Pairing:
             for row, candidates in enumerate(free):
                 if candidates.max() >= least:
                     hits[row, column] = True
-                    free[:, candidates.argmax()] = 0
+                    free[:, np.flatnonzero(candidates == candidates.max())[-1]] = 0
     best = overlap.max(axis=0, initial=0)
     scores = np.array([finding.score for finding in findings], float)
     return Pairing(lesion_labels, 2 * best / (1 + best), labels, scores, hits)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from PIL import Image
 
 from endostudio.vision.evaluation.charts import svg_of
 from endostudio.vision.evaluation.record import Evaluation
-from endostudio.vision.evaluation.sections import Section
+from endostudio.vision.evaluation.sections import Section, Table
 from endostudio.vision.evaluation.study import SPLIT_NAMES, counted
 from endostudio.vision.examples import Example, ExampleSet
 
@@ -21,6 +22,7 @@ HERE = Path(__file__).parent
 STATIC = HERE / "static"
 STYLESHEET = "evaluation/report.css"
 EMBEDDED_SIDE = 720
+LONGEST_FIGURE = 32
 
 OUTLINE_TILES = ("dice", "iou", "hausdorff", "detection_rate")
 CLASS_TILES = ("f1", "accuracy", "g_mean", "roc_auc")
@@ -69,8 +71,13 @@ def _embedded(example: Example) -> str:
 
 def _shown(cell: str | float | None) -> str:
     if isinstance(cell, float):
-        return f"{cell:,.3f}"
+        return f"{cell:,.3f}" if math.isfinite(cell) else "undefined"
     return "undefined" if cell is None else f"{cell:,}" if isinstance(cell, int) else cell
+
+
+def _prose_columns(table: Table) -> set[int]:
+    cells = (cell for row in table.rows for cell in enumerate(row))
+    return {column for column, cell in cells if len(_shown(cell)) > LONGEST_FIGURE}
 
 
 @cache
@@ -82,5 +89,5 @@ def _macros() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"shown": _shown, "svg": svg_of}
+    environment.filters |= {"shown": _shown, "prose_columns": _prose_columns, "svg": svg_of}
     return environment.get_template("report.html.jinja").module

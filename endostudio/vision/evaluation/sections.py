@@ -1,8 +1,9 @@
 """A report is made of these. They hold numbers, so that a stored report can be drawn afresh."""
 
-from typing import Literal
+import math
+from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 
 class Table(BaseModel):
@@ -16,6 +17,15 @@ class Series(BaseModel):
     name: str
     x: list[float] = []
     y: list[float]
+
+    @model_validator(mode="after")
+    def _without_undefined_points(self) -> Self:
+        """JSON has no NaN: one such point would make the stored report unreadable."""
+        kept = [
+            at for at, y in enumerate(self.y) if all(map(math.isfinite, (y, *self.x[at : at + 1])))
+        ]
+        self.x, self.y = self.x and [self.x[at] for at in kept], [self.y[at] for at in kept]
+        return self
 
 
 class Chart(BaseModel):

@@ -118,7 +118,7 @@ def statistics_of(frames: Sequence[Measured], labels: Sequence[int]) -> dict[str
         "lesion_dice": ratio([one.sum() for one in lesions], lesion_counts),
         "precision": mean(share(shared, found * has_lesion)),
         "recall": mean(share(shared, true)),
-        "detection_rate": ratio(np.array(hits) > 0, has_lesion),
+        "detection_rate": ratio((np.array(hits) > 0) & has_lesion, has_lesion),
         "lesion_precision": ratio(hits, [len(one) for one in outlines]),
         "lesion_recall": ratio(hits, lesion_counts),
         "map50": mean_average_precision(pairings, labels, [0]),

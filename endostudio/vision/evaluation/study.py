@@ -31,7 +31,7 @@ OPTIMISTIC = {
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun if count == 1 else _plural(noun)}"
 
 
 def spoken(fact: str, value: str) -> str:
@@ -47,17 +47,18 @@ def study_of(card: ModelCard, data: ExampleSet, split: Split) -> list[tuple[str,
     hospitals = {one.facts["hospital"] for one in everything if one.facts.get("hospital")}
     splits = [
         f"{name.capitalize()}: {counted(len(data.patients(one)), 'patient')}, "
-        f"{len(data.of(one)):,} of the {_plural(noun)} ({len(data.of(one)) / len(everything):.0%})."
+        f"{counted(len(data.of(one)), noun)} ({len(data.of(one)) / len(everything):.0%})."
         for one, name in SPLIT_NAMES.items()
+        if data.of(one)
     ]
     return [
         ("Objective", f"{OBJECTIVES[card.task]}."),
         ("Labels", ", ".join(label.name for label in data.labels)),
-        ("Patients", f"{len(each):,}"),
+        ("Patients", f"{len(each):,} in the dataset"),
         (
             _plural(noun).capitalize(),
-            f"{len(everything):,}: from {min(each):,} to {max(each):,} a patient, "
-            f"with a median of {median(each):g}. How they were selected is not recorded here.",
+            f"{len(everything):,}, with a median of {median(each):g} a patient (least "
+            f"{min(each):,}, most {max(each):,}). How they were selected is not recorded here.",
         ),
         ("Hospitals", f"{len(hospitals):,}" if hospitals else UNKNOWN),
         ("Sites", _tally(everything, "site")),
