@@ -22,7 +22,9 @@ class WithoutMean(nn.Module):
 class EncoderUNet(nn.Module):
     """Gives logits at the resolution of the encoder's finest features."""
 
-    def __init__(self, encoder: nn.Module, encoded: list[int], classes: int, options: UNetOptions):
+    def __init__(
+        self, encoder: nn.Module, encoded: list[int], classes: int, options: UNetOptions
+    ) -> None:
         super().__init__()
         block = residual_block if options.residual else plain_block
         widths = [options.width * 2**level for level in range(len(encoded) - 1)]
