@@ -1,0 +1,48 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.analysis.tissue.api import serializers
+from endostudio.analysis.tissue.services import classifying, heat_maps, similar
+from endostudio.annotation.selectors import editable_frames
+from endostudio.platform.api.base import MemberViewSet
+from endostudio.platform.permissions import Permission
+
+
+class Tissue(MemberViewSet):
+    """What the project's tissue model makes of a frame. The id is the frame's."""
+
+    to_write = Permission.VIEW
+    queryset = editable_frames().select_related("project", "recording")
+
+    @extend_schema(
+        request=serializers.PatchPlaceSerializer, responses=serializers.ClassifiedPatchSerializer
+    )
+    @action(detail=True, methods=["post"])
+    def classify(self, request: Request, pk: int) -> Response:
+        """The classes of one patch. For research use."""
+        frame, place = self.get_object(), self.validated(serializers.PatchPlaceSerializer)
+        patch = classifying.classify(frame, **place)
+        return Response(serializers.ClassifiedPatchSerializer(patch).data)
+
+    @extend_schema(
+        request=serializers.PatchSearchSerializer,
+        responses=dict.fromkeys((200, 202), serializers.SimilarPatchesSerializer),
+    )
+    @action(detail=True, methods=["post"])
+    def similar(self, request: Request, pk: int) -> Response:
+        """The institution's nearest labelled patches. 202 means that some wait to be embedded."""
+        frame, asked = self.get_object(), self.validated(serializers.PatchSearchSerializer)
+        wishes = asked.pop("count"), asked.pop("other_patients")
+        found = similar.find(classifying.classify(frame, **asked), *wishes)
+        body = serializers.SimilarPatchesSerializer(found).data
+        return Response(body, status=202 if found.waiting else 200)
+
+    @extend_schema(request=None, responses=dict.fromkeys((200, 202), serializers.HeatMapSerializer))
+    @action(detail=True, methods=["post"], url_path="heat-map")
+    def heat_map(self, request: Request, pk: int) -> Response:
+        """Starts the heat map if need be. After a 202, ask again once its job is done."""
+        found = heat_maps.ask_for(self.get_object())
+        body = serializers.HeatMapSerializer(found).data
+        return Response(body, status=200 if found.cells else 202)

@@ -1,0 +1,76 @@
+from rest_framework import serializers
+
+from endostudio.analysis.tissue.models import HeatMap
+from endostudio.analysis.tissue.selectors import NOTICE
+from endostudio.analysis.tissue.services.similar import USUAL_COUNT
+from endostudio.platform.api.fields import NumberField
+from endostudio.platform.api.serializers import JobSerializer
+from endostudio.vision.tissue.patches import SMALLEST
+
+BOX = "Left, top, right and bottom, in pixels."
+
+
+class PatchPlaceSerializer(serializers.Serializer):
+    x = NumberField(required=False, help_text="Of the patch's middle. By default, the frame's.")
+    y = NumberField(required=False)
+    side = serializers.IntegerField(
+        required=False, min_value=SMALLEST, max_value=8192, help_text="By default, as learnt."
+    )
+
+
+class PatchSearchSerializer(PatchPlaceSerializer):
+    count = serializers.IntegerField(default=USUAL_COUNT, min_value=1, max_value=100)
+    other_patients = serializers.BooleanField(default=False)
+
+
+class OfALabel(serializers.Serializer):
+    label_id = serializers.IntegerField(source="label.pk")
+    name = serializers.CharField(source="label.name")
+
+
+class PatchClassSerializer(OfALabel):
+    probability = serializers.FloatField()
+
+
+class ClassifiedPatchSerializer(serializers.Serializer):
+    frame = serializers.IntegerField(source="frame.pk")
+    model = serializers.IntegerField(source="model.pk")
+    box = serializers.ListField(child=serializers.IntegerField(), help_text=BOX)
+    classes = PatchClassSerializer(many=True, help_text="The likeliest first.")
+    in_view = serializers.BooleanField(help_text="False if the patch is partly black.")
+    notice = serializers.CharField(default=NOTICE)
+
+
+class SimilarPatchSerializer(OfALabel):
+    frame = serializers.IntegerField(source="frame.pk")
+    project = serializers.IntegerField(source="frame.project_id")
+    patient = serializers.IntegerField(source="frame.recording.patient_id")
+    box = serializers.ListField(child=serializers.IntegerField(), help_text=BOX)
+    similarity = serializers.FloatField(help_text="The cosine between the embeddings.")
+
+
+class SimilarPatchesSerializer(serializers.Serializer):
+    patch = ClassifiedPatchSerializer()
+    matches = SimilarPatchSerializer(many=True)
+    searched = serializers.IntegerField()
+    waiting = serializers.IntegerField(help_text="Labelled patches that are not embedded yet.")
+    job = JobSerializer(allow_null=True)
+    notice = serializers.CharField(default=NOTICE)
+
+
+class HeatMapSerializer(serializers.ModelSerializer):
+    job = JobSerializer(allow_null=True)
+    labels = serializers.SerializerMethodField()
+    cells = serializers.JSONField(
+        allow_null=True,
+        help_text="By row and column, dividing the frame evenly: a probability for each of "
+        "`labels`, or null outside the view. Null until the job is done.",
+    )
+    notice = serializers.CharField(default=NOTICE)
+
+    class Meta:
+        model = HeatMap
+        fields = ["frame", "model", "side", "labels", "cells", "job", "notice"]
+
+    def get_labels(self, heat_map: HeatMap) -> list[str]:
+        return [label.name for label in heat_map.model.card.labels]

@@ -1,0 +1,54 @@
+"""The deployed model's answer for one patch of a frame."""
+
+from dataclasses import dataclass
+
+from endostudio.analysis.tissue.selectors import picture_of, required_model
+from endostudio.annotation.selectors import require_confirmed
+from endostudio.inference import running
+from endostudio.inference.models import ModelVersion
+from endostudio.ingest.models import Frame
+from endostudio.platform.models import Label
+from endostudio.vision.deidentify.geometry import Rect
+from endostudio.vision.errors import BadInput
+from endostudio.vision.serving.graph import Floats
+from endostudio.vision.tissue.embedding import probabilities_and_embedding
+from endostudio.vision.tissue.patches import MOSTLY_BLACK, black_share, is_in_view, square_at
+
+
+@dataclass(frozen=True)
+class Chance:
+    label: Label
+    probability: float
+
+
+@dataclass(frozen=True)
+class Classified:
+    frame: Frame
+    model: ModelVersion
+    box: Rect
+    classes: list[Chance]
+    """The likeliest first."""
+    in_view: bool
+    embedding: Floats | None
+
+
+def classify(
+    frame: Frame, x: float | None = None, y: float | None = None, side: int | None = None
+) -> Classified:
+    """The patch around a point, by default the frame's middle."""
+    require_confirmed(frame)
+    model, size = required_model(frame.project), (frame.width, frame.height)
+    centre = frame.width / 2 if x is None else x, frame.height / 2 if y is None else y
+    if not all(0 <= at <= extent for at, extent in zip(centre, size, strict=True)):
+        raise BadInput(f"The point must lie within the frame's {size[0]} x {size[1]} pixels.")
+    box = square_at(centre, side or model.side_on(frame), size)
+    patch = picture_of(frame)[box.slices]
+    if black_share(patch) > MOSTLY_BLACK:
+        raise BadInput("There is no tissue to see there. Choose a place within the view.")
+    chances, embedding = probabilities_and_embedding(running.classifier(model.version), patch)
+    by_label = dict.fromkeys(model.labels, 0.0)
+    # Two of the model's labels may have been merged since.
+    for label, chance in zip(model.labels, chances.tolist(), strict=True):
+        by_label[label] += chance
+    classes = sorted((Chance(*pair) for pair in by_label.items()), key=lambda one: -one.probability)
+    return Classified(frame, model.version, box, classes, is_in_view(patch), embedding)

@@ -1,0 +1,43 @@
+// Moves the examined patch over the frame, and asks the server about it.
+
+const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+const probe = document.getElementById("probe");
+const form = document.getElementById("place");
+const square = probe.querySelector("rect");
+const side = square.width.baseVal.value;
+const { width, height } = probe.viewBox.baseVal;
+let middle = null;
+
+function examine(x, y) {
+  const within = (at, extent) => Math.min(Math.max(at, side / 2), extent - side / 2);
+  middle = [within(x, width), within(y, height)];
+  [form.elements.x.value, form.elements.y.value] = middle;
+  square.setAttribute("x", middle[0] - side / 2);
+  square.setAttribute("y", middle[1] - side / 2);
+  square.removeAttribute("visibility");
+  form.requestSubmit();
+}
+
+probe.addEventListener("click", (event) => {
+  const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(probe.getScreenCTM().inverse());
+  examine(x, y);
+});
+form.addEventListener("change", () => middle && form.requestSubmit());
+
+for (const type of ["htmx:sendError", "htmx:responseError"]) {
+  form.addEventListener(type, () => {
+    document.getElementById("patch").textContent = "The server did not answer. Click on the frame to try again.";
+  });
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
+  if (event.key in STEPS) {
+    event.preventDefault();
+    const moved = middle?.map((at, axis) => at + (STEPS[event.key][axis] * side) / 3);
+    examine(...(moved ?? [width / 2, height / 2]));
+  } else if (/^[a-z]$/i.test(event.key) && !event.repeat) {
+    document.querySelector(`[data-key=${event.key.toLowerCase()}]`)?.click();
+  }
+});

@@ -1,0 +1,18 @@
+"""A tissue model's second output says what a patch looks like, whatever its class."""
+
+import numpy as np
+
+from endostudio.vision.serving.classes import Classifier
+from endostudio.vision.serving.graph import Floats, activated, graph_input
+from endostudio.vision.types import Rgb
+
+
+def probabilities_and_embedding(model: Classifier, patch: Rgb) -> tuple[Floats, Floats | None]:
+    """The embedding is a unit vector. A model from elsewhere may give none."""
+    assert model.card.preprocessing
+    scores, *more = model.graph.run(graph_input(patch, model.card.preprocessing))
+    probabilities = activated(scores.reshape(-1), model.card.activation)
+    if not more:
+        return probabilities, None
+    vector = np.nan_to_num(more[0].astype(np.float32).ravel())
+    return probabilities, vector / max(np.linalg.norm(vector), np.float32(1e-12))

@@ -1,0 +1,42 @@
+"""A classifier's answers all over a frame, from overlapping patches."""
+
+from itertools import product
+
+import numpy as np
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.serving.classes import Classifier
+from endostudio.vision.serving.graph import Floats
+from endostudio.vision.tissue.patches import is_in_view, square_at
+from endostudio.vision.types import Progress, Rgb
+
+CELLS_A_SIDE = 3
+MOST_PATCHES = 400
+
+
+def heat_map(model: Classifier, image: Rgb, side: int, progress: Progress) -> Floats:
+    """By row, column and label: the mean over the patches that cover a cell, or NaN if none does.
+
+    The cells divide the frame evenly.
+    """
+    size = image.shape[1], image.shape[0]
+    side = min(side, *size)
+    for span in range(CELLS_A_SIDE, 0, -1):
+        columns, rows = (round(extent * span / side) for extent in size)
+        corners = list(product(range(rows - span + 1), range(columns - span + 1)))
+        if len(corners) <= MOST_PATCHES:
+            break
+    else:
+        raise BadInput(f"Patches of {side} pixels are too small to map a frame of this size.")
+    sums = np.zeros((rows, columns, len(model.card.labels)), np.float32)
+    counts = np.zeros((rows, columns, 1), np.float32)
+    for done, (row, column) in enumerate(corners):
+        progress("Drawing the heat map", done / len(corners))
+        centre = (column + span / 2) * size[0] / columns, (row + span / 2) * size[1] / rows
+        patch = image[square_at(centre, side, size).slices]
+        if is_in_view(patch):
+            sums[row : row + span, column : column + span] += model.probabilities(patch)
+            counts[row : row + span, column : column + span] += 1
+    if not counts.any():
+        raise BadInput(f"No patch of {side} pixels fits within the lit part of this frame.")
+    return sums / np.where(counts > 0, counts, np.float32("nan"))

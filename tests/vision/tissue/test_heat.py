@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.serving.card import Task
+from endostudio.vision.serving.loading import load_classifier
+from endostudio.vision.tissue.heat import MOST_PATCHES, heat_map
+from tests.support.examples import COLOURS
+from tests.support.models import colour_model
+
+
+@pytest.fixture
+def model(tmp_path):
+    return load_classifier(colour_model(tmp_path, ["green", "blue"], Task.TISSUE))
+
+
+@pytest.mark.parametrize(("size", "side"), [((101, 101), 300), ((333, 90), 70), ((640, 480), 40)])
+def test_any_frame_is_covered_with_bounded_work(model, size, side):
+    image, steps = np.full((*size[::-1], 3), COLOURS[1], np.uint8), []
+    chances = heat_map(model, image, side, lambda stage, done: steps.append(done))
+    assert chances[..., 1].min() > 0.9
+    assert len(steps) <= MOST_PATCHES and steps == sorted(steps)
+
+
+@pytest.mark.parametrize(("level", "side", "why"), [(0, 200, "lit part"), (99, 16, "too small")])
+def test_what_cannot_be_mapped_is_refused(model, level, side, why):
+    with pytest.raises(BadInput, match=why):
+        heat_map(model, np.full((480, 640, 3), level, np.uint8), side, lambda *progress: None)
