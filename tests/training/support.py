@@ -9,6 +9,7 @@ import numpy as np
 
 from endostudio.datasets.services import splits
 from endostudio.inference.services import registry
+from endostudio.ingest.models import Frame
 from endostudio.platform import media
 from endostudio.platform.models import Job
 from endostudio.training.examples import examples_of
@@ -28,16 +29,20 @@ BLIND = [(0, 0, 255)]
 
 def with_lesions(hospital, split_of=SPLITS, first=1, frames=2):
     """A patient for each split, whose frames show a green square with an agreed outline."""
-    made = []
     for number, split in enumerate(split_of, first):
-        for frame in hospital.frames(frames, patient=f"P-{number}"):
-            left, top = 10 + frame.pk * 23 % 100, 10 + frame.pk * 17 % 70
-            picture = np.full((*SIZE[::-1], 3), MUCOSA, np.uint8)
-            _repaint(frame, cv2.rectangle(picture, (left, top, 70, 70), COLOURS[0], -1))
-            hospital.answer(frame, hospital.square(left, top, 70))
-            made.append(frame)
+        for frame, place in showing_squares(hospital, f"P-{number}", frames):
+            hospital.answer(frame, hospital.square(*place))
         splits.keep({f"P-{number}": split})
-    return made
+
+
+def showing_squares(hospital, patient, how_many):
+    """Unanswered frames, each with the left, the top and the side of its square."""
+    for frame in hospital.frames(how_many, patient):
+        nth = Frame.objects.filter(pk__lt=frame.pk).count()
+        left, top, side = 10 + nth * 23 % 100, 10 + nth * 17 % 70, 70
+        picture = np.full((*SIZE[::-1], 3), MUCOSA, np.uint8)
+        _repaint(frame, cv2.rectangle(picture, (left, top, side, side), COLOURS[0], -1))
+        yield frame, (left, top, side)
 
 
 def _repaint(frame, picture):

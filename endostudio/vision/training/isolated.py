@@ -50,12 +50,12 @@ def train(recipe: Recipe, data: ExampleSet, options: Options, session: Session) 
         recipe=recipe.name, data=data, options=dict(options), folders=folders, seed=session.seed
     )
     pipe = subprocess.PIPE
-    with subprocess.Popen(COMMAND, stdin=pipe, stdout=pipe, process_group=0) as child:
+    with subprocess.Popen(COMMAND, stdin=pipe, stdout=pipe, bufsize=0, process_group=0) as child:
         assert child.stdin
         try:
             # The pipe then stays open: its closing tells the child that this process has died.
-            child.stdin.write(request.model_dump_json().encode() + b"\n")
-            child.stdin.flush()
+            with suppress(BrokenPipeError):
+                child.stdin.write(request.model_dump_json().encode() + b"\n")
             _follow(child, session)
         finally:
             # macOS says "not permitted" of a group that has already ended.

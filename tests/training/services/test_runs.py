@@ -44,6 +44,7 @@ def with_checkpoint(run):
     return folder
 
 
+@pytest.mark.thorough
 def test_a_killed_training_says_why_and_resumes_from_its_checkpoint(hospital, version):
     run = start(hospital, version, epochs=40)
     worker, child = at_work(run)
@@ -68,6 +69,14 @@ def test_a_killed_training_says_why_and_resumes_from_its_checkpoint(hospital, ve
     assert record["dataset_sha256"] == version.manifest_sha256 and "torch" in record["packages"]
     assert {case["patient"] for case in record["evaluation"]["cases"]} == {"P-4"}
     assert run.model.project == hospital.project and run.model.headline["value"] > 0.5
+
+
+def test_a_kill_by_the_kernel_is_explained(hospital, version):
+    run = start(hospital, version)
+    worker, child = at_work(run)
+    child.kill()
+    worker.join()
+    assert "ran out of memory" in Run.objects.get().job.error
 
 
 def test_withdrawal_kills_a_run_deletes_its_workspace_and_flags_models(hospital, version):
