@@ -80,7 +80,7 @@ def _write_masks(model: Path, pictures: Iterator[tuple[Path, Rgb]], out: Path) -
 
 def _write_classes(model: Path, pictures: Iterator[tuple[Path, Rgb]], out: Path) -> None:
     classifier = load_classifier(model)
-    with table(FolderSink(out), TABLE, ["file", "label", "score"]) as add_row:
+    with table(FolderSink(out), TABLE, ["file", "label", "score"], "utf-8") as add_row:
         for file, picture in pictures:
             chances = classifier.probabilities(picture)
             label = classifier.card.labels[int(chances.argmax())]

@@ -109,6 +109,7 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"
+STATICFILES_DIRS = [Path(__file__).parents[1] / "vision" / "evaluation" / "static"]
 # Served from the installed package, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_IMMUTABLE_FILE_TEST = r"^/static/(label-studio-[\d.]+|fonts)/"

@@ -34,7 +34,7 @@ class Template:
     points: dict[str, str] = field(default_factory=dict)
     frame_classes: dict[str, str] = field(default_factory=dict)
     kind: Project.Kind = Project.Kind.OUTLINES
-    raters: int = 1
+    settings: dict[str, float] = field(default_factory=dict)
 
 
 DEFAULT_TEMPLATE = "laryngeal-lesions"
@@ -111,7 +111,8 @@ TEMPLATES = {
         (Tool.BRUSH, Tool.POLYGON),
         regions={"visible-nuclei": "Visible nuclei"},
         kind=Project.Kind.HRME,
-        raters=3,
+        # Two of three make the truth, however far the third differs.
+        settings={"raters": 3, "agreement_threshold": 0},
     ),
     "tissue-patches": Template(
         "Tissue patches: tumour or normal",

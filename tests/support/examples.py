@@ -1,5 +1,7 @@
 """Sets so easy that a tiny network learns them in seconds."""
 
+import json
+
 import cv2
 import numpy as np
 from PIL import Image
@@ -75,3 +77,19 @@ def fit(recipe_name, data, folder, **options):
     recipe, (session, epochs) = recipe_named(recipe_name), session_in(folder)
     options = recipe.options_from(options)
     return run.train(recipe, prepared(recipe, data, options), options, session), epochs
+
+
+def write_coco(data):
+    """Puts annotations.json beside a `blob_set`'s pictures, and gives their folder."""
+    images, annotations = [], []
+    for number, one in enumerate(data.examples):
+        width, height = one.size
+        file = {"id": number, "file_name": one.file.name, "width": width, "height": height}
+        images.append(file | {"patient": one.patient, "split": one.split})
+        for blob in one.shapes:
+            outline = {"segmentation": [np.ravel(blob.points).tolist()]}
+            annotations.append({"image_id": number, "category_id": blob.label + 1} | outline)
+    categories = [{"id": at + 1, "name": label.name} for at, label in enumerate(data.labels)]
+    document = {"images": images, "annotations": annotations, "categories": categories}
+    (one.file.parent / "annotations.json").write_text(json.dumps(document))
+    return one.file.parent

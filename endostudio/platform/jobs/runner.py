@@ -28,7 +28,7 @@ REPORT_EVERY_SECONDS = 0.5
 
 
 class Superseded(Exception):
-    """The job was cancelled, or another worker took it over."""
+    """The job was cancelled, gave way, or was taken over by another worker."""
 
 
 class JobRun:
@@ -38,7 +38,7 @@ class JobRun:
         self.job = job
         self.name = f"{job.pk}-{job.attempt}"
         self.scratch: Path = settings.SCRATCH_DIR / self.name
-        self._reported_at = 0.0
+        self._started_at, self._reported_at = time.monotonic(), 0.0
 
     def report(self, stage: str, done: float) -> None:
         if time.monotonic() - self._reported_at >= REPORT_EVERY_SECONDS:
@@ -48,6 +48,16 @@ class JobRun:
     def part(self, start: float, end: float) -> Progress:
         """Reports for a step that takes the job from one share done to another."""
         return lambda stage, done: self.report(stage, start + done * (end - start))
+
+    def give_way(self, after_seconds: float) -> None:
+        """For long work that has saved its place: goes to the back of its queue if a job waits."""
+        if time.monotonic() - self._started_at < after_seconds:
+            return
+        queue = registry.kinds[self.job.kind].queue
+        kinds = [name for name, kind in registry.kinds.items() if kind.queue == queue]
+        if Institution.objects.filter(job__state=Job.State.QUEUED, job__kind__in=kinds).exists():
+            self.update(state=Job.State.QUEUED)
+            raise Superseded
 
     @contextmanager
     def saving(self) -> Iterator[None]:
@@ -75,8 +85,10 @@ def run_job(institution_id: int, job_id: int) -> None:
         run = JobRun(job)
         with suppress(Superseded), _heartbeat(run, institution):
             _attempt(run)
-        if waiting := Job.objects.filter(subject=job.subject, state=Job.State.QUEUED).first():
-            wake(waiting)
+        # One that gave way goes last.
+        waiting = Job.objects.filter(subject=job.subject, state=Job.State.QUEUED)
+        if following := waiting.exclude(pk=job_id).first() or waiting.first():
+            wake(following)
 
 
 def clear_scratch(job: Job) -> None:

@@ -7,7 +7,8 @@ from endostudio.platform.tenancy import TenantModel
 class AuditEvent(TenantModel):
     """Who did what to which row. It holds ids, never content."""
 
-    member = models.ForeignKey(Member, models.PROTECT)
+    # Empty when no member of this institution acted, as when a consortium publishes to it.
+    member = models.ForeignKey(Member, models.PROTECT, null=True)
     action = models.CharField(max_length=40)
     object_id = models.BigIntegerField()
 

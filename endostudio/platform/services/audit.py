@@ -7,7 +7,7 @@ from endostudio.platform.models import AuditEvent, Member
 ONE_VIEWING = timedelta(hours=1)
 
 
-def record(member: Member, action: str, object_id: int) -> None:
+def record(member: Member | None, action: str, object_id: int) -> None:
     AuditEvent.objects.create(member=member, action=action, object_id=object_id)
 
 

@@ -18,7 +18,7 @@ AGREEMENT_FIELDS = ["raters", "agreement_threshold", "review_all"]
 @transaction.atomic
 def create_project(template: str = DEFAULT_TEMPLATE, **settings: Any) -> Project:
     start = TEMPLATES[template]
-    usual = {"site": start.site, "tools": list(start.tools), "raters": start.raters}
+    usual = {"site": start.site, "tools": list(start.tools), **start.settings}
     project = Project(kind=start.kind, **usual | settings)
     _require_free_name(project)
     project.slug = _free_slug(project.name)

@@ -14,6 +14,8 @@ from endostudio.vision.types import Rgb
 Floats = NDArray[np.float32]
 
 LETTERBOX_GREY = 114
+# TensorFloat-32 would make a GPU answer differently from the CPU that checked the model.
+PROVIDERS = (("CUDAExecutionProvider", {"use_tf32": "0"}), ("CPUExecutionProvider", {}))
 
 
 class Graph:
@@ -26,11 +28,7 @@ class Graph:
         options.log_severity_level = 4
         # The cores are shared with the server: idle threads must not spin.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        providers = [
-            provider
-            for provider in ("CUDAExecutionProvider", "CPUExecutionProvider")
-            if provider in onnxruntime.get_available_providers()
-        ]
+        providers = [one for one in PROVIDERS if one[0] in onnxruntime.get_available_providers()]
         try:
             self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.

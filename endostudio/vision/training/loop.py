@@ -16,6 +16,7 @@ from endostudio.vision.training.session import Epoch, Session
 Batch = TypeVar("Batch")
 
 MOST_GRADIENT_NORM = 10.0
+DIVERGED = "The training diverged. Try again with a lower learning rate."
 
 
 def device() -> torch.device:
@@ -52,7 +53,13 @@ class Lesson(Generic[Batch]):
     rate: Callable[[float], float] = lambda at: 1.0
     """The learning rate's factor, after so many epochs and parts of one."""
     patience: int | None = None
+    tolerance: float = 0
+    """The last epoch within this of the top score is kept: few patients give noisy scores."""
     bfloat16_on_cpu: bool = False
+
+    def best(self, history: list[Epoch]) -> Epoch:
+        top = max(epoch.score for epoch in history)
+        return next(epoch for epoch in reversed(history) if epoch.score >= top - self.tolerance)
 
 
 def learn(lesson: Lesson, session: Session) -> Epoch:
@@ -65,7 +72,7 @@ def learn(lesson: Lesson, session: Session) -> Epoch:
         session.on_epoch(epoch)
 
     for done in range(len(history), lesson.epochs):
-        if history and lesson.patience and done - _best(history).number >= lesson.patience:
+        if history and lesson.patience and done - lesson.best(history).number >= lesson.patience:
             break
         # Seeded by epoch, so that a resumed run ends as an unbroken one would.
         chance = np.random.default_rng([session.seed, done])
@@ -81,20 +88,24 @@ def learn(lesson: Lesson, session: Session) -> Epoch:
         lesson.network.eval()
         with torch.no_grad():
             score = float(lesson.validate())
+        losses = list(filter(math.isfinite, losses))
+        if not losses or math.isnan(score):
+            raise BadInput(DIVERGED)
         history.append(Epoch(done + 1, float(np.mean(losses)), score, lesson.score_name))
-        checkpoint.save(history, is_best=_best(history) is history[-1])
+        checkpoint.save(history, is_best=lesson.best(history) is history[-1])
         session.on_epoch(history[-1])
 
     checkpoint.load_best()
     lesson.network.eval()
-    return _best(history)
+    return lesson.best(history)
 
 
 def _step(lesson: Lesson, batch: object, scaler: torch.amp.GradScaler) -> float:
     with mixed_precision(lesson.bfloat16_on_cpu):
         loss = lesson.loss(batch)
-    if not loss.isfinite():
-        raise BadInput("The training diverged. Try again with a lower learning rate.")
+    # Under float16 the scaler skips a step that overflows.
+    if not loss.isfinite() and not scaler.is_enabled():
+        raise BadInput(DIVERGED)
     lesson.optimizer.zero_grad()
     scaler.scale(loss).backward()
     scaler.unscale_(lesson.optimizer)
@@ -102,8 +113,3 @@ def _step(lesson: Lesson, batch: object, scaler: torch.amp.GradScaler) -> float:
     scaler.step(lesson.optimizer)
     scaler.update()
     return loss.item()
-
-
-def _best(history: list[Epoch]) -> Epoch:
-    """Of equal scores the later wins, as it has learnt for longer."""
-    return max(reversed(history), key=lambda epoch: epoch.score)

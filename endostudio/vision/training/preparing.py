@@ -1,23 +1,26 @@
 """Checks on the data, made before any training starts."""
 
-import pkgutil
 from collections.abc import Callable
 from dataclasses import replace
 
 from endostudio.vision.errors import BadInput
+from endostudio.vision.evaluation.study import SPLIT_NAMES
 from endostudio.vision.examples import Example, ExampleSet
 from endostudio.vision.formats import Split
 from endostudio.vision.shapes import Kind
 from endostudio.vision.training.recipe import Options, Recipe
 
-SPLIT_NAMES = {Split.TRAIN: "training", Split.VAL: "validation", Split.TEST: "test"}
-
 
 def prepared(
-    recipe: Recipe, data: ExampleSet, options: Options, *, test_needed: bool = True
+    recipe: Recipe,
+    data: ExampleSet,
+    options: Options,
+    *,
+    test_needed: bool = True,
+    quick: bool = False,
 ) -> ExampleSet:
-    """What the recipe will learn from. It is quick and needs no torch, so a page can ask first."""
-    data = pkgutil.resolve_name(recipe.examples)(data, options)
+    """What the recipe will learn from. It needs no torch. `quick`, for pages, opens no picture."""
+    data = recipe.examples_from(data, options, quick)
     if sum(len(data.patients(split)) for split in Split) != len(data.patients(*Split)):
         raise BadInput("A patient is in two splits, so the model would be tested on what it saw.")
     least = {s: n for s, n in recipe.least_patients.items() if test_needed or s != Split.TEST}
@@ -28,7 +31,7 @@ def prepared(
             f"Too few patients: {recipe.name} needs at least {sum(least.values())} ({needed}). "
             f"This dataset has {found}."
         )
-    return data
+    return noting_unlearnt_labels(data)
 
 
 def outlined_frames(data: ExampleSet, options: Options) -> ExampleSet:
@@ -45,7 +48,7 @@ def outlined_frames(data: ExampleSet, options: Options) -> ExampleSet:
     for split in (Split.TRAIN, Split.VAL):
         if data.of(split) and not any(example.regions for example in data.of(split)):
             raise BadInput(f"No {SPLIT_NAMES[split]} patient has an outline. Add one who does.")
-    return noting_unlearnt_labels(data)
+    return data
 
 
 def classified_frames(data: ExampleSet, options: Options) -> ExampleSet:
@@ -59,7 +62,7 @@ def classified_frames(data: ExampleSet, options: Options) -> ExampleSet:
     learnable = {example.label for example in data.of(Split.TRAIN)}
     if len(data.labels) < 2 or len(learnable) == 1:
         raise BadInput("The training patients must show at least two classes.")
-    return noting_unlearnt_labels(data)
+    return data
 
 
 def leaving_out(data: ExampleSet, is_unfit: Callable[[Example], bool], why: str) -> ExampleSet:
@@ -77,4 +80,4 @@ def noting_unlearnt_labels(data: ExampleSet) -> ExampleSet:
         for position, label in enumerate(data.labels)
         if position not in learnt
     ]
-    return replace(data, notes=[*data.notes, *notes])
+    return replace(data, notes=list(dict.fromkeys([*data.notes, *notes])))

@@ -1,6 +1,7 @@
 """The one interface behind which every kind of model is trained."""
 
-from collections.abc import Mapping
+import pkgutil
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ from pydantic import ValidationError
 
 from endostudio.vision.errors import BadInput
 from endostudio.vision.evaluation.sections import Section
+from endostudio.vision.examples import ExampleSet
 from endostudio.vision.formats import Split
 from endostudio.vision.serving.card import ModelCard, Strict, Task, explained
 
@@ -27,6 +29,9 @@ class Fitted:
     notes: list[str] = field(default_factory=list)
     """For the report, such as which weights it started from and which epoch was kept."""
     sections: list[Section] = field(default_factory=list)
+    device: str = ""
+    packages: dict[str, str] = field(default_factory=dict)
+    """These two are for a recipe that trains in another process."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,12 @@ class Recipe:
     examples: str = "endostudio.vision.training.preparing:outlined_frames"
     """(ExampleSet, options) -> ExampleSet: from a dataset's frames to what the recipe learns
     from. It needs no torch, reads no picture, and raises BadInput if the data cannot do."""
+    sifted: str = ""
+    """Like `examples` and after it, but it may read the pictures, so no page waits for it."""
     more_sections: str = ""
     """(ExampleSet, options, Session) -> list[Section], after the fit and with every split."""
+    fit_share: Callable[[Any], float] = lambda options: 1.0
+    """How much of the time goes to `fit`, and not to `more_sections`."""
     read: str = "endostudio.vision.training.reading:read_examples"
     """(Path, shares, scratch: Path) -> ExampleSet, for `endostudio train`."""
     shares: tuple[int, int, int] = (80, 10, 10)
@@ -53,6 +62,12 @@ class Recipe:
     least_patients: Mapping[Split, int] = field(
         default_factory=lambda: {Split.TRAIN: 2, Split.VAL: 1, Split.TEST: 1}
     )
+
+    def examples_from(self, data: ExampleSet, options: Options, quick: bool = False) -> ExampleSet:
+        data = pkgutil.resolve_name(self.examples)(data, options)
+        return (
+            pkgutil.resolve_name(self.sifted)(data, options) if self.sifted and not quick else data
+        )
 
     def options_from(self, values: Mapping[str, Any]) -> Options:
         try:

@@ -35,7 +35,7 @@ def train(recipe: Recipe, data: ExampleSet, options: Options, session: Session) 
     require_training_packages()
     for folder in (session.out, session.workspace):
         folder.mkdir(parents=True, exist_ok=True)
-    fit_ends = 0.75 if recipe.more_sections else 0.95
+    fit_ends = 0.95 * recipe.fit_share(options)
     without_test = replace(data, examples=data.of(Split.TRAIN, Split.VAL))
     session.progress("Loading the recipe", 0)
     fitted: Fitted = pkgutil.resolve_name(recipe.fit)(
@@ -46,8 +46,8 @@ def train(recipe: Recipe, data: ExampleSet, options: Options, session: Session) 
         options=options.model_dump(mode="json"),
         seed=session.seed,
         dataset_sha256=data.sha256,
-        device=_device(),
-        packages=_packages(),
+        device=fitted.device or _device(),
+        packages=_packages() | fitted.packages,
         notes=fitted.notes,
         parity_error=fitted.parity_error,
     )

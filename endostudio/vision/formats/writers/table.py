@@ -15,9 +15,12 @@ IMAGE_COLUMNS = ("image", "width", "height")
 
 @contextmanager
 def table(
-    sink: Sink, name: str, first_columns: Sequence[str]
+    sink: Sink, name: str, first_columns: Sequence[str], encoding: str = "utf-8-sig"
 ) -> Iterator[Callable[[Mapping[str, Any]], None]]:
-    """Gives a function that adds a row. The file is written at the end, with every column seen."""
+    """Gives a function that adds a row. The file is written at the end, with every column seen.
+
+    Without the default encoding's byte order mark, Excel garbles accents.
+    """
     columns = dict.fromkeys(first_columns)
     with spool() as rows:
 
@@ -26,8 +29,7 @@ def table(
             rows.append([_cell(row.get(column, "")) for column in columns])
 
         yield add_row
-        # Without the byte order mark, Excel garbles accents.
-        with io.TextIOWrapper(sink.open(name, large=True), "utf-8-sig", newline="") as file:
+        with io.TextIOWrapper(sink.open(name, large=True), encoding, newline="") as file:
             writer = csv.writer(file, "excel-tab" if name.endswith(".tsv") else "excel")
             writer.writerow(map(_cell, columns))
             writer.writerows(row + [""] * (len(columns) - len(row)) for row in rows)
