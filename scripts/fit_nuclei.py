@@ -5,6 +5,7 @@ python scripts/fit_nuclei.py PUBLIC_DATA
 
 import argparse
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -32,7 +33,7 @@ class Network(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        steps = list(zip(WIDTHS, WIDTHS[1:], strict=False))
+        steps = list(pairwise(WIDTHS))
         self.down = nn.ModuleList(
             nn.Sequential(layer(inputs, outputs, size, 2), layer(outputs, outputs))
             for inputs, outputs, size in [(1, WIDTHS[0], 6), *((*step, 3) for step in steps)]

@@ -56,7 +56,9 @@ def source_of(image: np.ndarray, nuclei: np.ndarray, is_generated: bool = False)
             crowd[box] += near
             # A small nucleus counts as much in the score as a large one.
             weight[box] = np.maximum(weight[box], near * np.clip(30 / mask.sum() ** 0.5, 1, 4))
-            centres.append(np.argwhere(mask).mean(axis=0)[::-1] + (box[1].start, box[0].start))
+            centres.append(
+                np.argwhere(mask).mean(axis=0)[::-1] + np.array([box[1].start, box[0].start])
+            )
             areas.append(mask.sum())
     layers = np.dstack([image, nuclei > 0, depth, weight + 3 * (crowd > 1)]).astype("f")
     return Source(layers, np.array(centres), 2 * (np.median(areas) / np.pi) ** 0.5, is_generated)
@@ -67,20 +69,30 @@ class Patches:
         self.chance = chance
         pairs = map(read_dsb, dsb_files(data, held_out=False))
         self.real = [source_of(levelled(image), nuclei) for image, nuclei in pairs]
-        self.generated = [self._generated(FIRST_SEED + index) for index in range(16)]
+        self.generated = [self._generated(FIRST_SEED + index) for index in range(40)]
         self.shares = np.cumsum([len(source.centres) ** 0.5 for source in self.real])
         self.bundles = [make_bundle((SIDE, SIDE), chance, p) for p in np.linspace(3, 6.5, 40)]
 
     def _generated(self, seed: int) -> Source:
         abnormal, normal = self.chance.uniform((0, 300), (900, 2500))
-        scene = probe_image(seed, abnormal_per_mm2=abnormal, normal_per_mm2=normal, diameter_um=350)
+        # Keratin and glare hide nuclei, and the edge of a shadow is none.
+        keratin, saturation, dim = np.eye(4)[seed % 4, :3] * self.chance.uniform(0.1, 0.4)
+        scene = probe_image(
+            seed,
+            abnormal_per_mm2=abnormal,
+            normal_per_mm2=normal,
+            keratin=keratin,
+            saturation=saturation,
+            dim=dim,
+            diameter_um=350,
+        )
         inside = scene.field.mask(scene.nuclei.shape[::-1])
         smooth = without_fibres(grey_of(scene.image), scene.field)
-        return source_of(levelled(smooth, inside), scene.nuclei, is_generated=True)
+        return source_of(levelled(smooth, inside), scene.nuclei * scene.visible, is_generated=True)
 
     def one(self) -> np.ndarray:
         chance = self.chance
-        if chance.random() < 0.07:
+        if chance.random() < 0.1:
             source = self.generated[chance.integers(len(self.generated))]
         else:
             source = self.real[np.searchsorted(self.shares, chance.random() * self.shares[-1])]

@@ -15,7 +15,7 @@ from endostudio.vision.hrme.measurement import Nucleus
 from endostudio.vision.serving.card import Strict, explained
 from endostudio.vision.text import text_of
 
-_MOST_BYTES = 100_000
+_MOST_BYTES = 2_000_000
 
 
 class Calibration(Strict):
@@ -36,13 +36,6 @@ class Calibration(Strict):
         except ValidationError as error:
             raise BadInput(f"The calibration is not valid. {explained(error)}") from None
 
-    @classmethod
-    def read(cls, file: Path) -> Self:
-        text = text_of(file.read_bytes()) if file.stat().st_size <= _MOST_BYTES else None
-        if text is None:
-            raise BadInput("The file is not a calibration, which is a few lines of JSON.")
-        return cls.entered(parse_json(text))
-
     def abnormal(self, nuclei: Sequence[Nucleus]) -> NDArray[np.bool_]:
         return self.exceeded_by(
             np.array([nucleus.area_um2 for nucleus in nuclei]),
@@ -52,3 +45,17 @@ class Calibration(Strict):
     def exceeded_by(self, areas: np.ndarray, eccentricities: np.ndarray) -> NDArray[np.bool_]:
         eccentric = (eccentricities > self.eccentricity) & (areas > self.eccentric_area_um2)
         return (areas > self.area_um2) | eccentric
+
+
+class CalibrationFile(Calibration):
+    """As the commands keep it."""
+
+    fitted_on: list[str] = []
+    """The images' fingerprints, so that a study can leave their patients out."""
+
+    @classmethod
+    def read(cls, file: Path) -> Self:
+        text = text_of(file.read_bytes()) if file.stat().st_size <= _MOST_BYTES else None
+        if text is None:
+            raise BadInput("The file is not a calibration, which is a few lines of JSON.")
+        return cls.entered(parse_json(text))

@@ -34,7 +34,7 @@ def fibre_period(grey: Grey, field: Field) -> float | None:
 
 
 def without_fibres(grey: Grey, field: Field, inside: Mask | None = None) -> Grey:
-    """Black outside the field, or the given part of it. An image with no pattern keeps its sharpness."""
+    """Black beyond `inside`, by default the field. With no pattern, nothing is blurred."""
     if inside is None:
         inside = field.mask((grey.shape[1], grey.shape[0]))
     period = fibre_period(grey, field)

@@ -12,6 +12,7 @@ from endostudio.vision.types import Mask, Rgb
 Grey = NDArray[np.float32]
 """An array of shape (height, width), from 0 to 255."""
 
+_MARGIN = 6
 _WORKING_SIDE = 320
 _LEAST_RADIUS, _MOST_RADIUS = 0.2, 0.8
 """As shares of the picture's shorter side."""
@@ -59,6 +60,14 @@ def crop_to_probe(image: Rgb, field: Field | None = None) -> Rgb:
     size = image.shape[1], image.shape[0]
     left, top, right, bottom = field.box(size)
     return np.ascontiguousarray((image * field.mask(size)[..., None])[top:bottom, left:right])
+
+
+def is_cropped(image: Rgb, field: Field) -> bool:
+    """But for a margin of a few pixels, such as stored frames have."""
+    size = image.shape[1], image.shape[0]
+    left, top, right, bottom = field.box(size)
+    is_tight = max(left, top, size[0] - right, size[1] - bottom) <= _MARGIN
+    return is_tight and not image[~field.mask(size, _MARGIN)].any()
 
 
 def find_field(image: Rgb | Grey) -> Field:

@@ -9,12 +9,11 @@ _DYSPLASIA = r"(dysplasia|dysplastic|oed)"
 _NEOPLASTIC = (
     rf"(mild (to )?)?(mod|moderate|sev|severe|high grade)( (to )?severe)? {_DYSPLASIA}"
     rf"|{_DYSPLASIA} (mild (to )?)?(mod|moderate|sev|severe|high grade)( (to )?severe)?"
-    r"|(moderate|severe|high grade)$"
     r"|(adeno|verrucous )?carcinoma( in situ)?|cancer|malignant|malignancy|neoplastic|neoplasia"
     r"|o?scca?|cis|hgd"
 )
 _BENIGN = (
-    rf"mild {_DYSPLASIA}|{_DYSPLASIA} mild|mild$"
+    rf"mild {_DYSPLASIA}|{_DYSPLASIA} mild"
     r"|(mild |moderate |severe )?(chronic |acute )?"
     r"(inflammation|inflammatory|hyperplasia|(hyper)?(para|ortho)?keratosis|acanthosis)"
     r"|benign|normal|reactive|lichen planus|lichenoid mucositis|fibroma|papilloma|candidiasis"
@@ -32,6 +31,8 @@ def histology_class(text: str) -> Verdict:
     """Moderate dysplasia or worse is neoplastic. Every word must be understood."""
     words = re.sub(r"[\s,;:.()/+&_\-\u2013]+", " ", text.casefold())
     words = " ".join(re.sub(rf"\b({_FILLER})\b", " ", words).split())
+    if re.fullmatch(r"mild|(mild (to )?)?moderate|(moderate (to )?)?severe|high grade", words):
+        words += " dysplasia"
     denials = [match[0] for match in re.finditer(rf"\b{_DENIED}\b", words)]
     words = re.sub(rf"\b{_DENIED}\b", "and", words)
     words, benign = re.subn(rf"\b(?!mild (to )?mod)(?:{_BENIGN})\b(?! to\b)", "and", words)

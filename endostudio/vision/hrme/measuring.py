@@ -7,16 +7,16 @@ import numpy as np
 
 from endostudio.vision.errors import BadInput
 from endostudio.vision.hrme.fibres import without_fibres
-from endostudio.vision.hrme.field import crop_to_probe, find_field, grey_of
+from endostudio.vision.hrme.field import find_field, grey_of
 from endostudio.vision.hrme.measurement import Measurement, Nucleus, outline_of
 from endostudio.vision.hrme.nuclei import Instances, segment
-from endostudio.vision.hrme.visible import by_model, by_rule
+from endostudio.vision.hrme.visible import Regions, by_model, by_rule
 from endostudio.vision.serving.findings import Outliner
 from endostudio.vision.shapes import runs_of
 from endostudio.vision.types import Mask, Rgb
 
 PROBE_DIAMETER_UM = 790.0
-_DIAMETERS_UM = 50, 3000
+DIAMETERS_UM = 50, 3000
 _COARSEST_UM_PER_PX = 3.5
 _NETWORK_UM_PER_PX = 0.55, 1.0
 """Other images are resized into this range, where nuclei have the sizes that the network knows."""
@@ -32,7 +32,7 @@ def measure(
 
     What is `hidden`, such as by a privacy mask, is no part of the field.
     """
-    least, most = _DIAMETERS_UM
+    least, most = DIAMETERS_UM
     if not least <= probe_diameter_um <= most:
         raise BadInput(f"The probe's diameter must be from {least} to {most:,} µm.")
     field, size = find_field(image), (image.shape[1], image.shape[0])
@@ -49,7 +49,8 @@ def measure(
         raise BadInput("The whole field of view is masked.")
     inside, smooth = tissue[box], without_fibres(grey, field, tissue)[box]
     if visible_model:
-        regions = by_model(crop_to_probe(image, field), inside, visible_model)
+        seen = by_model(image, field, visible_model)[box] & inside
+        regions = Regions(seen, {"without visible nuclei": inside & ~seen})
     else:
         regions = by_rule(grey[box] * inside, smooth, inside, um_per_px)
     visible = np.zeros(grey.shape, bool)

@@ -7,7 +7,7 @@ import numpy as np
 
 from endostudio.vision.errors import BadInput
 from endostudio.vision.hrme.fibres import blurred_within
-from endostudio.vision.hrme.field import Grey
+from endostudio.vision.hrme.field import Field, Grey, crop_to_probe, is_cropped
 from endostudio.vision.serving.card import Task
 from endostudio.vision.serving.findings import Outliner
 from endostudio.vision.serving.pixels import PixelOutliner
@@ -55,13 +55,20 @@ def by_rule(raw: Grey, smooth: Grey, inside: Mask, um_per_px: float) -> Regions:
     return Regions(inside & ~saturated & ~unseen, excluded)
 
 
-def by_model(frame: Rgb, inside: Mask, model: Outliner) -> Regions:
-    """`frame` is cropped to the probe, as the frames were that the model learnt from."""
+def by_model(image: Rgb, field: Field, model: Outliner) -> Mask:
+    """The model is shown the image cropped to the probe, like the frames that it learnt from."""
     if model.card.task != Task.VISIBLE_NUCLEI or not isinstance(model, PixelOutliner):
         raise BadInput("This model does not find regions of visible nuclei. Train `hrme-visible`.")
-    chance = cv2.resize(1 - model.probabilities(frame)[0], inside.shape[::-1])
-    visible = inside & (chance > model.card.thresholds.get("pixel", 0.5))
-    return Regions(visible, {"without visible nuclei": inside & ~visible})
+    size = image.shape[1], image.shape[0]
+    if is_cropped(image, field):
+        frame, (left, top, right, bottom) = image, (0, 0, *size)
+    else:
+        frame, (left, top, right, bottom) = crop_to_probe(image, field), field.box(size)
+    chance = np.zeros(image.shape[:2], np.float32)
+    chance[top:bottom, left:right] = cv2.resize(
+        1 - model.probabilities(frame)[0], frame.shape[1::-1]
+    )
+    return field.mask(size) & (chance > model.card.thresholds.get("pixel", 0.5))
 
 
 def _grown(mask: Mask, radius: float) -> Mask:

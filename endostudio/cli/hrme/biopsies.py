@@ -1,0 +1,158 @@
+"""The commands that read a table of biopsies."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from endostudio.cli import stills
+from endostudio.cli.hrme import options
+from endostudio.cli.hrme.images import result_row
+from endostudio.cli.progress import progress_bar
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats import FolderSink, Split
+from endostudio.vision.formats.writers.table import table
+from endostudio.vision.hrme import (
+    Biopsy,
+    Measurement,
+    Method,
+    biopsy_result,
+    fit_calibration,
+    judge,
+    statistics,
+)
+from endostudio.vision.hrme.biopsy_table import ListedBiopsy, read_biopsies
+from endostudio.vision.hrme.calibration import CalibrationFile
+from endostudio.vision.pipeline.staging import staged
+
+
+@click.command()
+@click.argument("sheet", metavar="[TABLE]", type=options.FILE, required=False)
+@click.option("--out", required=True, type=options.ANY_PATH, metavar="FILE")
+@click.option("--area-um2", type=float, help="A larger nucleus is abnormal.")
+@click.option("--eccentricity", type=float, help="So is a more eccentric one (0 to 1).")
+@click.option("--eccentric-area-um2", type=float, help="But only if it is larger than this.")
+@click.option("--boundary", type=float, help="Per mm². By default fitted, or with no TABLE 189.")
+@click.option("--note", help="Where entered cut-offs come from.")
+@options.images
+@options.diameter
+@options.model
+def calibrate(
+    sheet: Path | None,
+    out: Path,
+    images: Path | None,
+    probe_diameter_um: float,
+    visible_model: Path | None,
+    **given: Any,
+) -> None:
+    """Write a calibration: fitted on a table's training patients, or as entered.
+
+    TABLE has the columns image, patient, biopsy and histology, and may have split.
+    """
+    values = {name: value for name, value in given.items() if value is not None}
+    if out.exists():
+        raise BadInput("--out exists already. Results depend on it, so give a new file's name.")
+    if set(values) - {"boundary"} if sheet else not {"area_um2", "eccentricity"} <= set(values):
+        raise BadInput("Give either a table to fit on, or both --area-um2 and --eccentricity.")
+    if sheet:
+        listed = _diagnosed(read_biopsies(sheet, images or sheet.parent), Split.TRAIN)
+        measured = _measured(listed, probe_diameter_um, visible_model)
+        biopsies = [
+            Biopsy(one.patient.casefold(), one.histology, list(own.values()))
+            for one, own in zip(listed, measured, strict=True)
+            if one.histology
+        ]
+        values = fit_calibration(biopsies, given["boundary"]).model_dump()
+        values["fitted_on"] = sorted(_fingerprint(file) for one in listed for file in one.files)
+    calibration = CalibrationFile.entered(values)
+    with staged(out.parent) as scratch:
+        (scratch / out.name).write_text(calibration.model_dump_json(indent=2), "utf-8")
+    click.echo(calibration.model_dump_json(exclude={"fitted_on"}))
+
+
+@click.command()
+@click.argument("sheet", metavar="TABLE", type=options.FILE)
+@options.out
+@options.calibration(required=True)
+@options.images
+@options.diameter
+@options.model
+@options.method
+@options.confidence
+def study(
+    sheet: Path,
+    out: Path,
+    calibration: CalibrationFile,
+    images: Path | None,
+    method: Method,
+    confidence: float,
+    **device: Any,
+) -> None:
+    """Compare ND and ND-CI with histology, on a table's test patients.
+
+    Prints the report, and writes DIR/study.json, DIR/by-biopsy.csv and DIR/by-image.csv.
+    """
+    stills.require_folder(out)
+    listed = _unseen(read_biopsies(sheet, images or sheet.parent), calibration)
+    listed, results = _diagnosed(listed, Split.TEST), []
+    with (
+        staged(out) as scratch,
+        table(FolderSink(scratch), "by-biopsy.csv", [], "utf-8") as add_biopsy,
+        table(FolderSink(scratch), "by-image.csv", [], "utf-8") as add_image,
+    ):
+        for one, own in zip(listed, _measured(listed, **device), strict=True):
+            assert one.histology
+            about = {"patient": one.patient, "biopsy": one.name}
+            judged = [judge(image, calibration, method, confidence) for image in own.values()]
+            for (file, image), judgement in zip(own.items(), judged, strict=True):
+                add_image(about | {"file": file.name} | result_row(image, judgement))
+            results.append(biopsy_result(one.histology, judged))
+            add_biopsy(about | vars(results[-1]))
+        section = statistics.study(results).section()
+        report = section.model_dump(exclude={"charts"}) | {
+            "calibration": calibration.model_dump(exclude={"fitted_on"})
+        }
+        (scratch / "study.json").write_text(json.dumps(report, indent=2), "utf-8")
+    for shown in section.tables:
+        click.echo(f"{shown.title}")
+        for row in (shown.header, *shown.rows):
+            cells = ("undefined" if cell is None else cell for cell in row)
+            click.echo("".join(f"  {cell!s:<24}" for cell in cells).rstrip())
+    click.echo(f"{section.text} The results are in {out}.")
+
+
+def _diagnosed(biopsies: list[ListedBiopsy], split: Split) -> list[ListedBiopsy]:
+    chosen = [one for one in biopsies if one.split in (split, None)]
+    if waiting := sum(len(one.files) for one in chosen if not one.histology):
+        click.echo(f"Images left out for having no histology: {waiting}.", err=True)
+    if not any(one.histology for one in chosen):
+        raise BadInput(f"The table has no biopsy with a histology for the {split} split.")
+    return [one for one in chosen if one.histology]
+
+
+def _unseen(biopsies: list[ListedBiopsy], calibration: CalibrationFile) -> list[ListedBiopsy]:
+    known = set(calibration.fitted_on)
+    tested = [one for one in biopsies if one.split in (Split.TEST, None)]
+    seen = {one.patient.casefold() for one in tested if known & set(map(_fingerprint, one.files))}
+    unseen = [one for one in tested if one.patient.casefold() not in seen]
+    if seen and not unseen:
+        raise BadInput("The calibration was fitted on these patients. A study needs others.")
+    if seen:
+        click.echo(f"Patients left out as the calibration saw them: {len(seen)}.", err=True)
+    return unseen
+
+
+def _measured(
+    biopsies: list[ListedBiopsy], probe_diameter_um: float, visible_model: Path | None
+) -> list[dict[Path, Measurement]]:
+    files = [file for one in biopsies for file in one.files]
+    measure = options.measurer(probe_diameter_um, visible_model)
+    with progress_bar() as progress:
+        measured = dict(options.measurements(files, measure, progress))
+    return [{file: it for file in one.files if (it := measured[file])} for one in biopsies]
+
+
+def _fingerprint(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()[:16]

@@ -1,0 +1,91 @@
+"""The interval by itself, and the check of how often it is right."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from endostudio.cli import stills
+from endostudio.cli.hrme import options
+from endostudio.cli.progress import progress_bar
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats import FolderSink
+from endostudio.vision.formats.writers.table import table
+from endostudio.vision.hrme import BOUNDARY, NEEDS_CALIBRATION, Calibration, Method
+from endostudio.vision.hrme import coverage as experiment
+from endostudio.vision.hrme.interval import interval as interval_of
+from endostudio.vision.hrme.interval import verdict_of
+from endostudio.vision.pipeline.staging import staged
+
+
+@click.command()
+@click.option("--abnormal", required=True, type=int, help="Abnormal nuclei in the visible area.")
+@click.option("--total", required=True, type=int, help="All nuclei in the visible area.")
+@click.option("--area-mm2", required=True, type=float, help="The visible area.")
+@click.option("--boundary", default=BOUNDARY, show_default=True, help="Abnormal nuclei per mm².")
+@options.confidence
+@options.method
+@click.option("--field-mm2", type=float, help="The whole field's area, for --method finite.")
+def interval(boundary: float, **counts: Any) -> None:
+    """Print the abnormal nuclei per mm², their interval and the verdict, as JSON."""
+    if (counts["method"] == Method.FINITE) != (counts["field_mm2"] is not None):
+        raise BadInput("--method finite and --field-mm2 go together. A 790 µm probe shows 0.49.")
+    found = interval_of(**counts)
+    numbers = vars(found) if found else dict.fromkeys(("density", "low", "high"))
+    click.echo(json.dumps(numbers | {"verdict": verdict_of(found, boundary)}))
+
+
+@click.command()
+@click.argument("source", metavar="[INPUT]", type=options.ANY_PATH, required=False)
+@options.out
+@options.calibration()
+@options.diameter
+@options.model
+@click.option(
+    "--regions", type=click.IntRange(1, 2000), default=200, help="For each image and radius."
+)
+@click.option(
+    "--generated", type=click.IntRange(1, 500), default=48, help="Fields, if there is no INPUT."
+)
+@click.option("--seed", type=click.IntRange(0), default=0)
+def coverage(
+    source: Path | None,
+    out: Path,
+    calibration: Calibration | None,
+    regions: int,
+    generated: int,
+    seed: int,
+    **device: Any,
+) -> None:
+    """Check both intervals on random circular regions, and draw the paper's Figure 5b.
+
+    INPUT holds images with nuclei visible throughout. Without it, generated fields are used.
+    Writes DIR/coverage.png and DIR/coverage.csv.
+    """
+    stills.require_folder(out)
+    chance = np.random.default_rng(seed)
+    if source is None:
+        fields = list(experiment.generated_fields(generated, chance))
+        caption = f"Generated fields: {generated}"
+    elif calibration is None:
+        raise BadInput(NEEDS_CALIBRATION)
+    else:
+        files, measure, fields = stills.files_in(source), options.measurer(**device), []
+        with progress_bar() as progress:
+            for _, measured in options.measurements(files, measure, progress):
+                field = measured and experiment.whole_field(measured, calibration)
+                fields += [field] if field else []
+        least = f"{experiment.LEAST_VISIBLE:.0%}"
+        caption = (
+            f"Images with {least} or more of the circle visible: {len(fields)} of {len(files)}"
+        )
+    if not any(len(field.positions) for field in fields):
+        raise BadInput(f"There are no nuclei to sample. {caption}.")
+    points = list(experiment.coverage(fields, regions, chance))
+    with staged(out) as scratch, table(FolderSink(scratch), "coverage.csv", [], "utf-8") as add_row:
+        experiment.draw_coverage(points, caption, scratch / "coverage.png")
+        for point in points:
+            add_row(vars(point))
+    click.echo(f"{caption}. The figure and its numbers are in {out}.")

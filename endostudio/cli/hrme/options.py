@@ -1,0 +1,73 @@
+"""What several of the commands ask for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+
+from endostudio.cli import stills
+from endostudio.vision.errors import BadInput
+from endostudio.vision.hrme import PROBE_DIAMETER_UM, Measurement, Method, NoProbe, measure
+from endostudio.vision.hrme.calibration import CalibrationFile
+from endostudio.vision.hrme.interval import CONFIDENCE
+from endostudio.vision.hrme.measuring import DIAMETERS_UM
+from endostudio.vision.serving.admission import admit
+from endostudio.vision.serving.loading import load_outliner
+from endostudio.vision.types import Progress, Rgb
+
+ANY_PATH = click.Path(path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+out = click.option("--out", required=True, type=ANY_PATH, metavar="DIR")
+calibration = partial(
+    click.option,
+    "--calibration",
+    type=FILE,
+    callback=lambda context, option, file: file and CalibrationFile.read(file),
+    help="From `endostudio hrme calibrate`.",
+)
+diameter = click.option(
+    "--probe-diameter-um",
+    type=click.FloatRange(*DIAMETERS_UM),
+    default=PROBE_DIAMETER_UM,
+    show_default=True,
+    help="It gives the size of a pixel.",
+)
+model = click.option(
+    "--visible-model", type=ANY_PATH, help="An `hrme-visible` model, in place of the rule."
+)
+method = click.option(
+    "--method",
+    type=click.Choice(Method, case_sensitive=False),
+    default="paper",
+    help="The paper's interval (the default), or the narrower finite-population one.",
+)
+confidence = click.option("--confidence", default=CONFIDENCE, show_default=True)
+images = click.option(
+    "--images",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Where the images are, if not in or under the table's folder.",
+)
+
+
+def measurer(probe_diameter_um: float, visible_model: Path | None) -> Callable[[Rgb], Measurement]:
+    outliner = None
+    if visible_model:
+        admit(visible_model)
+        outliner = load_outliner(visible_model)
+    return partial(measure, probe_diameter_um=probe_diameter_um, visible_model=outliner)
+
+
+def measurements(
+    files: Sequence[Path], measure: Callable[[Rgb], Measurement], progress: Progress
+) -> Iterator[tuple[Path, Measurement | None]]:
+    """An image with no probe circle is a failed one: it is reported, and gives None."""
+    for file, picture in stills.pictures(files, progress):
+        try:
+            yield file, measure(picture)
+        except NoProbe:
+            click.echo(f"{file.name}: no probe circle was found, so it is not used.", err=True)
+            yield file, None
+        except BadInput as error:
+            raise BadInput(f"{file.name}: {error}") from None

@@ -1,0 +1,46 @@
+"""For commands that write a picture for each still they are given."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from endostudio.vision.decoding import read_stills
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline.batch import media_in
+from endostudio.vision.types import Progress, Rgb
+
+
+def files_in(source: Path) -> list[Path]:
+    if not source.exists():
+        raise BadInput("The input does not exist.")
+    return media_in(source)
+
+
+def require_folder(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise BadInput("--out must be a folder, and is a file.")
+
+
+def require_free_names(files: Sequence[Path], out: Path) -> None:
+    ((stem, count),) = Counter(file.stem.casefold() for file in files).most_common(1)
+    if count > 1:
+        raise BadInput(f"Several inputs are called {stem}, so their results would have one name.")
+    if out.resolve() == files[0].resolve().parent:
+        raise BadInput("The results could replace the input. Give another folder as --out.")
+
+
+def only_picture(file: Path) -> Rgb:
+    picture, *more = islice(read_stills(file), 2)
+    if more:
+        raise BadInput("It has several pages. Save each as a file of its own.")
+    return picture
+
+
+def pictures(files: Sequence[Path], progress: Progress) -> Iterator[tuple[Path, Rgb]]:
+    for position, file in enumerate(files):
+        progress("Running the model", position / len(files))
+        try:
+            yield file, only_picture(file)
+        except BadInput as error:
+            raise BadInput(f"{file.name}: {error}") from None

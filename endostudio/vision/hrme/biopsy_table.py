@@ -1,0 +1,106 @@
+"""A table with a row for each image: its patient, its biopsy, and that biopsy's histology."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats import Split
+from endostudio.vision.formats.readers.documents import IMAGE_COLUMNS, Row, parse_table
+from endostudio.vision.formats.readers.finder import Finder
+from endostudio.vision.formats.readers.paths import is_image, tidy
+from endostudio.vision.hrme.histology import histology_class
+from endostudio.vision.hrme.interval import Verdict
+from endostudio.vision.intake import is_clutter
+from endostudio.vision.text import text_of
+
+_STEMS = {
+    "image": (*IMAGE_COLUMNS, "images", "image_file", "hrme_image"),
+    "patient": ("patient", "subject", "participant", "pseudonym"),
+    "biopsy": ("biopsy", "specimen"),
+    "histology": ("histology", "histopathology", "pathology", "diagnosis", "biopsy_result"),
+    "split": ("split", "set", "subset"),
+}
+_ENDINGS = ("", "_id", "id", "_no", "_number", "_code", "_result", "_diagnosis")
+_NAMES = {key: [stem + end for stem in stems for end in _ENDINGS] for key, stems in _STEMS.items()}
+_NEEDED = "The table must be CSV, with the columns image, patient, biopsy and histology."
+_MOST_BYTES = 20_000_000
+
+
+@dataclass(frozen=True)
+class ListedBiopsy:
+    patient: str
+    name: str
+    histology: Verdict | None
+    """None while there is no result, or no biopsy."""
+    split: Split | None
+    files: list[Path]
+
+
+def read_biopsies(table: Path, images: Path) -> list[ListedBiopsy]:
+    """A histology need be written only once for a biopsy, and a split once for a patient."""
+    rows = _rows(table)
+    names = (file.relative_to(images) for file in images.rglob("*") if is_image(file.name))
+    finder = Finder(sorted(name.as_posix() for name in names if not is_clutter(name)))
+    biopsies: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    splits: dict[str, set[Split]] = defaultdict(set)
+    listed: dict[str, tuple[str, str]] = {}
+    for row in rows:
+        if not row["image"]:
+            raise BadInput("A row of the table names no image.")
+        if not row["patient"] or (row["histology"] and not row["biopsy"]):
+            raise BadInput(f"The row of {row['image']!r} must name its patient and its biopsy.")
+        found = finder.find([row["image"]])
+        file = images / (found.name if found else tidy(row["image"]))
+        if not file.is_file():
+            raise BadInput(f"{row['image']!r} is missing, or several files have that name.")
+        key = row["patient"].casefold(), row["biopsy"].casefold()
+        if listed.setdefault(str(file), key) != key:
+            raise BadInput(f"{row['image']!r} is listed under two patients or biopsies.")
+        biopsies[key].append(row | {"image": str(file)})
+        if split := Split.named(row["split"]):
+            splits[key[0]].add(split)
+        elif row["split"]:
+            raise BadInput(f"The split {row['split']!r} is none of train, val and test.")
+    has_splits = any(splits.values())
+    for patient, _ in biopsies:
+        if has_splits and len(splits[patient]) != 1:
+            raise BadInput(f"Patient {patient!r} must be in exactly one split.")
+    return [
+        ListedBiopsy(
+            own[0]["patient"],
+            own[0]["biopsy"],
+            _histology(own),
+            next(iter(splits[patient]), None),
+            list(dict.fromkeys(Path(row["image"]) for row in own)),
+        )
+        for (patient, _), own in biopsies.items()
+    ]
+
+
+def _rows(table: Path) -> list[Row]:
+    if table.stat().st_size > _MOST_BYTES:
+        raise BadInput(f"The table is larger than the limit of {_MOST_BYTES // 10**6} MB.")
+    content = table.read_bytes()
+    text = None if content.startswith(b"PK\3\4") else text_of(content)
+    if not (rows := parse_table(text or "", _NAMES["image"])):
+        raise BadInput(_NEEDED)
+    columns = {key: next((n for n in names if n in rows[0]), "") for key, names in _NAMES.items()}
+    if missing := [key for key, name in columns.items() if not name and key != "split"]:
+        raise BadInput(f"{_NEEDED} It lacks {' and '.join(missing)}.")
+    return [
+        {key: " ".join(row.get(name, "").split()) for key, name in columns.items()} for row in rows
+    ]
+
+
+def _histology(rows: list[Row]) -> Verdict | None:
+    biopsy = f"Biopsy {rows[0]['biopsy']!r} of patient {rows[0]['patient']!r}"
+    classes = set()
+    for text in filter(None, (row["histology"] for row in rows)):
+        try:
+            classes.add(histology_class(text))
+        except BadInput as error:
+            raise BadInput(f"{biopsy} has {text!r}. {error} If unknown, leave it empty.") from None
+    if len(classes) > 1:
+        raise BadInput(f"{biopsy} is benign in one row and neoplastic in another.")
+    return next(iter(classes), None)

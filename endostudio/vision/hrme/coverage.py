@@ -1,0 +1,127 @@
+"""The paper's check of its interval (section 2.3.3): how often a part's holds the whole's value."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.hrme.calibration import Calibration
+from endostudio.vision.hrme.field import Field
+from endostudio.vision.hrme.interval import CONFIDENCE, Method, finite_bounds, paper_bounds
+from endostudio.vision.hrme.measurement import Measurement
+from endostudio.vision.hrme.measuring import PROBE_DIAMETER_UM
+from endostudio.vision.hrme.synthetic import UM_PER_PX
+from endostudio.vision.hrme.synthetic.epithelium import draw_nuclei
+
+CONFIDENCES = (0.5, 0.6, 0.7, 0.8, 0.9)
+RADII = np.linspace(41 / 480, 1, 25)
+"""Of the regions, as shares of the field's: the paper's smallest is 41 pixels."""
+LEAST_VISIBLE = 0.95
+_TITLES = {Method.PAPER: "The paper's interval", Method.FINITE: "Finite-population interval"}
+
+
+@dataclass(frozen=True)
+class WholeField:
+    positions: NDArray[np.complex128]
+    """Of its nuclei, in a circle of radius 1."""
+    abnormal: NDArray[np.bool_]
+    area_mm2: float
+
+
+@dataclass(frozen=True)
+class Coverage:
+    method: Method
+    confidence: float
+    share: float
+    """Of the field, that each region covers."""
+    regions: int
+    """Those with a nucleus. The others have no interval."""
+    covered: float
+    mean_width: float
+
+
+def whole_field(measured: Measurement, calibration: Calibration) -> WholeField | None:
+    """None unless nuclei are visible throughout the circle, as the true value is then unknown."""
+    field = measured.field
+    area_mm2 = np.pi * (field.radius * measured.um_per_px / 1000) ** 2
+    if measured.visible_mm2 < LEAST_VISIBLE * area_mm2:
+        return None
+    offsets = np.array([complex(one.x - field.x, one.y - field.y) for one in measured.nuclei])
+    return WholeField(offsets / field.radius, calibration.abnormal(measured.nuclei), area_mm2)
+
+
+def generated_fields(count: int, chance: np.random.Generator) -> Iterator[WholeField]:
+    """The generator's own nuclei, in fields that are benign and neoplastic by turns."""
+    from scipy.ndimage import find_objects
+
+    radius = PROBE_DIAMETER_UM / UM_PER_PX / 2
+    field, size = Field(x=radius, y=radius, radius=radius), (round(2 * radius),) * 2
+    for number in range(count):
+        per_mm2 = chance.uniform(200, 450) if number % 2 else chance.uniform(30, 180)
+        total = per_mm2 + chance.uniform(400, 900)
+        nuclei, abnormal = draw_nuclei(size, field, UM_PER_PX, total, per_mm2 / total, chance)
+        centres = [complex(x.start + x.stop, y.start + y.stop) / 2 for y, x in find_objects(nuclei)]
+        area_mm2 = np.pi * (PROBE_DIAMETER_UM / 2000) ** 2
+        yield WholeField(np.array(centres) / radius - (1 + 1j), np.array(abnormal), area_mm2)
+
+
+def coverage(
+    fields: Sequence[WholeField], regions: int, chance: np.random.Generator
+) -> Iterator[Coverage]:
+    """With so many random circles, wholly inside the field, for each field and radius."""
+    truth = np.repeat([field.abnormal.sum() for field in fields], regions)
+    mm2 = np.repeat([field.area_mm2 for field in fields], regions)
+    for radius in RADII:
+        counts = np.concatenate([_counts(field, radius, regions, chance) for field in fields])
+        share, has_nuclei = float(radius**2), counts[:, 1] > 0
+        if not has_nuclei.any():
+            continue
+        # Counts repeat, and each bound is slow to work out. With an area of 1, bounds are counts.
+        distinct, which = np.unique(counts[has_nuclei], axis=0, return_inverse=True)
+        abnormal, total = distinct.T
+        for method, confidence in product(Method, CONFIDENCES):
+            if method == Method.PAPER:
+                low, high = paper_bounds(abnormal, total, share, confidence)
+            else:
+                low, high = finite_bounds(abnormal, share, 1, confidence)
+            holds = (low[which] <= truth[has_nuclei]) & (truth[has_nuclei] <= high[which])
+            width = ((high - low)[which] / mm2[has_nuclei]).mean()
+            yield Coverage(method, confidence, share, len(holds), holds.mean(), width)
+
+
+def _counts(
+    field: WholeField, radius: float, regions: int, chance: np.random.Generator
+) -> NDArray[np.int64]:
+    """Abnormal nuclei, and all nuclei, in each region."""
+    turns = np.exp(2j * np.pi * chance.random(regions))
+    centres = (1 - radius) * np.sqrt(chance.random(regions)) * turns
+    within = np.abs(field.positions - centres[:, None]) <= radius
+    return np.column_stack([within[:, field.abnormal].sum(axis=1), within.sum(axis=1)])
+
+
+def draw_coverage(points: Sequence[Coverage], source: str, file: Path) -> None:
+    """Figure 5b for each interval, and their widths."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(14, 4.8), layout="constrained")
+    *panels, widths = figure.subplots(1, 3)
+    for panel, method, line in zip(panels, Method, ("k-", "k--"), strict=True):
+        for confidence, marker in zip(CONFIDENCES, "vs^Do", strict=True):
+            own = [one for one in points if (one.method, one.confidence) == (method, confidence)]
+            shares, covered = [one.share for one in own], [one.covered for one in own]
+            (curve,) = panel.plot(shares, covered, marker=marker, ms=4, label=f"{confidence:.0%}")
+            panel.axhline(confidence, color=curve.get_color(), linestyle=":")
+            if confidence == CONFIDENCE:
+                widths.semilogy(
+                    shares, [one.mean_width or np.nan for one in own], line, label=_TITLES[method]
+                )
+        panel.set(title=_TITLES[method], ylabel="Coverage probability", ylim=(0.4, 1.02))
+        panel.legend(title="Intended confidence (dotted)", loc="lower center", ncols=5, fontsize=8)
+    widths.set(title=f"Mean width at {CONFIDENCE:.0%}", ylabel="Abnormal nuclei per mm²")
+    widths.legend()
+    figure.supxlabel("Area of the region, as a share of the field of view")
+    figure.suptitle(source)
+    figure.savefig(file, dpi=120)
