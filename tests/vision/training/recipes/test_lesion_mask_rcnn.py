@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.serving.card import ModelCard
+from endostudio.vision.serving.loading import load_outliner
+from endostudio.vision.shapes import Kind, Shape
+from endostudio.vision.training.recipes.lesion_mask_rcnn import MaskRcnnOptions
+from endostudio.vision.training.recipes.lesion_mask_rcnn.network import COCO, mask_rcnn
+from endostudio.vision.training.recipes.lesion_mask_rcnn.targets import augmented
+from tests.support.examples import blob_set, fit
+
+
+def test_its_loss_falls_and_the_graph_agrees(tmp_path):
+    data = blob_set(tmp_path / "data", patients=5, frames=1, size=(64, 64))
+    healthy, *others = data.examples
+    data = replace(data, examples=[replace(healthy, shapes=[]), *others])
+    options = {"width": 64, "height": 64, "pretrained": False, "batch": 1}
+
+    _, epochs = fit("lesion-mask-rcnn", data, tmp_path, epochs=2, **options)
+
+    assert epochs[-1].loss < epochs[0].loss
+    card = ModelCard.read(tmp_path / "model")
+    assert card.provenance.parity_error < 1e-3
+    assert "random weights" in card.provenance.notes[0]
+    assert load_outliner(tmp_path / "model").outline(others[2].picture()).findings
+
+
+def test_boxes_follow_the_turned_lesion(tmp_path):
+    (example,) = blob_set(tmp_path, patients=1, frames=1).examples
+    corner = Shape(Kind.POLYGON, 1, ((0, 0), (2, 0), (2, 2), (0, 2)))
+    example = replace(example, shapes=[corner, *example.shapes])
+
+    picture, target = augmented(example.picture(), example, np.random.default_rng(0))
+
+    assert target["labels"].tolist() == [1]
+    rows, columns = np.nonzero(picture[..., 1] > picture[..., 0])
+    green = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+    assert target["boxes"][0].tolist() == pytest.approx(green, abs=1)
+    assert target["masks"].sum() == pytest.approx(len(rows), rel=0.1)
+
+
+@pytest.mark.thorough
+def test_it_starts_from_coco_s_weights_once_they_are_installed(tmp_path):
+    from torchvision.models.detection import maskrcnn_resnet50_fpn
+
+    theirs = maskrcnn_resnet50_fpn(weights=None, weights_backbone=None).state_dict()
+    (tmp_path / COCO).parent.mkdir(parents=True)
+    save_file(theirs, tmp_path / COCO)
+
+    network, note = mask_rcnn(2, MaskRcnnOptions(), tmp_path)
+
+    assert note == "It started from torchvision's COCO weights."
+    ours, name = network.state_dict(), "roi_heads.mask_head.0.0.weight"
+    assert torch.equal(ours[name], theirs[name])
+    assert len(ours["roi_heads.box_predictor.cls_score.bias"]) == 3
+
+    (tmp_path / COCO).write_bytes(b"damaged")
+    with pytest.raises(BadInput, match="does not hold"):
+        mask_rcnn(2, MaskRcnnOptions(), tmp_path)
