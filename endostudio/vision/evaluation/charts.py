@@ -69,7 +69,9 @@ def _boxes(chart: Chart, axes: "Axes") -> None:
             showfliers=False,
             widths=0.6,
             medianprops={"color": WARN, "linewidth": 2.5},
-            **{part: {"color": QUIET} for part in ("boxprops", "whiskerprops", "capprops")},
+            boxprops={"color": QUIET},
+            whiskerprops={"color": QUIET},
+            capprops={"color": QUIET},
         )
         rows = row + spread.uniform(-0.2, 0.2, len(one.y))
         axes.plot(one.y, rows, "o", color=ACCENT, markersize=3, zorder=3)

@@ -115,7 +115,7 @@ def _algorithm(card: ModelCard, data: ExampleSet) -> list[tuple[str, str]]:
         ("Trained with", ", ".join([origin.device, *map(" ".join, origin.packages.items())])),
         (
             "Parity",
-            f"The graph differs from the trained model by {origin.parity_error:.1e} at most.",
+            f"The largest difference seen from the trained model is {origin.parity_error:.1e}.",
         ),
     ]
 
