@@ -3,3 +3,24 @@ from django.apps import AppConfig
 
 class HrmeConfig(AppConfig):
     name = "endostudio.analysis.hrme"
+
+    def ready(self) -> None:
+        from endostudio.analysis.hrme.services import calibrating, measuring  # noqa: F401  (jobs)
+        from endostudio.analysis.hrme.views.images import recording_link
+        from endostudio.inference.services.deployments import deployment_changed
+        from endostudio.ingest.panels import Panel, recording_panels
+        from endostudio.ingest.services.frames import frames_changed
+        from endostudio.ingest.services.privacy import pictures_withdrawn
+        from endostudio.platform.models import Project
+        from endostudio.platform.navigation import Link, project_tabs
+        from endostudio.platform.permissions import Permission
+
+        frames_changed.connect(measuring.follow_frames)
+        pictures_withdrawn.connect(measuring.forget_recording)
+        deployment_changed.connect(measuring.follow_deployment)
+
+        hrme = Project.Kind.HRME
+        project_tabs.append(Link(22, "Verdicts", "hrme-images", only_for=hrme))
+        project_tabs.append(Link(24, "Biopsies", "hrme-biopsies", only_for=hrme))
+        project_tabs.append(Link(26, "Calibration", "hrme-calibration", Permission.TRAIN, hrme))
+        recording_panels.append(Panel(10, "hrme/_recording_link.html", recording_link, "actions"))

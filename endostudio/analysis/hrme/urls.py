@@ -1,4 +1,32 @@
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
-api: list[URLPattern] = []
+from endostudio.analysis.hrme.api import endpoints
+from endostudio.analysis.hrme.views import biopsies, calibration, images
+from endostudio.platform.api.base import routes
+
+pages = [
+    path("projects/<int:pk>/hrme/", images.images, name="hrme-images"),
+    path("projects/<int:pk>/hrme/calibration/", calibration.calibration, name="hrme-calibration"),
+    path("projects/<int:pk>/hrme/fit/", calibration.fit, name="hrme-fit"),
+    path("projects/<int:pk>/hrme/probe/", calibration.probe, name="hrme-probe"),
+    path("projects/<int:pk>/hrme/biopsies/", biopsies.biopsies, name="hrme-biopsies"),
+    path("projects/<int:pk>/hrme/report/", biopsies.report, name="hrme-report"),
+    path(
+        "projects/<int:pk>/patients/<int:patient_id>/biopsy/",
+        biopsies.new_biopsy,
+        name="hrme-new-biopsy",
+    ),
+    path("hrme/images/<int:pk>/", images.image, name="hrme-image"),
+    path("hrme/calibrations/<int:pk>/restore/", calibration.restore, name="hrme-restore"),
+    path("hrme/biopsies/<int:pk>/", biopsies.biopsy, name="hrme-biopsy"),
+    path("hrme/biopsies/<int:pk>/delete/", biopsies.delete_biopsy, name="hrme-delete-biopsy"),
+]
+
+api = routes(
+    **{
+        "hrme-results": endpoints.Results,
+        "hrme-biopsies": endpoints.Biopsies,
+        "hrme-calibrations": endpoints.Calibrations,
+        "hrme-projects": endpoints.Projects,
+    }
+)

@@ -1,6 +1,7 @@
 """All that was learnt of one file. It holds no pixels and no recognised text."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -65,6 +66,12 @@ class Analysis:
         """On the source screen."""
         showing = (self.text[:, 0] <= index) & (index <= self.text[:, 1])
         return [Rect(*sides) for sides in self.text[showing, 2:].tolist()]
+
+    def masks_on_still(self, index: int, drawn: Iterable[Box]) -> list[Rect]:
+        """Those over text, and those that people drew on the source screen."""
+        view = self.view(index)
+        masks = self.text_masks(index) + [mask.on(view.screen) for mask in drawn]
+        return [mask.moved(-view.crop.left, -view.crop.top) for mask in masks]
 
     def to_source(self, index: int, box_on_still: Box) -> Box:
         view = self.view(index)

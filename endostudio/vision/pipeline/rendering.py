@@ -94,9 +94,8 @@ class _Cleaner:
             still = view.cut_from(picture)
         else:
             raise BadInput(_MISMATCH)
-        drawn = [mask.on(view.screen) for mask in self._masks]
-        for mask in self._analysis.text_masks(index) + drawn:
-            still[mask.moved(-view.crop.left, -view.crop.top).slices] = 0
+        for mask in self._analysis.masks_on_still(index, self._masks):
+            still[mask.slices] = 0
         if self._cut[index]:
             still[:] = 0
         return still

@@ -1,6 +1,41 @@
-PAGES = {}
-API = {}
+import numpy as np
+
+from tests.analysis.hrme.support import Clinic
+from tests.support.routes import ALL, ENGINEERS, EXPERTS, route
+
+PAGES = {
+    "hrme-images": route("hrme_project", get=ALL),
+    "hrme-image": route("hrme_result", get=ALL),
+    "hrme-calibration": route("hrme_project", get=ENGINEERS, post=ENGINEERS),
+    "hrme-fit": route("hrme_project", post=ENGINEERS),
+    "hrme-probe": route("hrme_project", post=ENGINEERS),
+    "hrme-restore": route("hrme_calibration", post=ENGINEERS),
+    "hrme-biopsies": route("hrme_project", get=ALL),
+    "hrme-report": route("hrme_project", get=ALL),
+    "hrme-new-biopsy": route("hrme_project", "patient", get=EXPERTS, post=EXPERTS),
+    "hrme-biopsy": route("hrme_biopsy", get=EXPERTS, post=EXPERTS),
+    "hrme-delete-biopsy": route("hrme_biopsy", post=EXPERTS),
+}
+API = {
+    "api-hrme-results-list": route(get=ALL),
+    "api-hrme-results-detail": route("hrme_result", get=ALL),
+    "api-hrme-results-nuclei": route("hrme_result", get=ALL),
+    "api-hrme-biopsies-list": route(get=ALL, post=EXPERTS),
+    "api-hrme-biopsies-detail": route("hrme_biopsy", get=ALL, patch=EXPERTS, delete=EXPERTS),
+    "api-hrme-calibrations-list": route(get=ALL, post=ENGINEERS),
+    "api-hrme-calibrations-detail": route("hrme_calibration", get=ALL),
+    "api-hrme-projects-detail": route("hrme_project", get=ALL, patch=ENGINEERS),
+    "api-hrme-projects-fit": route("hrme_project", post=ENGINEERS),
+    "api-hrme-projects-report": route("hrme_project", get=ALL),
+}
 
 
 def rows(hospital):
-    return {}
+    clinic, name = Clinic(hospital), hospital.institution.name
+    biopsy = clinic.biopsy("benign", np.zeros((32, 32, 3), np.uint8), patient=f"{name}-1")
+    return {
+        "hrme_project": clinic.project,
+        "hrme_calibration": clinic.calibrate(note=name),
+        "hrme_biopsy": biopsy,
+        "hrme_result": biopsy.results.get(),
+    }

@@ -1,0 +1,123 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.analysis.hrme import selectors
+from endostudio.analysis.hrme.api import serializers
+from endostudio.analysis.hrme.models import Biopsy, Calibration
+from endostudio.analysis.hrme.services import biopsies, calibrating
+from endostudio.analysis.hrme.study import report_on
+from endostudio.ingest.views.media import VIEWED
+from endostudio.platform.api.actions import accepted, job_action
+from endostudio.platform.api.base import MemberViewSet, Readable, documents_filters
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
+from endostudio.vision import hrme
+
+
+@documents_filters
+class Results(Readable):
+    """One for each released frame of an HRME project. For research use."""
+
+    queryset = selectors.released_results()
+    serializer_class = serializers.HrmeResultSerializer
+    id_filters = {
+        "project": "frame__project",
+        "patient": "frame__recording__patient",
+        "recording": "frame__recording",
+        "biopsy": "biopsy",
+    }
+
+    @extend_schema(
+        parameters=[serializers.HrmeMethodSerializer], responses=serializers.HrmeNucleiSerializer
+    )
+    @action(detail=True)
+    def nuclei(self, request: Request, pk: int) -> Response:
+        """Every nucleus with its outline, and the judgement under the interval asked for."""
+        result = self.get_object()
+        (asked := serializers.HrmeMethodSerializer(data=request.query_params)).is_valid(
+            raise_exception=True
+        )
+        audit.record_viewing(self.member, VIEWED, result.frame.recording_id)
+        measurement, judgement = result.measurement, None
+        if measurement and result.calibration:
+            method = hrme.Method(asked.validated_data["interval"])
+            judgement = hrme.judge(measurement, result.calibration.cut_offs, method)
+        found = {"measurement": result.measurement_json, "judgement": judgement}
+        return Response(serializers.HrmeNucleiSerializer(found).data)
+
+
+@documents_filters
+class Biopsies(Readable):
+    to_write = Permission.ANNOTATE
+    queryset = Biopsy.objects.select_related("project")
+    serializer_class = serializers.HrmeBiopsySerializer
+    id_filters = {"project": "project", "patient": "patient"}
+
+    @extend_schema(request=serializers.NewHrmeBiopsySerializer)
+    def create(self, request: Request) -> Response:
+        new = self.validated(serializers.NewHrmeBiopsySerializer)
+        biopsy = Biopsy(project=new["project"], patient=new["patient"])
+        biopsies.save(self.member, biopsy, new.get("histology", ""), new.get("images", []))
+        return Response(self.get_serializer(biopsy).data, status=201)
+
+    @extend_schema(request=serializers.HrmeBiopsyChangeSerializer)
+    def partial_update(self, request: Request, pk: int) -> Response:
+        biopsy = self.get_object()
+        present = {"histology": biopsy.histology, "images": biopsy.results.only("pk")}
+        change = self.validated(serializers.HrmeBiopsyChangeSerializer)
+        biopsies.save(self.member, biopsy, **present | change)
+        return self.retrieve(request)
+
+    def destroy(self, request: Request, pk: int) -> Response:
+        biopsies.delete(self.member, self.get_object())
+        return Response(status=204)
+
+
+@documents_filters
+class Calibrations(Readable):
+    """Newest first. A project's newest is in use."""
+
+    to_write = Permission.TRAIN
+    queryset = Calibration.objects.all()
+    serializer_class = serializers.HrmeCalibrationSerializer
+    id_filters = {"project": "project"}
+
+    def create(self, request: Request) -> Response:
+        entered = calibrating.enter(self.member, **self.validated(self.serializer_class))
+        return Response(self.get_serializer(entered).data, status=201)
+
+
+class Projects(MemberViewSet):
+    to_read, to_write = Permission.VIEW, Permission.TRAIN
+    queryset = selectors.hrme_projects()
+    serializer_class = serializers.HrmeProjectSerializer
+
+    def retrieve(self, request: Request, pk: int) -> Response:
+        project = self.get_object()
+        state = {
+            "diameter_um": selectors.probe_of(project).diameter_um,
+            "calibration": selectors.calibration_of(project),
+            "waiting": selectors.outdated(project).count(),
+        }
+        return Response(self.get_serializer(state).data)
+
+    def partial_update(self, request: Request, pk: int) -> Response:
+        """Sets the probe's diameter. With `redo`, for the existing images too."""
+        project = self.get_object()
+        calibrating.set_probe(self.member, project, **self.validated(self.serializer_class))
+        return self.retrieve(request, pk)
+
+    @job_action(serializers.HrmeFitSerializer)
+    def fit(self, request: Request, pk: int) -> Response:
+        """Fits a calibration on the biopsies of training patients, and puts it in use."""
+        project = self.get_object()
+        wish = self.validated(serializers.HrmeFitSerializer)
+        return accepted(calibrating.start_fit(self.member, project, **wish))
+
+    @extend_schema(responses=serializers.HrmeReportSerializer)
+    @action(detail=True)
+    def report(self, request: Request, pk: int) -> Response:
+        """Both algorithms against histology, by biopsy."""
+        return Response(serializers.HrmeReportSerializer(report_on(self.get_object())).data)

@@ -1,0 +1,71 @@
+from typing import Any
+
+from django import forms
+
+from endostudio.analysis.hrme.models import CALIBRATION_FIELDS, Biopsy, Calibration, Probe
+from endostudio.analysis.hrme.selectors import chosen_results
+from endostudio.vision import hrme
+
+
+class ProbeForm(forms.ModelForm):
+    redo = forms.BooleanField(
+        required=False,
+        label="Measure the existing images again",
+        help_text="Tick it to correct a mistake. For a new probe, leave it: they keep theirs.",
+    )
+
+    class Meta:
+        model = Probe
+        fields = ["diameter_um"]
+
+
+class CalibrationForm(forms.ModelForm):
+    class Meta:
+        model = Calibration
+        fields = CALIBRATION_FIELDS
+        widgets = {
+            "area_um2": forms.NumberInput({"min": 1}),
+            "eccentricity": forms.NumberInput({"min": 0, "max": 1}),
+            "eccentric_area_um2": forms.NumberInput({"min": 0}),
+            "boundary": forms.NumberInput({"min": 1}),
+        }
+
+
+class FitForm(forms.Form):
+    boundary = forms.FloatField(
+        label="Keep this boundary",
+        required=False,
+        min_value=1,
+        help_text=f"Leave it empty to fit the boundary too. The paper's is {hrme.BOUNDARY:g}.",
+    )
+
+
+class BiopsyForm(forms.Form):
+    histology = forms.ChoiceField(
+        choices=[("", "Not reported yet"), *Biopsy.Histology.choices],
+        required=False,
+        help_text="Moderate dysplasia or worse counts as neoplastic.",
+    )
+    images = forms.ModelMultipleChoiceField(
+        chosen_results(), error_messages={"required": "Choose at least one image."}
+    )
+
+
+class ImageFilter(forms.Form):
+    """A value that is not valid filters nothing."""
+
+    PATHS = {
+        "verdict": "verdict",
+        "patient": "frame__recording__patient__pseudonym__icontains",
+        "recording": "frame__recording",
+        "biopsy": "biopsy",
+    }
+
+    verdict = forms.ChoiceField(choices=[(one, one) for one in hrme.Verdict], required=False)
+    patient = forms.CharField(required=False)
+    recording = forms.IntegerField(min_value=1, max_value=2**62, required=False)
+    biopsy = forms.IntegerField(min_value=1, max_value=2**62, required=False)
+
+    def conditions(self) -> dict[str, Any]:
+        self.is_valid()
+        return {self.PATHS[name]: value for name, value in self.cleaned_data.items() if value}

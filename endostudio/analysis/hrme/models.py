@@ -1,0 +1,122 @@
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from endostudio.inference.models import ModelVersion
+from endostudio.ingest.models import Frame
+from endostudio.platform.models import Member, Patient, Project
+from endostudio.platform.tenancy import TenantModel
+from endostudio.vision import hrme
+from endostudio.vision.hrme import Verdict
+
+VERDICT_NAMES = {
+    Verdict.BENIGN.value: "Benign",
+    Verdict.NEOPLASTIC.value: "Neoplastic",
+    Verdict.CANNOT_CLASSIFY.value: "Take another image",
+}
+
+
+class Probe(TenantModel):
+    """A project's device. It is also the subject of its jobs, which so never overlap."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    diameter_um = models.FloatField(
+        "diameter of the probe's field, in µm",
+        default=hrme.PROBE_DIAMETER_UM,
+        validators=[MinValueValidator(50), MaxValueValidator(3000)],
+    )
+
+
+class Calibration(TenantModel):
+    """It never changes. A project's latest is in use."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="calibrations")
+    number = models.PositiveIntegerField(editable=False)
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    area_um2 = models.FloatField("abnormal above this area, in µm²")
+    eccentricity = models.FloatField(
+        "or above this eccentricity",
+        help_text="0 is a circle. With 1, the area alone decides.",
+    )
+    eccentric_area_um2 = models.FloatField(
+        "eccentricity counts only above this area, in µm²", default=0
+    )
+    boundary = models.FloatField(
+        "decision boundary, in abnormal nuclei per mm²", default=hrme.BOUNDARY
+    )
+    note = models.CharField("where these numbers come from", max_length=1000, blank=True)
+    # Ids of the patients that it was fitted on. Empty if it was entered.
+    fitted_on = models.JSONField(default=list, editable=False)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint("project", "number", name="one_calibration_per_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"Calibration {self.number}"
+
+    @property
+    def cut_offs(self) -> hrme.Calibration:
+        return hrme.Calibration.entered({name: getattr(self, name) for name in CALIBRATION_FIELDS})
+
+
+CALIBRATION_FIELDS = ["area_um2", "eccentricity", "eccentric_area_um2", "boundary", "note"]
+
+
+class Biopsy(TenantModel):
+    class Histology(models.TextChoices):
+        BENIGN = "benign", "Benign"
+        MILD = "mild-dysplasia", "Mild dysplasia"
+        MODERATE = "moderate-dysplasia", "Moderate dysplasia"
+        SEVERE = "severe-dysplasia", "Severe dysplasia"
+        IN_SITU = "carcinoma-in-situ", "Carcinoma in situ"
+        CARCINOMA = "carcinoma", "Carcinoma"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="biopsies")
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="biopsies")
+    # Empty until the pathologist has reported.
+    histology = models.CharField(max_length=20, choices=Histology, blank=True)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["id"]
+        verbose_name_plural = "biopsies"
+
+    def __str__(self) -> str:
+        return f"Biopsy {self.pk}"
+
+    @property
+    def truth(self) -> Verdict | None:
+        return hrme.histology_class(self.get_histology_display()) if self.histology else None
+
+
+class Result(TenantModel):
+    """One for each frame that was ever released. A new mask empties it down to `diameter_um`."""
+
+    frame = models.OneToOneField(Frame, models.CASCADE, primary_key=True, related_name="+")
+    biopsy = models.ForeignKey(Biopsy, models.SET_NULL, null=True, related_name="results")
+    diameter_um = models.FloatField()
+
+    # Of the picture that was measured.
+    sha256 = models.CharField(max_length=64, blank=True)
+    # What found the regions of visible nuclei, or None for the rule.
+    visible_model = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="+")
+    problem = models.TextField(blank=True)
+    measurement_json = models.JSONField(null=True)
+
+    calibration = models.ForeignKey(Calibration, models.PROTECT, null=True, related_name="+")
+    verdict = models.CharField(max_length=15, choices=VERDICT_NAMES, blank=True)
+    reason = models.TextField(blank=True)
+    density = models.FloatField(null=True)
+    low = models.FloatField(null=True)
+    high = models.FloatField(null=True)
+    nd_verdict = models.CharField(max_length=15, choices=VERDICT_NAMES, blank=True)
+    nd_density = models.FloatField(null=True)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["-frame__recording_id", "frame__upload_id", "frame__index"]
+
+    @property
+    def measurement(self) -> hrme.Measurement | None:
+        stored = self.measurement_json
+        return hrme.Measurement.model_validate(stored) if stored else None

@@ -1,0 +1,119 @@
+"""The probe's diameter, and calibrations: entered, or fitted on training patients."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from django.db import transaction
+
+from endostudio.analysis.hrme.models import Calibration, Probe, Result
+from endostudio.analysis.hrme.selectors import calibration_of
+from endostudio.analysis.hrme.services.measuring import UNMEASURED, catch_up, saved_probe
+from endostudio.analysis.hrme.study import Case, cases_of
+from endostudio.datasets.services import splits
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.registry import job_kind
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job, Member, Project, Split
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
+from endostudio.vision import hrme
+from endostudio.vision.errors import BadInput
+from endostudio.vision.hrme.fitting import LEAST_BIOPSIES
+
+FIT = "hrme-fit"
+SHARES = (50, 20, 30)
+
+
+@transaction.atomic
+def set_probe(member: Member, project: Project, diameter_um: float, redo: bool = False) -> Probe:
+    """Images that are here already keep their diameter, unless they are to be redone."""
+    probe = saved_probe(project)
+    probe.diameter_um = diameter_um
+    probe.save()
+    audit.record(member, "hrme.probe-changed", probe.pk)
+    if redo:
+        Result.objects.filter(frame__project=project).update(diameter_um=diameter_um, **UNMEASURED)
+        catch_up(project)
+    return probe
+
+
+def enter(member: Member, project: Project, **values: Any) -> Calibration:
+    return _add(member, project, hrme.Calibration.entered(values), [], "entered")
+
+
+def restore(member: Member, earlier: Calibration) -> Calibration:
+    """As a new version, so that the history says what was in use when."""
+    return _add(member, earlier.project, earlier.cut_offs, earlier.fitted_on, "restored")
+
+
+@transaction.atomic
+def _add(
+    member: Member, project: Project, cut_offs: hrme.Calibration, fitted_on: list[int], how: str
+) -> Calibration:
+    Project.objects.select_for_update().get(pk=project.pk)
+    latest = calibration_of(project)
+    calibration = Calibration.objects.create(
+        project=project,
+        number=latest.number + 1 if latest else 1,
+        member=member,
+        fitted_on=fitted_on,
+        **cut_offs.model_dump(),
+    )
+    audit.record(member, f"hrme.calibration-{how}", calibration.pk)
+    catch_up(project)
+    return calibration
+
+
+@transaction.atomic
+def start_fit(member: Member, project: Project, boundary: float | None = None) -> Job:
+    """With no `boundary`, that is fitted too."""
+    if boundary is not None and boundary <= 0:
+        raise BadInput("The boundary must be a number above 0.")
+    _labelled(project)
+    arguments = {"project_id": project.pk, "member_id": member.pk, "boundary": boundary}
+    return control.start(FIT, saved_probe(project), **arguments)
+
+
+@job_kind(FIT, queue="bulk", permission=Permission.TRAIN)
+def run_fit(run: JobRun, project_id: int, member_id: int, boundary: float | None) -> None:
+    run.report("Fitting the calibration", 0)
+    project = Project.objects.get(pk=project_id)
+    training = _of_training_patients(_labelled(project))
+    biopsies = [
+        hrme.Biopsy(
+            case.biopsy.patient.pseudonym,
+            truth,
+            [measurement for result in case.results if (measurement := result.measurement)],
+        )
+        for case in training
+        if (truth := case.biopsy.truth)
+    ]
+    fitted = hrme.fit_calibration(biopsies, boundary)
+    patients = sorted({case.biopsy.patient_id for case in training})
+    with run.saving():
+        _add(Member.objects.get(pk=member_id), project, fitted, patients, "fitted")
+
+
+def _labelled(project: Project) -> list[Case]:
+    cases = [case for case in cases_of(project) if case.biopsy.histology]
+    if any(case.is_waiting for case in cases):
+        raise Conflict("Some biopsies have images that are not measured yet. Fit when they are.")
+    counts = Counter(case.biopsy.truth for case in cases)
+    benign, neoplastic = counts[hrme.Verdict.BENIGN], counts[hrme.Verdict.NEOPLASTIC]
+    if min(benign, neoplastic) < LEAST_BIOPSIES:
+        raise BadInput(
+            f"Fitting needs {LEAST_BIOPSIES} benign and {LEAST_BIOPSIES} neoplastic biopsies among "
+            f"the training patients, who are half of all. The whole project has {benign} benign "
+            f"and {neoplastic} neoplastic."
+        )
+    return cases
+
+
+def _of_training_patients(cases: Sequence[Case]) -> list[Case]:
+    tally: dict[str, Counter[Hashable]] = defaultdict(Counter)
+    for case in cases:
+        tally[case.biopsy.patient.pseudonym].update(["biopsies", case.biopsy.truth])
+    split_of = splits.assign(tally, SHARES)
+    return [case for case in cases if split_of[case.biopsy.patient.pseudonym] == Split.TRAIN]

@@ -1,0 +1,138 @@
+"""Keeps each released image's result true to its picture, model and calibration."""
+
+import logging
+import time
+from typing import Any
+
+from django.db import transaction
+
+from endostudio.analysis.hrme.models import Calibration, Probe, Result
+from endostudio.analysis.hrme.selectors import calibration_of, outdated, probe_of, released_results
+from endostudio.inference import running
+from endostudio.inference.models import Deployment
+from endostudio.inference.selectors import deployed
+from endostudio.ingest.models import Frame, Recording
+from endostudio.ingest.selectors import analysis_of, released_frames
+from endostudio.ingest.services.rendering import edits_of
+from endostudio.platform import media
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.registry import job_kind
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job, Project
+from endostudio.platform.permissions import Permission
+from endostudio.vision import hrme
+from endostudio.vision.decoding import read_stills
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline.masked import black_boxes
+from endostudio.vision.serving.card import Task
+from endostudio.vision.serving.findings import Outliner
+
+logger = logging.getLogger(__name__)
+
+MEASURE = "hrme-measure"
+# The rest then waits its turn again, since experts wait on this queue too.
+TURN_SECONDS = 10
+
+UNJUDGED: dict[str, Any] = {
+    **dict.fromkeys(["calibration", "density", "low", "high", "nd_density"]),
+    **dict.fromkeys(["verdict", "reason", "nd_verdict"], ""),
+}
+UNMEASURED = UNJUDGED | {
+    "sha256": "",
+    "visible_model": None,
+    "problem": "",
+    "measurement_json": None,
+}
+
+
+def saved_probe(project: Project) -> Probe:
+    return Probe.objects.get_or_create(project=project)[0]
+
+
+@transaction.atomic
+def catch_up(project: Project) -> None:
+    probe = saved_probe(project)
+    in_line = control.jobs_on(probe).filter(kind=MEASURE, state=Job.State.QUEUED)
+    if outdated(project).exists() and not in_line.exists():
+        control.start(MEASURE, probe, project_id=project.pk)
+
+
+def follow_frames(recording: Recording, **signal: Any) -> None:
+    if recording.is_microscopy:
+        diameter_um = probe_of(recording.project).diameter_um
+        known = Result.objects.filter(frame__recording=recording).values("frame")
+        new = released_frames().filter(recording=recording).exclude(pk__in=known)
+        Result.objects.bulk_create(Result(frame=frame, diameter_um=diameter_um) for frame in new)
+        catch_up(recording.project)
+
+
+def forget_recording(recording: Recording, **signal: Any) -> None:
+    """Outlines could spell what is being masked."""
+    if recording.is_microscopy:
+        Result.objects.filter(frame__recording=recording).update(**UNMEASURED)
+        catch_up(recording.project)
+
+
+def follow_deployment(deployment: Deployment, **signal: Any) -> None:
+    if deployment.task == Task.VISIBLE_NUCLEI and deployment.project.kind == Project.Kind.HRME:
+        catch_up(deployment.project)
+
+
+@job_kind(MEASURE, queue="predict", permission=Permission.UPLOAD)
+def run_measure(run: JobRun, project_id: int) -> None:
+    project, started = Project.objects.get(pk=project_id), time.monotonic()
+    # New images have no hash, so they come before those that are only being done again.
+    while result := outdated(project).order_by("sha256", "pk").select_related("frame").first():
+        run.report("Measuring nuclei", 0)
+        _update(run, result, project)
+        if time.monotonic() - started > TURN_SECONDS:
+            with run.saving():
+                return catch_up(project)
+
+
+def _update(run: JobRun, result: Result, project: Project) -> None:
+    frame, model = result.frame, deployed(project, Task.VISIBLE_NUCLEI)
+    is_current = (result.sha256, result.visible_model) == (frame.sha256, model)
+    measurement, problem = result.measurement if is_current else None, ""
+    if measurement is None:
+        outliner = running.outliner(model) if model else None
+        try:
+            measurement = _measure(frame, result.diameter_um, outliner)
+        except BadInput as refusal:
+            problem = str(refusal)
+        except Exception:  # One picture must not hold up all that follow it.
+            logger.exception("Frame %s could not be measured", frame.pk)
+            problem = f"An internal error. The server's log has it as frame {frame.pk}."
+    values = UNJUDGED | _judged(measurement, calibration_of(project))
+    with run.saving():
+        same = {"frame__sha256": frame.sha256, "diameter_um": result.diameter_um}
+        released_results().filter(pk=result.pk, **same).update(
+            sha256=frame.sha256,
+            visible_model=model,
+            problem=problem,
+            measurement_json=measurement.model_dump(mode="json") if measurement else None,
+            **values,
+        )
+
+
+def _measure(frame: Frame, diameter_um: float, outliner: Outliner | None) -> hrme.Measurement:
+    with media.local_path(frame.image_key) as path:
+        (still,) = read_stills(path)
+    hidden, drawn = black_boxes(still), edits_of(frame.upload).masks
+    for mask in analysis_of(frame.upload).masks_on_still(frame.index, drawn):
+        hidden[mask.slices] = True
+    return hrme.measure(still, diameter_um, outliner, hidden)
+
+
+def _judged(
+    measurement: hrme.Measurement | None, calibration: Calibration | None
+) -> dict[str, Any]:
+    if not measurement or not calibration:
+        return {}
+    found = hrme.judge(measurement, calibration.cut_offs)
+    said = ("verdict", "reason", "nd_verdict", "nd_density")
+    return {
+        "calibration": calibration,
+        **{name: getattr(found, name) for name in said},
+        **(vars(found.interval) if found.interval else {}),
+    }

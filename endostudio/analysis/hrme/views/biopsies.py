@@ -1,0 +1,98 @@
+from functools import partial
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.analysis.hrme import selectors
+from endostudio.analysis.hrme.forms import BiopsyForm
+from endostudio.analysis.hrme.models import Biopsy
+from endostudio.analysis.hrme.services import biopsies as service
+from endostudio.analysis.hrme.study import cases_of, report_on
+from endostudio.analysis.hrme.views.images import status_of
+from endostudio.inference.selectors import deployed
+from endostudio.platform.models import Patient
+from endostudio.platform.pages import (
+    ACT,
+    FORM,
+    MemberRequest,
+    go_to,
+    member_page,
+    page_of,
+    posted,
+    submit,
+)
+from endostudio.platform.permissions import Permission
+from endostudio.vision import hrme
+from endostudio.vision.serving.card import Task
+
+
+@member_page(Permission.VIEW)
+def biopsies(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(selectors.hrme_projects(), pk=pk)
+    page = page_of(request, project.biopsies.select_related("patient").order_by("-pk"), 100)
+    loose = selectors.released_results().filter(frame__project=project, biopsy=None)
+    context = {
+        **status_of(project),
+        "page": page,
+        "cases": cases_of(project, page),
+        "patients": Patient.objects.filter(pk__in=loose.values("frame__recording__patient")),
+    }
+    return render(request, "hrme/biopsies.html", context)
+
+
+@member_page(Permission.ANNOTATE, FORM)
+def new_biopsy(request: MemberRequest, pk: int, patient_id: int) -> HttpResponse:
+    project = get_object_or_404(selectors.hrme_projects(), pk=pk)
+    patient = get_object_or_404(Patient, pk=patient_id)
+    return _edit(request, Biopsy(project=project, patient=patient, histology=_on_sheet(patient)))
+
+
+@member_page(Permission.ANNOTATE, FORM)
+def biopsy(request: MemberRequest, pk: int) -> HttpResponse:
+    return _edit(request, get_object_or_404(Biopsy, pk=pk))
+
+
+def _on_sheet(patient: Patient) -> str:
+    """Offered only if the sheet has one finding, in the list's own words."""
+    said = [finding.histology.strip().casefold() for finding in patient.findings.all()]
+    return next((value for value, name in Biopsy.Histology.choices if said == [name.lower()]), "")
+
+
+def _edit(request: MemberRequest, edited: Biopsy) -> HttpResponse:
+    form = BiopsyForm(posted(request), initial={"histology": edited.histology})
+    if submit(form, partial(service.save, request.member, edited)):
+        messages.success(request, f"{edited} of {edited.patient} is saved.")
+        return go_to("hrme-biopsies", edited.project_id)
+    owner = {"frame__project": edited.project, "frame__recording__patient": edited.patient}
+    results = selectors.chosen_results().filter(**owner).select_related("frame__recording")
+    own = [str(result.pk) for result in results if edited.pk and result.biopsy_id == edited.pk]
+    context = {
+        "project": edited.project,
+        "biopsy": edited,
+        "form": form,
+        "results": results,
+        "ticked": request.POST.getlist("images") if form.is_bound else own,
+    }
+    return render(request, "hrme/biopsy.html", context)
+
+
+@member_page(Permission.ANNOTATE, ACT)
+def delete_biopsy(request: MemberRequest, pk: int) -> HttpResponse:
+    doomed = get_object_or_404(Biopsy, pk=pk)
+    service.delete(request.member, doomed)
+    return go_to("hrme-biopsies", doomed.project_id)
+
+
+@member_page(Permission.VIEW)
+def report(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(selectors.hrme_projects(), pk=pk)
+    used = selectors.released_results().filter(biopsy__project=project).order_by("diameter_um")
+    context = {
+        **status_of(project),
+        "report": report_on(project),
+        "model": deployed(project, Task.VISIBLE_NUCLEI),
+        "rule": hrme.RULE,
+        "diameters": used.values_list("diameter_um", flat=True).distinct(),
+    }
+    return render(request, "hrme/report.html", context)

@@ -1,0 +1,66 @@
+from functools import partial
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.analysis.hrme import selectors
+from endostudio.analysis.hrme.forms import CalibrationForm, FitForm, ProbeForm
+from endostudio.analysis.hrme.models import Calibration
+from endostudio.analysis.hrme.services import calibrating
+from endostudio.platform.pages import (
+    ACT,
+    FORM,
+    MemberRequest,
+    go_to,
+    member_page,
+    posted,
+    submit,
+    values_of,
+)
+from endostudio.platform.permissions import Permission
+
+
+@member_page(Permission.TRAIN, FORM)
+def calibration(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(selectors.hrme_projects(), pk=pk)
+    current = selectors.calibration_of(project)
+    numbers = current.cut_offs.model_dump(exclude={"note"}) if current else None
+    form = CalibrationForm(posted(request), initial=numbers)
+    if entered := submit(form, partial(calibrating.enter, request.member, project)):
+        return _in_use(request, entered)
+    context = {
+        "project": project,
+        "form": form,
+        "fit_form": FitForm(prefix="fit"),
+        "probe_form": ProbeForm(instance=selectors.probe_of(project)),
+        "versions": project.calibrations.select_related("member__user"),
+        "job": selectors.open_job(project, calibrating.FIT),
+    }
+    return render(request, "hrme/calibration.html", context)
+
+
+@member_page(Permission.TRAIN, ACT)
+def restore(request: MemberRequest, pk: int) -> HttpResponse:
+    earlier = get_object_or_404(Calibration, pk=pk)
+    return _in_use(request, calibrating.restore(request.member, earlier))
+
+
+def _in_use(request: MemberRequest, new: Calibration) -> HttpResponse:
+    messages.success(request, f"{new} is in use. All images are judged by it.")
+    return go_to("hrme-calibration", new.project_id)
+
+
+@member_page(Permission.TRAIN, ACT)
+def fit(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(selectors.hrme_projects(), pk=pk)
+    calibrating.start_fit(request.member, project, **values_of(FitForm(request.POST, prefix="fit")))
+    return go_to("hrme-calibration", pk)
+
+
+@member_page(Permission.TRAIN, ACT)
+def probe(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(selectors.hrme_projects(), pk=pk)
+    saved = calibrating.set_probe(request.member, project, **values_of(ProbeForm(request.POST)))
+    messages.success(request, f"The probe's diameter is {saved.diameter_um:g} µm.")
+    return go_to("hrme-calibration", pk)

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from endostudio.analysis.hrme.models import Result
+from endostudio.analysis.hrme.selectors import outdated
+from endostudio.analysis.hrme.services import calibrating
+from endostudio.inference.services import deployments, registry
+from endostudio.ingest.services import privacy
+from endostudio.vision.pipeline import Box
+from endostudio.vision.serving.card import Task
+from tests.analysis.hrme.support import DIAMETER_UM, NEOPLASTIC, field
+from tests.support.models import colour_model
+
+
+def test_there_is_no_verdict_until_a_calibration_and_each_names_its_own(clinic):
+    result = clinic.done(*clinic.add(field(NEOPLASTIC)))
+    assert result.measurement.nuclei and not result.verdict
+    page = clinic.page("hrme-image", result.pk, member=clinic.hospital.annotator)
+    assert "No verdict without a calibration" in page and "Median area" in page
+
+    first = clinic.calibrate()
+    assert (clinic.done(result).verdict, clinic.done(result).calibration) == ("neoplastic", first)
+    second = clinic.calibrate(boundary=5000)
+    page = clinic.page("hrme-image", result.pk)
+    assert "being redone" in page and "Calibration 1" in page
+    assert (clinic.done(result).verdict, clinic.done(result).calibration) == ("benign", second)
+
+
+def test_an_image_with_no_probe_says_so_and_holds_up_no_other(clinic):
+    clinic.calibrate()
+    flat, good = map(clinic.done, clinic.add(np.full((200, 300, 3), 90, np.uint8), field()))
+    assert "No probe circle was found" in clinic.page("hrme-image", flat.pk)
+    assert (flat.verdict, good.verdict) == ("", "benign")
+    assert not outdated(clinic.project)
+
+
+def test_promotion_and_roll_back_measure_again(clinic, hospital, tmp_path):
+    clinic.calibrate()
+    result = clinic.done(*clinic.add(field()))
+    blind = colour_model(tmp_path, ["Visible nuclei"], Task.VISIBLE_NUCLEI, [(0, 0, 255)], [60] * 3)
+    model = registry.register(blind, "Blind", project=clinic.project)
+    deployments.promote(hospital.engineer, clinic.project, model)
+    assert clinic.done(result).verdict == "cannot classify"
+    page = clinic.page("hrme-image", result.pk)
+    assert f"found by {model}" in page and "No nucleus is visible" in page
+
+    deployments.roll_back(hospital.engineer, clinic.project, Task.VISIBLE_NUCLEI)
+    assert (clinic.done(result).verdict, clinic.done(result).visible_model) == ("benign", None)
+    assert "found by the rule" in clinic.page("hrme-image", result.pk)
+
+
+def test_a_new_probe_leaves_old_images_unless_they_are_to_be_redone(clinic, hospital):
+    old = clinic.done(*clinic.add(field()))
+    area = old.measurement.field_mm2
+    calibrating.set_probe(hospital.admin, clinic.project, 1.1 * DIAMETER_UM)
+    new = clinic.done(*clinic.add(field()))
+    assert clinic.done(old).measurement.field_mm2 == area
+    assert new.measurement.field_mm2 == pytest.approx(1.21 * area)
+    calibrating.set_probe(hospital.admin, clinic.project, 1.1 * DIAMETER_UM, redo=True)
+    assert clinic.done(old).measurement.field_mm2 == pytest.approx(1.21 * area)
+
+
+def test_a_mask_withdraws_the_result_and_is_never_tissue(clinic, hospital):
+    clinic.calibrate()
+    biopsy = clinic.biopsy("benign", field())
+    before = clinic.done(biopsy.results.get())
+    privacy.add_masks(before.frame, [Box(0.3, 0.45, 0.7, 0.55)], False, hospital.admin)
+    withdrawn = clinic.done(before)
+    assert (withdrawn.measurement, withdrawn.verdict, withdrawn.biopsy) == (None, "", biopsy)
+    assert "not measured yet" in clinic.page("hrme-biopsies", clinic.project.pk)
+
+    hospital.confirm(before.frame.recording)
+    after = clinic.done(before).measurement
+    masked_mm2 = 0.4 * 0.1 * (DIAMETER_UM / 1000) ** 2
+    assert before.measurement.field_mm2 - after.field_mm2 == pytest.approx(masked_mm2, rel=0.1)
+    assert not after.visible_mask()[before.frame.height // 2, before.frame.width // 2]
+
+
+def test_deleting_one_still_leaves_the_others_measured(clinic, hospital):
+    first, second = map(clinic.done, clinic.add(field(), field(NEOPLASTIC)))
+    privacy.delete_files(first.frame.recording, hospital.admin, only=first.frame.upload)
+    assert clinic.done(second).measurement == second.measurement
+    assert Result.objects.count() == 1

@@ -1,0 +1,41 @@
+from playwright.sync_api import expect
+
+from endostudio.vision.encoding import write_png
+from endostudio.vision.hrme.synthetic import probe_image
+from tests.analysis.hrme.support import DIAMETER_UM, NEOPLASTIC, Clinic, field
+from tests.support.pages import assert_accessible
+
+
+def test_from_a_raw_image_to_a_biopsy_in_the_report(hospital, page_of, tmp_path):
+    clinic = Clinic(hospital)
+    clinic.calibrate()
+    clinic.add(field(blur=1))
+    scene = probe_image(7, abnormal_per_mm2=NEOPLASTIC, diameter_um=DIAMETER_UM, keratin=0.2)
+    write_png(raw := tmp_path / "raw.png", scene.image)
+    recording = hospital.ingest(raw, project=clinic.project).recording
+    hospital.confirm(recording)
+
+    page = page_of(hospital.annotator)
+    page.goto(hospital.url("hrme-image", recording.frames.get().pk))
+    expect(page.get_by_role("heading", name="Not measured yet")).to_be_visible()
+    hospital.work()
+    expect(page.get_by_role("heading", name="Neoplastic")).to_be_visible()
+    assert_accessible(page)
+    abnormal = page.locator("path.abnormal:not(.uncounted)").first
+    expect(abnormal).to_be_visible()
+    page.keyboard.press("2")
+    expect(abnormal).to_be_hidden()
+    with page.expect_navigation():
+        page.keyboard.press("f")
+    expect(page.get_by_role("heading", name="Finite-population")).to_be_visible()
+    page.keyboard.press("ArrowRight")
+    expect(page.get_by_role("heading", name="Take another image")).to_be_visible()
+    expect(page.locator("#show-abnormal")).not_to_be_checked()
+
+    page.get_by_role("link", name="Add a biopsy").click()
+    for image in (0, 1):
+        page.get_by_role("checkbox").nth(image).check()
+    page.get_by_label("Histology").select_option("Severe dysplasia")
+    page.get_by_role("button", name="Save biopsy").click()
+    page.get_by_role("link", name="Study report").click()
+    expect(page.get_by_role("row", name="PPV 100% (1/1) 100% (1/1)")).to_be_visible()
