@@ -48,9 +48,8 @@ class Recipe:
     `session.out`, and is never shown a test patient."""
     examples: str = "endostudio.vision.training.preparing:outlined_frames"
     """(ExampleSet, options) -> ExampleSet: from a dataset's frames to what the recipe learns
-    from. It needs no torch, reads no picture, and raises BadInput if the data cannot do."""
-    sifted: str = ""
-    """Like `examples` and after it, but it may read the pictures, so no page waits for it."""
+    from. It needs no torch, and raises BadInput if the data cannot do. A page's quick check
+    gives it examples whose files are not there."""
     more_sections: str = ""
     """(ExampleSet, options, Session) -> list[Section], after the fit and with every split."""
     fit_share: Callable[[Any], float] = lambda options: 1.0
@@ -63,11 +62,8 @@ class Recipe:
         default_factory=lambda: {Split.TRAIN: 2, Split.VAL: 1, Split.TEST: 1}
     )
 
-    def examples_from(self, data: ExampleSet, options: Options, quick: bool = False) -> ExampleSet:
-        data = pkgutil.resolve_name(self.examples)(data, options)
-        return (
-            pkgutil.resolve_name(self.sifted)(data, options) if self.sifted and not quick else data
-        )
+    def examples_from(self, data: ExampleSet, options: Options) -> ExampleSet:
+        return pkgutil.resolve_name(self.examples)(data, options)
 
     def options_from(self, values: Mapping[str, Any]) -> Options:
         try:
