@@ -1,25 +1,27 @@
 """`endostudio predict`: a model's answers for stills, with no server and no torch."""
 
-from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 
 import click
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
+from endostudio.cli import stills
 from endostudio.cli.progress import progress_bar
-from endostudio.vision.decoding import read_stills
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import FolderSink
 from endostudio.vision.formats.writers.table import table
-from endostudio.vision.pipeline.batch import media_in
+from endostudio.vision.hrme.field import NoProbe, find_field
+from endostudio.vision.hrme.visible import by_model
 from endostudio.vision.pipeline.staging import staged
 from endostudio.vision.serving.admission import admit
-from endostudio.vision.serving.findings import class_mask
+from endostudio.vision.serving.card import Task
+from endostudio.vision.serving.findings import Outliner, class_mask
 from endostudio.vision.serving.loading import load_classifier, load_outliner
-from endostudio.vision.types import Progress, Rgb
+from endostudio.vision.types import Rgb
 
 TABLE = "predictions.csv"
 
@@ -34,40 +36,17 @@ def predict(model: Path, source: Path, out: Path) -> None:
     Writes DIR/<stem>.png, where 0 is background and a label is its class index plus 1, or
     DIR/predictions.csv for a classifier.
     """
-    if not source.exists():
-        raise BadInput("The input does not exist.")
-    if out.exists() and not out.is_dir():
-        raise BadInput("--out must be a folder, and is a file.")
-    card, files = admit(model), media_in(source)
+    stills.require_folder(out)
+    card, files = admit(model), stills.files_in(source)
     if card.features:
         raise BadInput("This model reads measurements, not pictures: use it in its project.")
     with progress_bar() as progress, staged(out) as scratch:
         if card.output == "classes":
-            _write_classes(model, _pictures(files, progress), scratch)
+            _write_classes(model, stills.pictures(files, progress), scratch)
         else:
-            _require_free_names(files, out)
-            _write_masks(model, _pictures(files, progress), scratch)
+            stills.require_free_names(files, out)
+            _write_masks(model, stills.pictures(files, progress), scratch)
     click.echo(f"{len(files):,} done. The results are in {out}.")
-
-
-def _pictures(files: list[Path], progress: Progress) -> Iterator[tuple[Path, Rgb]]:
-    for position, file in enumerate(files):
-        progress("Running the model", position / len(files))
-        try:
-            picture, *more = islice(read_stills(file), 2)
-        except BadInput as error:
-            raise BadInput(f"{file.name}: {error}") from None
-        if more:
-            raise BadInput(f"{file.name} has several pages. Save each as a file of its own.")
-        yield file, picture
-
-
-def _require_free_names(files: list[Path], out: Path) -> None:
-    ((stem, count),) = Counter(file.stem.casefold() for file in files).most_common(1)
-    if count > 1:
-        raise BadInput(f"Several inputs are called {stem}, so their masks would have one name.")
-    if out.resolve() == files[0].resolve().parent:
-        raise BadInput("The masks could replace the input. Give another folder as --out.")
 
 
 def _write_masks(model: Path, pictures: Iterator[tuple[Path, Rgb]], out: Path) -> None:
@@ -75,7 +54,15 @@ def _write_masks(model: Path, pictures: Iterator[tuple[Path, Rgb]], out: Path) -
     numbers = map(outliner.card.number_of, range(len(outliner.card.labels)))
     depth = np.min_scalar_type(max(numbers))
     for file, picture in pictures:
-        Image.fromarray(class_mask(outliner, picture).astype(depth)).save(out / f"{file.stem}.png")
+        Image.fromarray(_mask_by(outliner, picture).astype(depth)).save(out / f"{file.stem}.png")
+
+
+def _mask_by(model: Outliner, picture: Rgb) -> NDArray[np.integer]:
+    if model.card.task == Task.VISIBLE_NUCLEI:
+        # It learnt from images cropped to the probe. One with no rim in sight is taken as such.
+        with suppress(NoProbe):
+            return by_model(picture, find_field(picture), model) * model.card.number_of(0)
+    return class_mask(model, picture)
 
 
 def _write_classes(model: Path, pictures: Iterator[tuple[Path, Rgb]], out: Path) -> None:

@@ -12,15 +12,10 @@ from endostudio.vision.training.recipe import Options, Recipe
 
 
 def prepared(
-    recipe: Recipe,
-    data: ExampleSet,
-    options: Options,
-    *,
-    test_needed: bool = True,
-    quick: bool = False,
+    recipe: Recipe, data: ExampleSet, options: Options, *, test_needed: bool = True
 ) -> ExampleSet:
-    """What the recipe will learn from. It needs no torch. `quick`, for pages, opens no picture."""
-    data = recipe.examples_from(data, options, quick)
+    """What the recipe will learn from. It needs no torch, so a page can ask first."""
+    data = recipe.examples_from(data, options)
     if sum(len(data.patients(split)) for split in Split) != len(data.patients(*Split)):
         raise BadInput("A patient is in two splits, so the model would be tested on what it saw.")
     least = {s: n for s, n in recipe.least_patients.items() if test_needed or s != Split.TEST}
