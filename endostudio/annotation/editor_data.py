@@ -94,6 +94,7 @@ def frame_data(
         "config": _config(labels),
         "labels": [_label(pk, shown) for pk, shown in labels.items()],
         "tools": frame.project.tools,
+        "patchSize": frame.project.patch_size,
         "version": number,
         "results": draft.results if draft else to_results(shapes, frame),
         "draft": _draft(draft) if draft else None,

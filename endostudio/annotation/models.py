@@ -167,8 +167,16 @@ class FrameState(TenantModel):
                 name="progress_counts",
             ),
             models.Index(
-                fields=["institution", "project", "status", "-uncertainty", "frame"],
-                condition=models.Q(released=True),
+                fields=[
+                    "institution",
+                    "project",
+                    "status",
+                    "near_duplicate",
+                    "-uncertainty",
+                    "frame",
+                ],
+                # So narrow that the planner cannot take it for the queue's other queries.
+                condition=models.Q(released=True, uncertainty__isnull=False),
                 name="least_certain_first",
             ),
         ]

@@ -8,8 +8,9 @@ import numpy as np
 from PIL import Image
 
 from endostudio.inference.services import deployments, registry
-from endostudio.ingest.models import Frame
+from endostudio.ingest.models import Frame, Recording
 from endostudio.platform import media
+from endostudio.vision.encoding import VideoWriter
 from tests.support.examples import COLOURS, MUCOSA
 from tests.support.hospital import SIZE
 from tests.support.models import colour_model
@@ -44,3 +45,15 @@ def frames_showing(hospital, folder, pictures, **options):
         frame.save()
     hospital.confirm(frames[0].recording)
     return list(Frame.objects.filter(recording=frames[0].recording))
+
+
+def moving_blob(hospital, folder, frames=50):
+    """A confirmed video at 25 frames a second, whose disc starts at x = 50 and moves 2 a frame."""
+    (frame,) = hospital.frames(1)
+    with VideoWriter(file := folder / "video.mp4", SIZE) as video:
+        for index in range(frames):
+            video.write(blob((50 + 2 * index, 80), 30), index / 25)
+    frame.upload.video_key = media.store(f"{frame.upload.folder}/video.mp4", file)
+    frame.upload.save()
+    Recording.objects.filter(pk=frame.recording_id).update(is_video=True, duration_s=frames / 25)
+    return Recording.objects.get(pk=frame.recording_id)

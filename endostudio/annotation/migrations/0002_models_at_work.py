@@ -5,135 +5,271 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('annotation', '0001_initial'),
-        ('inference', '0001_initial'),
-        ('ingest', '0002_microscopy_and_frame_filter'),
-        ('platform', '0002_project_kinds'),
+        ("annotation", "0001_initial"),
+        ("inference", "0001_initial"),
+        ("ingest", "0002_microscopy_and_frame_filter"),
+        ("platform", "0002_project_kinds"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='QueueOrder',
+            name="QueueOrder",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('least_certain_first', models.BooleanField(default=False)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("least_certain_first", models.BooleanField(default=False)),
             ],
             options={
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Reception',
+            name="Reception",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('outcome', models.CharField(choices=[('accepted', 'Accepted as is'), ('edited', 'Edited'), ('discarded', 'Discarded'), ('missed', 'Missed by the model')], max_length=9)),
-                ('change', models.FloatField()),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("accepted", "Accepted as is"),
+                            ("edited", "Edited"),
+                            ("discarded", "Discarded"),
+                            ("missed", "Missed by the model"),
+                        ],
+                        max_length=9,
+                    ),
+                ),
+                ("change", models.FloatField()),
             ],
             options={
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.AddField(
-            model_name='framestate',
-            name='uncertainty',
+            model_name="framestate",
+            name="uncertainty",
             field=models.FloatField(null=True),
         ),
         migrations.CreateModel(
-            name='Playback',
+            name="Playback",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('label_ids', models.JSONField()),
-                ('per_second', models.PositiveSmallIntegerField()),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='platform.job')),
-                ('model', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='inference.modelversion')),
-                ('recording', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='ingest.recording')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("label_ids", models.JSONField()),
+                ("per_second", models.PositiveSmallIntegerField()),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="platform.job",
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="inference.modelversion",
+                    ),
+                ),
+                (
+                    "recording",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="ingest.recording",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Moment',
+            name="Moment",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('time_s', models.FloatField()),
-                ('outlines', models.JSONField()),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('playback', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='moments', to='annotation.playback')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("time_s", models.FloatField()),
+                ("outlines", models.JSONField()),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "playback",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="moments",
+                        to="annotation.playback",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['time_s'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["time_s"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Prediction',
+            name="Prediction",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('uncertainty', models.FloatField()),
-                ('frame', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='ingest.frame')),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('model', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='inference.modelversion')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("uncertainty", models.FloatField()),
+                (
+                    "frame",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="ingest.frame",
+                    ),
+                ),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="inference.modelversion",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.AddField(
-            model_name='framestate',
-            name='prediction',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='annotation.prediction'),
+            model_name="framestate",
+            name="prediction",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="annotation.prediction",
+            ),
         ),
         migrations.AddField(
-            model_name='proposal',
-            name='prediction',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='proposals', to='annotation.prediction'),
+            model_name="proposal",
+            name="prediction",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="proposals",
+                to="annotation.prediction",
+            ),
         ),
         migrations.AddIndex(
-            model_name='framestate',
-            index=models.Index(condition=models.Q(('released', True)), fields=['institution', 'project', 'status', '-uncertainty', 'frame'], name='least_certain_first'),
+            model_name="framestate",
+            index=models.Index(
+                condition=models.Q(("released", True)),
+                fields=["institution", "project", "status", "-uncertainty", "frame"],
+                name="least_certain_first",
+            ),
         ),
         migrations.AddField(
-            model_name='queueorder',
-            name='institution',
-            field=models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution'),
+            model_name="queueorder",
+            name="institution",
+            field=models.ForeignKey(
+                editable=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                to="platform.institution",
+            ),
         ),
         migrations.AddField(
-            model_name='queueorder',
-            name='project',
-            field=models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='queue_order', to='platform.project'),
+            model_name="queueorder",
+            name="project",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="queue_order",
+                to="platform.project",
+            ),
         ),
         migrations.AddField(
-            model_name='reception',
-            name='answer',
-            field=models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotation.version'),
+            model_name="reception",
+            name="answer",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="annotation.version",
+            ),
         ),
         migrations.AddField(
-            model_name='reception',
-            name='institution',
-            field=models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution'),
+            model_name="reception",
+            name="institution",
+            field=models.ForeignKey(
+                editable=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                to="platform.institution",
+            ),
         ),
         migrations.AddField(
-            model_name='reception',
-            name='model',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='inference.modelversion'),
+            model_name="reception",
+            name="model",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="inference.modelversion",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='moment',
-            constraint=models.UniqueConstraint(models.F('playback'), models.F('time_s'), name='one_moment_per_time'),
+            model_name="moment",
+            constraint=models.UniqueConstraint(
+                models.F("playback"), models.F("time_s"), name="one_moment_per_time"
+            ),
         ),
     ]

@@ -1,5 +1,6 @@
 // The assist tool: a dragged box gives a polygon, and clicks refine the last one.
 import { api } from "../../platform/api.js";
+import { pixelAt, takePresses } from "./pointer.js";
 
 const DRAG_PIXELS = 6;
 const POLL_MS = 400;
@@ -12,16 +13,7 @@ export class Assist {
 
   constructor({ canvas, overlay, isActive, frame, label, say }) {
     Object.assign(this, { canvas, overlay, frame, label, say });
-    const element = document.getElementById("canvas");
-    const ours = (event) => isActive() && event.target.matches("canvas");
-    element.addEventListener("pointerdown", (event) => ours(event) && this.#press(event), true);
-    for (const type of ["mousedown", "mouseup", "click", "dblclick", "contextmenu", "touchstart"]) {
-      element.addEventListener(type, (event) => {
-        if (!ours(event)) return;
-        event.stopPropagation();
-        event.preventDefault();
-      }, { capture: true, passive: false });
-    }
+    takePresses(isActive, (event) => this.#press(event));
   }
 
   // Ends the refining. An outline that is still on its way is dropped only if the frame changes.
@@ -30,17 +22,10 @@ export class Assist {
     this.overlay.draw("prompt", []);
   }
 
-  #pixelAt(event) {
-    const { box, matrix } = this.canvas.placement();
-    const { x, y } = new DOMPoint(event.clientX - box.left, event.clientY - box.top).matrixTransform(matrix.inverse());
-    const [width, height] = this.frame().size;
-    return [Math.min(Math.max(x, 0), width), Math.min(Math.max(y, 0), height)];
-  }
-
   #press(down) {
-    const [x0, y0] = this.#pixelAt(down);
+    const [x0, y0] = pixelAt(this.canvas, down, this.frame().size);
     const boxTo = (event) => {
-      const [x, y] = this.#pixelAt(event);
+      const [x, y] = pixelAt(this.canvas, event, this.frame().size);
       return [Math.min(x0, x), Math.min(y0, y), Math.max(x0, x), Math.max(y0, y)];
     };
     const dragged = (event) => Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > DRAG_PIXELS;

@@ -10,6 +10,7 @@ const TOOL_NAMES = {
   // With no label armed it draws nothing, and lets the points of a selected shape be dragged.
   select: "PolygonTool",
   assist: "PolygonTool",
+  patch: "PolygonTool",
 };
 const REGION_CONTROLS = {
   polygonregion: "polygon",

@@ -6,6 +6,7 @@ export const TOOLS = {
   brush: { key: "B", name: "Brush", hint: "Paint the lesion. Esc starts another; [ and ] change the size." },
   eraser: { key: "E", name: "Eraser", hint: "Erases from the selected brush outline." },
   box: { key: "R", name: "Box", hint: "Drag a box." },
+  patch: { key: "Q", name: "Patch", hint: "Click to place a patch. Click its middle to give it the chosen label; Shift-click deletes it." },
   point: { key: "K", name: "Landmark", hint: "Click on the landmark." },
   select: { key: "V", name: "Adjust", hint: "Click an outline, then drag its points or choose another label." },
 };

@@ -3,6 +3,7 @@ import { Assist } from "./assist.js";
 import { Canvas } from "./canvas.js";
 import { Overlay } from "./overlay.js";
 import * as panel from "./panel.js";
+import { Patches } from "./patches.js";
 
 const isClass = (result) => result.type === "choices";
 
@@ -11,8 +12,8 @@ export class Workbench {
   #classes = new Set();
   #proposals = [];
   #label = null;
-  #tool = localStorage.tool ?? "polygon";
-  #regionTool = this.#tool;
+  #tool;
+  #regionTool;
 
   static async create({ assistOff, onChange }) {
     const bench = Object.assign(new Workbench(), { assistOff, onChange });
@@ -25,6 +26,13 @@ export class Workbench {
       frame: () => bench.frame,
       label: () => bench.#label.id,
       say: panel.hint,
+    });
+    bench.patches = new Patches({
+      canvas: bench.canvas,
+      overlay: bench.overlay,
+      isActive: () => bench.#tool === "patch" && Boolean(bench.frame),
+      frame: () => bench.frame,
+      label: () => bench.#label,
     });
     const surface = panel.byId("canvas");
     surface.addEventListener("pointerdown", () => bench.frame && bench.canvas.arm(bench.#tool, bench.#label?.id), true);
@@ -48,6 +56,7 @@ export class Workbench {
     this.frame = frame;
     const taken = new Set(results.map((result) => result.made?.proposal));
     this.#propose(frame.proposals.filter(({ result }) => !taken.has(result.made.proposal)));
+    this.#regionTool ??= frame.tools.includes("patch") ? "patch" : (localStorage.tool ?? "polygon");
     const unfinished = results.some((result) => result.value.closed === false);
     this.#equip(unfinished ? "polygon" : this.#regionTool);
     this.#showRegions();
@@ -86,7 +95,7 @@ export class Workbench {
     const isBrushwork = (one) => one === "brush" || one === "eraser";
     await this.canvas.finishDrawing();
     if (tool !== "select" && !isBrushwork(tool)) this.canvas.deselect();
-    if (["assist", "polygon", "brush", "box"].includes(tool)) localStorage.tool = this.#regionTool = tool;
+    if (["assist", "polygon", "brush", "box", "patch"].includes(tool)) localStorage.tool = this.#regionTool = tool;
     this.assist.finish();
     this.#equip(tool);
   }
@@ -97,6 +106,7 @@ export class Workbench {
     this.#tool = usable.includes(wanted) || resumed ? wanted : usable.find((tool) => tool !== "assist");
     if (this.#tool) this.canvas.use(this.#tool, this.#label.id);
     panel.byId("canvas").dataset.tool = this.#tool;
+    this.patches.preview();
     panel.showTools(this.tools, this.#tool, (tool) => this.chooseTool(tool));
     panel.hint(panel.TOOLS[this.#tool]?.hint ?? "");
     this.#showLabels();

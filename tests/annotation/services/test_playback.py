@@ -1,0 +1,57 @@
+import pytest
+from shapely import Polygon
+
+from endostudio.annotation.models import Moment, Playback
+from endostudio.annotation.services import playback
+from endostudio.ingest.services import privacy
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import run_job
+from endostudio.platform.models import AuditEvent
+from tests.inference.support import deploy, moving_blob, stored_model
+
+
+@pytest.fixture
+def video(hospital, tmp_path):
+    recording = moving_blob(hospital, tmp_path)
+    with pytest.raises(Conflict, match="no outline model"):
+        playback.start(recording)
+    deploy(hospital, stored_model(hospital, tmp_path))
+    hospital.work()
+    return recording
+
+
+def test_outlines_follow_the_picture_across_a_pause(hospital, video, monkeypatch):
+    api = hospital.api(hospital.annotator)
+    started = api.post("/api/v1/playbacks/", {"recording": video.pk}).json()
+    url = f"/api/v1/playbacks/{started['id']}/outlines/"
+    monkeypatch.setattr(playback, "TURN_SECONDS", 0)
+    other = control.start("settle-project", hospital.project, project_id=hospital.project.pk)
+    run_job(hospital.institution.pk, started["job"]["id"])
+    first = api.get(url).json()
+    assert (len(first["moments"]), first["more"]) == (1, True)
+
+    run_job(hospital.institution.pk, other.pk)
+    hospital.work()
+    rest = api.get(url, {"after": 0}).json()
+    assert (rest["more"], rest["labels"][0]["name"]) == (False, "Polyp")
+    moments = first["moments"] + rest["moments"]
+    assert [moment["time_s"] for moment in moments] == pytest.approx([n / 5 for n in range(10)])
+    places = [Polygon(moment["outlines"][0]["points"]).centroid.x for moment in moments]
+    assert places == pytest.approx([50.5 + 10 * n for n in range(10)], abs=1.5)
+    viewed = AuditEvent.objects.get(action="recording.viewed")
+    assert (viewed.member, viewed.object_id) == (hospital.annotator, video.pk)
+
+
+def test_asking_again_reuses_it_and_a_cut_drops_it(hospital, video):
+    first = playback.start(video, 1)
+    assert playback.start(video, 1) == first
+    hospital.work()
+    playback.start(video, 5)
+    hospital.work()
+    assert (Playback.objects.count(), Moment.objects.count()) == (1, 10)
+
+    privacy.add_cut(video, 0, 1, hospital.admin)
+    assert not Playback.objects.exists() and not Moment.objects.exists()
+    with pytest.raises(Conflict, match="privacy check"):
+        playback.start(video)

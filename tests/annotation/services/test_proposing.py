@@ -1,0 +1,167 @@
+import pytest
+
+from endostudio.annotation.editor_data import frame_data, to_shapes
+from endostudio.annotation.models import FrameState, Prediction, Proposal
+from endostudio.annotation.services import answers, proposing, queue
+from endostudio.datasets.services import predictions
+from endostudio.inference.services import deployments
+from endostudio.ingest.models import Frame, Recording
+from endostudio.ingest.services.privacy import pictures_withdrawn
+from endostudio.platform import media
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import run_job
+from endostudio.platform.models import Job
+from endostudio.platform.services.labels import set_retired
+from tests.inference.support import blob, deploy, frames_showing, stored_model
+
+
+@pytest.fixture
+def model(hospital, tmp_path):
+    return stored_model(hospital, tmp_path)
+
+
+@pytest.fixture
+def frames(hospital, tmp_path):
+    return frames_showing(hospital, tmp_path, [blob(), blob((60, 60)), blob((140, 90))])
+
+
+def standing():
+    """The model whose proposal stands on each frame."""
+    found = Proposal.objects.filter(superseded=False).values_list("frame", "prediction__model")
+    assert len(found) == len(dict(found))
+    return dict(found)
+
+
+def test_after_promotion_and_on_frames_released_later(hospital, tmp_path, model, frames):
+    hospital.answer(frames[0])
+    (unconfirmed,) = hospital.frames(1, confirmed=False)
+    deploy(hospital, model)
+    hospital.work()
+    assert standing() == {frame.pk: model.pk for frame in frames[1:]}
+    assert not Prediction.objects.filter(frame=unconfirmed).exists()
+
+    lesion, clear = frames_showing(hospital, tmp_path, [blob(), blob(strength=0)])
+    hospital.work()
+    shape = lesion.proposals.get().shape
+    assert (shape["type"], shape["origin"]) == ("polygon", "model")
+    assert (shape["label"], shape["model_version"]) == (hospital.labels[3].pk, str(model))
+    assert len(shape["points"]) <= 30 and shape["score"] > 0.9
+    assert clear.state.prediction and not clear.proposals.exists()
+    assert Job.objects.filter(kind="propose").count() == 1
+
+
+def test_a_change_of_model_loses_no_work(hospital, tmp_path, model, frames):
+    drafted, is_open, untouched = frames
+    newer, expert = stored_model(hospital, tmp_path), hospital.annotator
+    deploy(hospital, model)
+    hospital.work()
+    shown = {
+        frame: [one["result"] for one in frame_data(frame, expert)["proposals"]] for frame in frames
+    }
+    answers.save_draft(drafted, expert, answers.Sitting(), shown[drafted])
+    queue.hold(is_open, expert, queue.WHILE_OPEN)
+
+    deploy(hospital, newer)
+    hospital.work()
+    assert standing() == {drafted.pk: model.pk, untouched.pk: newer.pk}
+    assert frame_data(drafted, expert)["results"] == shown[drafted]
+    (kept,) = hospital.answer(is_open, *to_shapes(shown[is_open], is_open)).shapes
+    assert Proposal.objects.get(pk=kept["proposal"]).prediction.model == model
+
+    deployments.roll_back(hospital.engineer, hospital.project, "outlines")
+    hospital.work()
+    assert standing() == {drafted.pk: model.pk, untouched.pk: model.pk}
+    deployments.roll_back(hospital.engineer, hospital.project, "outlines")
+    hospital.work()
+    assert standing() == {drafted.pk: model.pk}
+
+
+def test_a_held_frame_gets_its_turn_once_it_is_let_go(hospital, model, frames):
+    queue.hold(frames[0], hospital.annotator, queue.WHILE_OPEN)
+    deploy(hospital, model)
+    hospital.work()
+    assert frames[0].pk not in standing()
+    queue.release([frames[0].pk], hospital.annotator)
+    proposing.catch_up()
+    hospital.work()
+    assert len(standing()) == 3
+
+
+def test_it_gives_way_to_assist_and_stays_cancelled(hospital, model, frames, monkeypatch):
+    monkeypatch.setattr(proposing, "TURN_SECONDS", 0)
+    job = control.jobs_on(deploy(hospital, model)).get()
+    control.start("encode-frames", hospital.annotator, frame_ids=[])
+    run_job(hospital.institution.pk, job.pk)
+    job.refresh_from_db()
+    assert (job.state, len(standing())) == ("queued", 1)
+
+    control.cancel(job)
+    proposing.catch_up()
+    hospital.work()
+    assert len(standing()) == 1
+    control.retry(job)
+    hospital.work()
+    assert len(standing()) == Prediction.objects.count() == 3
+
+
+def test_a_masked_picture_is_looked_at_again(hospital, model, frames):
+    deploy(hospital, model)
+    hospital.work()
+    first, recording = frames[0], frames[0].recording
+    Recording.objects.update(is_confirmed=False)
+    pictures_withdrawn.send(Recording, recording=recording)
+    assert standing() == {}
+    Frame.objects.filter(pk=first.pk).update(image_key=frames[1].image_key)
+    hospital.confirm(recording)
+    hospital.work()
+    now = [frame.proposals.get(superseded=False).shape["points"] for frame in frames]
+    assert now[0] == now[1] != now[2]
+
+
+def test_a_lost_picture_holds_up_no_other(hospital, model, frames):
+    media.delete([frames[0].image_key])
+    job = control.jobs_on(deploy(hospital, model))
+    hospital.work()
+    assert len(standing()) == 2 and "1 of the frames" in job.get().error
+
+
+def test_no_lesion_is_offered_twice(hospital, model, frames):
+    predictions.push(frames[0], [hospital.square()], "mine", 0.5)
+    deploy(hospital, model)
+    hospital.work()
+    predictions.push(frames[1], [hospital.square()], "mine", 0.5)
+    proposing.catch_up()
+    hospital.work()
+    assert standing() == {frames[0].pk: None, frames[1].pk: None, frames[2].pk: model.pk}
+    carried = hospital.square().to_json() | {"origin": "carried"}
+    Proposal.objects.create(frame=frames[2], shape=carried, only_for=hospital.annotator)
+    for member, origin in ((hospital.annotator, "carried"), (hospital.reviewer, "model")):
+        (offered,) = frame_data(frames[2], member)["proposals"]
+        assert offered["result"]["made"]["origin"] == origin
+
+
+def test_a_retired_label_is_not_proposed(hospital, tmp_path, frames):
+    set_retired(hospital.labels[3], True)
+    deploy(hospital, stored_model(hospital, tmp_path, labels=("Polyp", "Cyst")))
+    hospital.work()
+    assert Prediction.objects.count() == 3 and standing() == {}
+
+
+def test_least_certain_first(hospital, tmp_path, model):
+    pictures = [blob(), blob(strength=0), blob(strength=0.51), blob(radius=12)]
+    sure, clear, doubtful, small = (one.pk for one in frames_showing(hospital, tmp_path, pictures))
+    deploy(hospital, model)
+    hospital.work()
+    unseen = hospital.frames(1)[0].pk
+    assert queue.hand_out(hospital.project, hospital.annotator) == [sure, clear, doubtful]
+
+    url = f"/api/v1/queues/{hospital.project.pk}/"
+    wish = {"least_certain_first": True}
+    assert hospital.api(hospital.engineer).put(url, wish).json() == wish
+    assert queue.hand_out(hospital.project, hospital.annotator) == [doubtful, small, sure]
+    rest = queue.hand_out(hospital.project, hospital.annotator, passed=[doubtful, small, sure])
+    assert rest == [clear, unseen]
+    tiers = queue._tiers(hospital.project, hospital.annotator, None, None)
+    (plan,) = (tier[:3].explain() for tier in tiers if "-uncertainty" in tier.query.order_by)
+    assert "least_certain_first" in plan and "ORDER BY" not in plan
+    assert FrameState.objects.get(pk=doubtful).uncertainty > 0.9

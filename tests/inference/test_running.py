@@ -1,0 +1,38 @@
+import hashlib
+
+import pytest
+
+from endostudio.inference import running
+from endostudio.inference.models import ModelVersion
+from endostudio.inference.services import registry
+from endostudio.platform.tenancy import ScopeError, scope
+from endostudio.vision.errors import BadInput
+from tests.inference.support import stored_model
+from tests.support.models import colour_model
+
+
+def test_a_model_is_loaded_once_and_never_for_another_hospital(hospital, other_hospital, tmp_path):
+    model = stored_model(hospital, tmp_path)
+    loaded = running.outliner(model)
+    assert running.outliner(ModelVersion.objects.get(pk=model.pk)) is loaded
+    with scope(other_hospital.institution), pytest.raises(ScopeError):
+        running.outliner(model)
+    for _ in range(running.KEPT_LOADED):
+        running.outliner(stored_model(hospital, tmp_path))
+    assert running.outliner(model) is not loaded
+
+
+def test_a_changed_file_is_not_run(hospital, tmp_path):
+    model = stored_model(hospital, tmp_path)
+    with running.folder_of(model) as folder:
+        graph = (folder / "model.onnx").read_bytes()
+        assert model.files["model.onnx"] == hashlib.sha256(graph).hexdigest()
+        (folder / "model.onnx").write_bytes(graph + b"\0")
+    with pytest.raises(BadInput, match="missing or damaged"):
+        running.outliner(model)
+
+
+def test_a_version_that_is_not_saved_leaves_no_files(hospital, tmp_path, settings):
+    with pytest.raises(KeyError), registry.staged(colour_model(tmp_path / "m"), "M") as version:
+        version.files["nothing"]
+    assert not list(settings.MEDIA_ROOT.rglob("*.onnx"))
