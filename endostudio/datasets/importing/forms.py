@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from endostudio.datasets.importing.plan import NEW, SKIP, Choices
+from endostudio.datasets.importing.plan import NEW, SKIP, Choices, kinds_for
 from endostudio.datasets.importing.preview import Preview, SourceLabel
 from endostudio.platform.models import Label, Member, Project, Site
 from endostudio.platform.permissions import Permission
@@ -70,7 +70,9 @@ class ChoicesForm(PatientsForm):
         self._labels = preview.labels
         ours = list(project.labels.filter(merged_into=None))
         for label in preview.labels:
-            self.fields[f"label-{label.id}"] = _mapping(label, ours, member.may(Permission.MANAGE))
+            fitting = [one for one in ours if one.kind in kinds_for(project, label.kind)]
+            may_add = member.may(Permission.MANAGE)
+            self.fields[f"label-{label.id}"] = _mapping(label, fitting, may_add)
 
     def label_rows(self) -> list[tuple[SourceLabel, forms.BoundField]]:
         return [(label, self[f"label-{label.id}"]) for label in self._labels]
@@ -80,9 +82,8 @@ class ChoicesForm(PatientsForm):
         return super().choices(site=self.cleaned_data["site"], labels=labels)
 
 
-def _mapping(source: SourceLabel, ours: list[Label], may_add: bool) -> forms.ChoiceField:
+def _mapping(source: SourceLabel, fitting: list[Label], may_add: bool) -> forms.ChoiceField:
     """Only an exact match is filled in: a guess could turn a cancer into a cyst."""
-    fitting = [label for label in ours if label.kind == source.kind]
     words = {source.name.strip().casefold(), source.code} - {""}
     match = next((one for one in fitting if words & {one.name.casefold(), one.code}), None)
     return forms.ChoiceField(

@@ -11,7 +11,7 @@ from django.utils.crypto import salted_hmac
 from endostudio.datasets.importing.preview import Entry, Preview
 from endostudio.datasets.models import Import
 from endostudio.ingest.models import DeviceProfile, Upload
-from endostudio.platform.models import Project
+from endostudio.platform.models import Label, Project
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import ImportedImage, PatientRule, patient_of
 from endostudio.vision.formats.notes import Notes
@@ -68,6 +68,12 @@ class Plan:
             patient: {image.entry.split for image in images} - {""}
             for patient, images in self.by_patient.items()
         }
+
+
+def kinds_for(project: Project, kind: str) -> tuple[str, ...]:
+    """What a source's label may become, the usual first. A class of patches is a box's label."""
+    is_patch_class = project.kind == Project.Kind.TISSUE and kind == Label.Kind.FRAME
+    return (Label.Kind.REGION, kind) if is_patch_class else (kind,)
 
 
 def plan_for(project: Project, preview: Preview, choices: Choices) -> Plan:

@@ -8,14 +8,14 @@ from hashlib import sha256
 from pathlib import Path
 
 from endostudio.annotation.services.answers import MOST_SHAPES
-from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Placed, Plan
+from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Placed, Plan, kinds_for
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import, WaitingAnswer
 from endostudio.datasets.services import splits
 from endostudio.ingest.models import Frame, Recording, Upload
 from endostudio.ingest.services.rendering import Rendered, frames_of
 from endostudio.platform import media
-from endostudio.platform.models import Project
+from endostudio.platform.models import Label, Project
 from endostudio.platform.services.labels import add_label
 from endostudio.platform.services.patients import patient_called
 from endostudio.vision import shapes
@@ -23,7 +23,7 @@ from endostudio.vision.formats import Answer, ImportedImage, transformed
 from endostudio.vision.formats.notes import Notes
 from endostudio.vision.pipeline import Analysis
 from endostudio.vision.pipeline.many_stills import ANALYSIS
-from endostudio.vision.shapes import REGIONS, Shape
+from endostudio.vision.shapes import REGIONS, Kind, Shape
 
 STILL, THUMBNAIL = "0.png", "0.thumb.jpg"
 
@@ -88,7 +88,8 @@ def label_ids(project: Project, preview: Preview, choices: Choices) -> dict[int,
     ids = {}
     for label in preview.labels:
         if (choice := choices.labels[str(label.id)]) == NEW:
-            ids[label.id] = add_label(project, label.name.strip(), kind=label.kind).pk
+            kind = kinds_for(project, label.kind)[0]
+            ids[label.id] = add_label(project, label.name.strip(), kind=kind).pk
         elif choice != SKIP:
             ids[label.id] = int(choice)
     return ids
@@ -172,6 +173,13 @@ def answers_for(
 ) -> Iterator[WaitingAnswer]:
     """Raters are numbered, as their names are not ours to keep."""
     raters: dict[tuple[str, int], int] = {}
+    outlines = {label.pk for label in source.project.labels.filter(kind=Label.Kind.REGION)}
+
+    def ours(shape: Shape, frame: Frame) -> Shape:
+        if shape.kind == Kind.FRAME and ids[shape.label] in outlines:
+            shape = replace(shape, kind=Kind.BOX, points=((0, 0), (frame.width, frame.height)))
+        return replace(shape, label=ids[shape.label])
+
     for frame, image in zip(frames, images, strict=True):
         repeats: Counter[str] = Counter()
         for answer in image.answers:
@@ -180,6 +188,6 @@ def answers_for(
                 source=source,
                 frame=frame,
                 rater=raters.setdefault((answer.rater, repeats[answer.rater]), len(raters) + 1),
-                shapes=shapes.dump(replace(one, label=ids[one.label]) for one in answer.shapes),
+                shapes=shapes.dump(ours(one, frame) for one in answer.shapes),
                 seconds=max(answer.lead_time or 0, 0),
             )

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from endostudio.datasets.importing import preview as reading
 from endostudio.datasets.importing import storing
-from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Plan, plan_for
+from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Plan, kinds_for, plan_for
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import, WaitingAnswer, import_quarantine_of
 from endostudio.ingest.selectors import limits
@@ -99,7 +99,7 @@ def _check_labels(member: Member, project: Project, preview: Preview, choices: C
     kinds, names = {str(one.pk): one.kind for one in ours}, {one.name.lower() for one in ours}
     for label in preview.labels:
         choice, name = choices.labels.get(str(label.id), ""), label.name.strip()
-        if choice not in (NEW, SKIP) and kinds.get(choice) != label.kind:
+        if choice not in (NEW, SKIP) and kinds.get(choice) not in kinds_for(project, label.kind):
             raise BadInput(f"Choose what “{name}” becomes.")
         if choice != NEW:
             continue
