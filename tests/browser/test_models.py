@@ -8,7 +8,8 @@ from tests.support.pages import Editor, assert_accessible
 
 # The middle of what is drawn on the canvas, in the pixels of a video 200 wide.
 DRAWN_AT = """canvas => {
-  const { data, width } = canvas.getContext("2d").getImageData(0, canvas.height / 2, canvas.width, 1);
+  const { width, height } = canvas;
+  const { data } = canvas.getContext("2d").getImageData(0, height / 2, width, 1);
   const inked = [...Array(width).keys()].filter((x) => data[4 * x + 3]);
   return inked.length ? (100 * (inked[0] + inked.at(-1))) / width : null;
 }"""

@@ -216,8 +216,15 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="framestate",
             index=models.Index(
-                condition=models.Q(("released", True)),
-                fields=["institution", "project", "status", "-uncertainty", "frame"],
+                condition=models.Q(("released", True), ("uncertainty__isnull", False)),
+                fields=[
+                    "institution",
+                    "project",
+                    "status",
+                    "near_duplicate",
+                    "-uncertainty",
+                    "frame",
+                ],
                 name="least_certain_first",
             ),
         ),

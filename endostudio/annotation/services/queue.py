@@ -79,7 +79,9 @@ def _tiers(
     yield fresh.filter(pk__in=carried)
 
     # The open frame is about to be answered, so its look-alikes already count as near-duplicates.
-    novel = fresh.filter(near_duplicate=False).exclude(pk__in=look_alikes(after) if after else [])
+    alike = look_alikes(after) if after else []
+    # `__in`, as a plain False becomes NOT, for which SQLite uses no index.
+    novel = fresh.filter(near_duplicate__in=[False]).exclude(pk__in=alike)
     judged = novel.filter(uncertainty__isnull=False).order_by("-uncertainty", "frame_id")
     doubtful = judged if least_certain_first(project) else judged.none()
     if mine.exists():

@@ -161,7 +161,8 @@ def test_least_certain_first(hospital, tmp_path, model):
     assert queue.hand_out(hospital.project, hospital.annotator) == [doubtful, small, sure]
     rest = queue.hand_out(hospital.project, hospital.annotator, passed=[doubtful, small, sure])
     assert rest == [clear, unseen]
-    tiers = queue._tiers(hospital.project, hospital.annotator, None, None)
-    (plan,) = (tier[:3].explain() for tier in tiers if "-uncertainty" in tier.query.order_by)
-    assert "least_certain_first" in plan and "ORDER BY" not in plan
+    *_, by_doubt, in_order, _, _ = queue._tiers(hospital.project, hospital.annotator, None, None)
+    for tier, index in ((by_doubt, "least_certain_first"), (in_order, "queue_order")):
+        plan = tier.values_list("pk")[:3].explain()
+        assert index in plan and "ORDER BY" not in plan
     assert FrameState.objects.get(pk=doubtful).uncertainty > 0.9
