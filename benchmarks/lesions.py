@@ -138,8 +138,8 @@ def measure(given: argparse.Namespace, work: Path) -> dict[str, Any]:
     test = [row for row in rows if row[kind.group] in groups[3::4]][:: given.test_every]
     rest = [row for row in rows if row[kind.group] not in groups[3::4]][:: given.every]
     data, unseen, model, predicted = (work / name for name in ("data", "test", "model", "masks"))
-    data.mkdir(parents=True)
-    unseen.mkdir()
+    data.mkdir(parents=True, exist_ok=True)
+    unseen.mkdir(exist_ok=True)
     write_coco(source, kind, rest, data)
     for row in test:
         shutil.copy(source / row["image"], unseen)
@@ -163,7 +163,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--every", type=int, default=1, help="train on every Nth frame only")
     parser.add_argument("--test-every", type=int, default=1, help="test on every Nth frame only")
-    parser.add_argument("--keep", type=Path, help="a new folder, to keep the model and masks in")
+    parser.add_argument("--keep", type=Path, help="a folder for the model; a killed run resumes")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         print(json.dumps(measure(given, given.keep or Path(scratch))))

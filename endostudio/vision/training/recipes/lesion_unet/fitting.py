@@ -67,6 +67,7 @@ def fit(data: ExampleSet, options: UNetOptions, session: Session) -> Fitted:
         validate=lambda: validation.mean_dice(cases(), validation.usual_thresholds(small)),
         score_name="Dice",
         rate=warm_cosine(options.epochs),
+        tolerance=validation.NOISE,
         bfloat16_on_cpu=True,
     )
     kept = learn(lesson, session.part(reading_ends, 1))
