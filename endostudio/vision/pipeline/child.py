@@ -26,7 +26,6 @@ from endostudio.vision.pipeline import (
     many_stills,
     render,
 )
-from endostudio.vision.serving.trial import try_model
 
 _REPORT_EVERY_S = 0.2
 
@@ -37,6 +36,12 @@ def _analyse_to_file(result: Path, **arguments: Any) -> None:
 
 def _decode_still(source: Path, result: Path, limits: Limits, **unused: Any) -> None:
     np.save(result, next(read_stills(source, limits)))
+
+
+def _try_model(**arguments: Any) -> None:
+    from endostudio.vision.serving.trial import try_model  # Late: it would slow every start.
+
+    try_model(**arguments)
 
 
 def _boxes(boxes: list[dict[str, float]]) -> tuple[Box, ...]:
@@ -50,7 +55,7 @@ TASKS: dict[str, Callable[..., Any]] = {
     "deidentify": batch.deidentify,
     "check-stills": many_stills.check,
     "clean-stills": many_stills.clean,
-    "try-model": try_model,
+    "try-model": _try_model,
     "decode-still": _decode_still,
 }
 

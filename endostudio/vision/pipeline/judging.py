@@ -15,14 +15,20 @@ from endostudio.vision.deidentify.geometry import Box, View
 from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.modality import NO_COLOUR, nbi_probability
 from endostudio.vision.pipeline.analysis import EMBEDDING_SCALE
-from endostudio.vision.pipeline.frame_filter import FrameFilter
 from endostudio.vision.quality import QualityModel
 from endostudio.vision.types import Quality, Rgb
 
 _SHARED_FOR_S = 0.15
 """How long frames that look the same may share one run of the models."""
 
-_model, _frame_filter = cache(QualityModel), cache(FrameFilter)
+_model = cache(QualityModel)
+
+
+@cache
+def _frame_filter(folder: Path) -> Callable[[Rgb], Quality]:
+    from endostudio.vision.pipeline.frame_filter import FrameFilter  # Late: slow to import.
+
+    return FrameFilter(folder).quality_of
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class Worth:
 
 def worth_of_view(picture: Rgb, frame_filter: Path | None = None) -> Worth:
     (found,) = _model().assess([picture])
-    quality = _frame_filter(frame_filter).quality_of(picture) if frame_filter else found.quality
+    quality = _frame_filter(frame_filter)(picture) if frame_filter else found.quality
     return Worth(quality, found.sharpness, nbi_probability(picture), found.embedding)
 
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from endostudio.vision.deidentify.geometry import Rect, Size, View
 from endostudio.vision.deidentify.layouts import Shot, ViewFollower
 from endostudio.vision.deidentify.outline import DIRECTIONS
-from endostudio.vision.hrme.field import NoProbe, find_field, grey_of
 from endostudio.vision.modality import NO_COLOUR
 from endostudio.vision.pipeline.judging import Worth
 from endostudio.vision.types import Quality, Rgb
@@ -24,6 +23,8 @@ _SIGNS = np.random.default_rng(0).choice([-1, 1], _SIDE * _SIDE).astype(np.float
 
 def probe_view(picture: Rgb, screen: Size) -> View | None:
     """`picture` shows the screen at any scale."""
+    from endostudio.vision.hrme import NoProbe, find_field  # Late: it would slow every ingest.
+
     try:
         field = find_field(picture)
     except NoProbe:
@@ -61,7 +62,9 @@ class ProbeFollower(ViewFollower):
 
 def worth_of_field(picture: Rgb) -> Worth:
     """From detail of about a nucleus's size: the fibres and the lighting are the same in all."""
-    smooth = cv2.GaussianBlur(grey_of(picture), (0, 0), 2)
+    smooth = cv2.GaussianBlur(
+        cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 2
+    )
     grey = cv2.resize(smooth, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     detail = cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3)
     # The rim and the masks end in steps that would outweigh the tissue.

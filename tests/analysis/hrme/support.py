@@ -15,11 +15,11 @@ from endostudio.platform.services.patients import patient_called
 from endostudio.platform.services.projects import create_project
 from endostudio.vision.deidentify.geometry import View
 from endostudio.vision.encoding import write_png
-from endostudio.vision.hrme.synthetic import CALIBRATION, probe_image
+from endostudio.vision.hrme.synthetic import probe_image
 from endostudio.vision.pipeline import Analysis
 
 DIAMETER_UM = 300
-BENIGN, NEOPLASTIC = 20, 600
+BENIGN, NEOPLASTIC = 0, 600
 
 
 @cache
@@ -35,7 +35,7 @@ class Clinic:
         calibrating.set_probe(hospital.admin, self.project, DIAMETER_UM)
 
     def calibrate(self, **changes):
-        values = CALIBRATION.model_dump() | changes
+        values = {"area_um2": 175, "eccentricity": 1} | changes
         return calibrating.enter(self.hospital.engineer, self.project, **values)
 
     def add(self, *pictures, patient="P-1"):

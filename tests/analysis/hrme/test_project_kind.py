@@ -7,14 +7,14 @@ from endostudio.ingest.selectors import analysis_of
 from endostudio.ingest.services import frames
 from endostudio.vision.encoding import VideoWriter
 from endostudio.vision.shapes import Kind, Shape, mask_of
-from tests.analysis.hrme.support import NEOPLASTIC, field
+from tests.analysis.hrme.support import BENIGN, NEOPLASTIC, field
 from tests.support.stored import pixels
 
 
 def test_a_video_goes_from_upload_to_verdicts_without_loss(clinic, hospital, tmp_path):
     clinic.calibrate()
     pictures = [
-        np.pad(field(n)[:344, :344], ((20, 20), (60, 40), (0, 0))) for n in (20, NEOPLASTIC)
+        np.pad(field(n)[:344, :344], ((20, 20), (60, 40), (0, 0))) for n in (BENIGN, NEOPLASTIC)
     ]
     with VideoWriter(file := tmp_path / "probe.mp4", (444, 384), lossless=True) as video:
         for index, picture in enumerate(pictures):

@@ -23,7 +23,6 @@ from endostudio.vision.errors import BadInput
 from endostudio.vision.hrme.fitting import LEAST_BIOPSIES
 
 FIT = "hrme-fit"
-SHARES = (50, 20, 30)
 
 
 @transaction.atomic
@@ -115,5 +114,5 @@ def _of_training_patients(cases: Sequence[Case]) -> list[Case]:
     tally: dict[str, Counter[Hashable]] = defaultdict(Counter)
     for case in cases:
         tally[case.biopsy.patient.pseudonym].update(["biopsies", case.biopsy.truth])
-    split_of = splits.assign(tally, SHARES)
+    split_of = splits.assign(tally, splits.HRME_SHARES)
     return [case for case in cases if split_of[case.biopsy.patient.pseudonym] == Split.TRAIN]

@@ -1,7 +1,6 @@
 """Keeps each released image's result true to its picture, model and calibration."""
 
 import logging
-import time
 from typing import Any
 
 from django.db import transaction
@@ -30,7 +29,7 @@ from endostudio.vision.serving.findings import Outliner
 logger = logging.getLogger(__name__)
 
 MEASURE = "hrme-measure"
-# The rest then waits its turn again, since experts wait on this queue too.
+# Experts wait on this queue too.
 TURN_SECONDS = 10
 
 UNJUDGED: dict[str, Any] = {
@@ -80,14 +79,15 @@ def follow_deployment(deployment: Deployment, **signal: Any) -> None:
 
 @job_kind(MEASURE, queue="predict", permission=Permission.UPLOAD)
 def run_measure(run: JobRun, project_id: int) -> None:
-    project, started = Project.objects.get(pk=project_id), time.monotonic()
-    # New images have no hash, so they come before those that are only being done again.
-    while result := outdated(project).order_by("sha256", "pk").select_related("frame").first():
-        run.report("Measuring nuclei", 0)
-        _update(run, result, project)
-        if time.monotonic() - started > TURN_SECONDS:
-            with run.saving():
-                return catch_up(project)
+    project = Project.objects.get(pk=project_id)
+    most = 0
+    while left := (waiting := outdated(project)).count():
+        most = max(most, left)
+        run.report("Measuring nuclei", 1 - left / most)
+        # New images have no hash, so they come before those that are only being done again.
+        if result := waiting.order_by("sha256", "pk").select_related("frame").first():
+            _update(run, result, project)
+        run.give_way(TURN_SECONDS)
 
 
 def _update(run: JobRun, result: Result, project: Project) -> None:
