@@ -29,9 +29,8 @@ def test_frame_classes_are_known_by_code_or_name_in_any_order(tmp_path):
 
     card = admit(saved(tmp_path, FOUR, labels=names, task="frame-quality"))
 
-    assert [label.code for label in card.labels] == [
-        *("underexposed", "informative", "specular", "blurred")
-    ]
+    codes = [label.code for label in card.labels]
+    assert codes == ["underexposed", "informative", "specular", "blurred"]
     assert [label.name for label in card.labels] == names
 
 

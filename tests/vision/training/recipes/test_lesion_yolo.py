@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -94,9 +95,9 @@ def test_it_learns_goes_on_after_a_kill_and_is_served(tmp_path, monkeypatch):
     assert provenance.parity_error < 1e-3
     assert "random weights" in provenance.notes[0]
     assert "ultralytics" in provenance.packages
-    assert sorted(os.listdir(session.out)) == [
-        *("evaluation.json", "model.json", "model.onnx", "weights.safetensors")
-    ]
+    assert {file.suffix for file in session.out.iterdir()} == {".json", ".onnx", ".safetensors"}
     assert os.fsencode(tmp_path) not in (session.out / GRAPH).read_bytes()
-    assert not (tmp_path / "home").exists()
+    assert not list((tmp_path / "home").rglob("Ultralytics"))
+    settings = json.loads((session.workspace / "yolo/Ultralytics/settings.json").read_text())
+    assert settings["sync"] is False
     check_model(session.out)

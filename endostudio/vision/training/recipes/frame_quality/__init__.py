@@ -17,7 +17,7 @@ class QualityOptions(Options):
     pretrained: bool = Field(True, title="Start from pretrained weights")
     upper_share: float = Field(0.4, title="Share of the layers to train, from the top", ge=0, le=1)
     size: int = Field(0, title="Picture size in pixels (0: the backbone's own)", ge=0, le=1024)
-    epochs: int = Field(12, title="Epochs", ge=1, le=500)
+    epochs: int = Field(8, title="Epochs", ge=1, le=500)
     batch: int = Field(8, title="Batch size", ge=2, le=256)
     learning_rate: float = Field(0.0003, title="Learning rate", gt=0, le=0.1)
     folds: int = Field(0, title="Folds to cross-validate by patient (0: none)", ge=0, le=10)

@@ -1,11 +1,13 @@
 """One network, from its pretrained start to a classifier of frames."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from timm.models import group_parameters
 from torch import Tensor, nn
 
@@ -37,6 +39,15 @@ def preprocessing_of(options: QualityOptions) -> Preprocessing:
     return Preprocessing.model_validate(
         {"width": side, "height": side, "mean": settings.mean, "std": settings.std}
     )
+
+
+def odds_of(examples: Sequence[Example]) -> NDArray[np.float64]:
+    """Every class is drawn equally often, and no one patient's long video stands for a class."""
+    frames = Counter((one.patient, one.label) for one in examples)
+    labels = np.array([one.label for one in examples])
+    odds = np.array([frames[one.patient, one.label] for one in examples]) ** -0.5
+    odds /= np.bincount(labels, odds)[labels]
+    return odds / odds.sum()
 
 
 class Learner:
@@ -83,6 +94,7 @@ class Learner:
             loss=self._loss,
             validate=lambda: self._score(validation),
             score_name=SCORE,
+            tolerance=0.05,
             rate=loop.warm_cosine(options.epochs),
         )
         return loop.learn(lesson, self._session)
@@ -99,8 +111,7 @@ class Learner:
             # Statistics of small batches would hide how dark a frame is.
             self.network.apply(_keep_statistics)
         labels = np.array([example.label for example in training])
-        odds = 1 / np.bincount(labels)[labels]  # Every class is seen equally often.
-        for drawn in chance.choice(len(labels), (steps, self._options.batch), p=odds / odds.sum()):
+        for drawn in chance.choice(len(labels), (steps, self._options.batch), p=odds_of(training)):
             pictures = (self._pictures[training[at].name] for at in drawn)
             changed = [AUGMENTATION.apply(picture, [], chance)[0] for picture in pictures]
             yield self._batch(changed), torch.from_numpy(labels[drawn]).to(loop.device())

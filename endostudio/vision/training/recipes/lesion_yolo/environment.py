@@ -21,6 +21,7 @@ _SWITCHES = {
     "YOLO_OFFLINE": "true",
     "YOLO_AUTOINSTALL": "false",
     "ULTRALYTICS_SAFE_LOAD": "true",  # Checkpoints may hold only its own classes.
+    "ORT_DISABLE_TELEMETRY": "1",
     "PYTHONUNBUFFERED": "1",
     "PYTHONUTF8": "1",
 }
