@@ -9,22 +9,24 @@ from endostudio.vision.serving.card import ModelLabel, Task
 from endostudio.vision.serving.qualities import quality_of
 from endostudio.vision.types import Quality
 
-ONLY_FOR = {
-    Task.VISIBLE_NUCLEI: Project.Kind.HRME,
-    Task.TISSUE: Project.Kind.TISSUE,
-    Task.MOTILITY: Project.Kind.MOTILITY,
+TASKS = {
+    Project.Kind.OUTLINES: [Task.OUTLINES, Task.FRAME_QUALITY],
+    # Microendoscopy frames are not judged for quality.
+    Project.Kind.HRME: [Task.VISIBLE_NUCLEI, Task.OUTLINES],
+    Project.Kind.TISSUE: [Task.TISSUE, Task.OUTLINES, Task.FRAME_QUALITY],
+    Project.Kind.MOTILITY: [Task.MOTILITY, Task.OUTLINES, Task.FRAME_QUALITY],
 }
 
 
 def tasks_for(project: Project) -> list[Task]:
-    return [task for task in Task if ONLY_FOR.get(task, project.kind) == project.kind]
+    return TASKS[Project.Kind(project.kind)]
 
 
 def label_ids_for(version: ModelVersion, project: Project) -> list[int]:
     """One for each of the model's labels. A frame-quality model needs none of the project's."""
     task = version.card.task
     if task not in tasks_for(project):
-        raise BadInput(f"A model for {TASK_NAMES[task].lower()} needs a project of that kind.")
+        raise BadInput(f"This kind of project uses no model for {TASK_NAMES[task].lower()}.")
     if task == Task.FRAME_QUALITY:
         quality_classes(version)
         return []

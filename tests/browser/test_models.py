@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from endostudio.annotation.models import Reception
@@ -50,6 +51,7 @@ def test_import_promote_accept_and_roll_back(hospital, page_of, tmp_path):
     expect(page.locator("#proposed")).to_be_hidden()
 
 
+@pytest.mark.thorough
 def test_outlines_are_drawn_in_step_with_the_video(hospital, page_of, tmp_path):
     recording = moving_blob(hospital, tmp_path)
     deploy(hospital, stored_model(hospital, tmp_path))

@@ -45,7 +45,7 @@ def test_merges_are_followed_both_ways(hospital, tmp_path):
         (version({"name": "Polyp"}, {"name": "Ulcer"}), "no outline label for the model's “Ulcer”"),
         (version({"name": "Abducted"}), "no outline label"),
         (version({"name": "Cyst"}), "retired every label"),
-        (version({"name": "Polyp"}, task="tissue"), "needs a project of that kind"),
+        (version({"name": "Polyp"}, task="tissue"), "uses no model for tissue"),
         (version({"name": "Good"}, {"name": "Bad"}, task="frame-quality"), "these four labels"),
     ],
 )

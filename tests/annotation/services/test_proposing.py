@@ -6,7 +6,7 @@ from endostudio.annotation.services import answers, proposing, queue
 from endostudio.datasets.services import predictions
 from endostudio.inference.services import deployments
 from endostudio.ingest.models import Frame, Recording
-from endostudio.ingest.services.privacy import pictures_withdrawn
+from endostudio.ingest.services.privacy import delete_files, pictures_withdrawn
 from endostudio.platform import media
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import run_job
@@ -116,6 +116,7 @@ def test_a_masked_picture_is_looked_at_again(hospital, model, frames):
     hospital.work()
     now = [frame.proposals.get(superseded=False).shape["points"] for frame in frames]
     assert now[0] == now[1] != now[2]
+    assert delete_files(recording, hospital.admin) and not Prediction.objects.exists()
 
 
 def test_a_lost_picture_holds_up_no_other(hospital, model, frames):

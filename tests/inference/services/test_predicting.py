@@ -40,6 +40,7 @@ def test_classes(hospital, tmp_path):
     assert sum(one["score"] for one in classes) == pytest.approx(1)
 
 
+@pytest.mark.thorough
 def test_bad_pictures(hospital, tmp_path, settings, monkeypatch):
     deploy(hospital, stored_model(hospital, tmp_path))
     picture = png_of(blob())
