@@ -18,6 +18,7 @@ def prepared(
     data = recipe.examples_from(data, options)
     if sum(len(data.patients(split)) for split in Split) != len(data.patients(*Split)):
         raise BadInput("A patient is in two splits, so the model would be tested on what it saw.")
+    recipe.check(data)
     least = {s: n for s, n in recipe.least_patients.items() if test_needed or s != Split.TEST}
     if any(len(data.patients(split)) < count for split, count in least.items()):
         needed = ", ".join(f"{count} for {SPLIT_NAMES[split]}" for split, count in least.items())

@@ -50,6 +50,8 @@ class Recipe:
     """(ExampleSet, options) -> ExampleSet: from a dataset's frames to what the recipe learns
     from. It needs no torch, and raises BadInput if the data cannot do. A page's quick check
     gives it examples whose files are not there."""
+    check: Callable[[ExampleSet], None] = lambda data: None
+    """Raises BadInput if the examples are too few to learn from, past `least_patients`."""
     more_sections: str = ""
     """(ExampleSet, options, Session) -> list[Section], after the fit and with every split."""
     fit_share: Callable[[Any], float] = lambda options: 1.0
