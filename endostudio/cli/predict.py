@@ -16,6 +16,8 @@ from endostudio.vision.formats import FolderSink
 from endostudio.vision.formats.writers.table import table
 from endostudio.vision.hrme.field import NoProbe, find_field
 from endostudio.vision.hrme.visible import by_model
+from endostudio.vision.motility.predicting import COLUMNS, row_for
+from endostudio.vision.motility.table import read_points, table_in
 from endostudio.vision.pipeline.staging import staged
 from endostudio.vision.serving.admission import admit
 from endostudio.vision.serving.card import Task
@@ -34,10 +36,13 @@ def predict(model: Path, source: Path, out: Path) -> None:
     """Run a model on a still, or on a folder of stills. For research use.
 
     Writes DIR/<stem>.png, where 0 is background and a label is its class index plus 1, or
-    DIR/predictions.csv for a classifier.
+    DIR/predictions.csv for a classifier. A motility model takes a table of points.
     """
     stills.require_folder(out)
-    card, files = admit(model), stills.files_in(source)
+    card = admit(model)
+    if card.task == Task.MOTILITY:
+        return _predict_motility(model, source, out)
+    files = stills.files_in(source)
     if card.features:
         raise BadInput("This model reads measurements, not pictures: use it in its project.")
     with progress_bar() as progress, staged(out) as scratch:
@@ -72,3 +77,15 @@ def _write_classes(model: Path, pictures: Iterator[tuple[Path, Rgb]], out: Path)
             chances = classifier.probabilities(picture)
             label = classifier.card.labels[int(chances.argmax())]
             add_row({"file": file.name, "label": label.name, "score": f"{chances.max():.4f}"})
+
+
+def _predict_motility(model: Path, source: Path, out: Path) -> None:
+    if not (points := table_in(source)):
+        raise BadInput("A motility model reads a CSV table of points, such as points.csv.")
+    if points.resolve() == (out / TABLE).resolve():
+        raise BadInput("The results would replace the input. Give another folder as --out.")
+    classifier, recordings = load_classifier(model), read_points(points)
+    with staged(out) as scratch, table(FolderSink(scratch), TABLE, COLUMNS, "utf-8") as add_row:
+        for listed in recordings:
+            add_row(row_for(classifier, listed))
+    click.echo(f"{len(recordings):,} done. The results are in {out}.")

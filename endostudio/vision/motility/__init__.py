@@ -1,0 +1,1 @@
+"""Vocal-fold motility from five points on three frames, after chapter 6 of the thesis."""

@@ -1,0 +1,124 @@
+"""A plain table of points, with a row for each frame. See docs/motility.md."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats import Split
+from endostudio.vision.formats.readers.documents import Row, parse_table
+from endostudio.vision.formats.readers.reading import number_of
+from endostudio.vision.motility.readings import Reading, reading_of
+from endostudio.vision.motility.terms import TERMS, Diagnosis, Landmark, Phase, term_for
+from endostudio.vision.shapes import FARTHEST, Kind, Shape
+from endostudio.vision.text import text_of
+
+USUAL_NAME = "points.csv"
+MOST_BYTES = 20_000_000
+
+_NAMES = {
+    "patient": ("patient", "patient_id", "subject", "subject_id", "pseudonym"),
+    "recording": ("recording", "recording_id", "video"),
+    "phase": ("phase",),
+    "diagnosis": ("diagnosis", "label", "class"),
+    "split": ("split",),
+    **{
+        f"{point}_{axis}": (f"{point}_{axis}", f"{point}{axis}")
+        for point in (landmark.name.lower() for landmark in Landmark)
+        for axis in "xy"
+    },
+}
+_OPTIONAL = ("recording", "diagnosis", "split")
+_NEEDED = (
+    "The table of points must be CSV, with the columns patient, phase, a_x, a_y, and the same "
+    "for lv, rv, le and re."
+)
+_NOT_PLACED = ("", "na", "n/a", "nan", "-")
+
+
+@dataclass(frozen=True)
+class Listed:
+    """One recording. A shape's label is a position in `TERMS`."""
+
+    patient: str
+    recording: str
+    splits: set[Split]
+    frames: list[list[Shape]]
+
+    @property
+    def reading(self) -> Reading[int]:
+        return reading_of(enumerate(self.frames), dict(enumerate(TERMS)))
+
+
+def table_in(source: Path) -> Path | None:
+    """The file itself, a folder's points.csv, or a table that is alone in its folder."""
+    files = sorted(source.iterdir()) if source.is_dir() else [source]
+    tables = [file for file in files if file.suffix.lower() in (".csv", ".tsv") and file.is_file()]
+    usual = [file for file in tables if file.name.lower() == USUAL_NAME]
+    return next(iter(usual or (tables if len(files) == 1 else [])), None)
+
+
+def read_points(table: Path) -> list[Listed]:
+    recordings: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in _rows(table):
+        if not row["patient"]:
+            raise BadInput("A row of the table names no patient.")
+        recordings[row["patient"].casefold(), row["recording"].casefold()].append(row)
+    return [
+        Listed(
+            rows[0]["patient"],
+            rows[0]["recording"],
+            {_split(row) for row in rows if row["split"]},
+            [_shapes(row) for row in rows],
+        )
+        for rows in recordings.values()
+    ]
+
+
+def _rows(table: Path) -> list[Row]:
+    if table.stat().st_size > MOST_BYTES:
+        raise BadInput(f"The table is larger than the limit of {MOST_BYTES // 10**6} MB.")
+    if not (rows := parse_table(text_of(table.read_bytes()) or "", _NAMES["phase"])):
+        raise BadInput(_NEEDED)
+    columns = {key: next((n for n in names if n in rows[0]), "") for key, names in _NAMES.items()}
+    if missing := [key for key, name in columns.items() if not name and key not in _OPTIONAL]:
+        raise BadInput(f"{_NEEDED} It lacks {', '.join(missing)}.")
+    return [{key: row.get(name, "") for key, name in columns.items()} for row in rows]
+
+
+def _split(row: Row) -> Split:
+    if not (split := Split.named(row["split"])):
+        raise _refusal(row, "split", "train, val or test")
+    return split
+
+
+def _shapes(row: Row) -> list[Shape]:
+    phase, diagnosis = term_for(row["phase"]), term_for(row["diagnosis"])
+    if not isinstance(phase, Phase):
+        raise _refusal(row, "phase", "abducted, neutral or adducted")
+    if row["diagnosis"] and not isinstance(diagnosis, Diagnosis):
+        raise _refusal(row, "diagnosis", "preserved, fixation or empty")
+    shapes = [Shape(Kind.FRAME, TERMS.index(term)) for term in (phase, diagnosis) if term]
+    for landmark in Landmark:
+        columns = [f"{landmark.name.lower()}_{axis}" for axis in "xy"]
+        if any(row[column].casefold() not in _NOT_PLACED for column in columns):
+            x, y = (_coordinate(row, column) for column in columns)
+            shapes.append(Shape(Kind.POINT, TERMS.index(landmark), ((x, y),)))
+    return shapes
+
+
+def _coordinate(row: Row, column: str) -> float:
+    try:
+        value = number_of(row[column])
+    except ValueError:
+        value = FARTHEST
+    if not abs(value) < FARTHEST:
+        raise _refusal(row, column, "a number of pixels")
+    return value
+
+
+def _refusal(row: Row, column: str, expected: str) -> BadInput:
+    return BadInput(
+        f"Patient {row['patient']!r:.60} has {row[column]!r:.60} as {column}. "
+        f"It must be {expected}."
+    )

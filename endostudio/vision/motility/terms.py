@@ -1,0 +1,55 @@
+"""The points, phases and diagnoses. Their values are the codes of the template's labels."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from endostudio.vision.formats.readers.paths import words_of
+from endostudio.vision.shapes import Point
+
+
+class Landmark(StrEnum):
+    """Left and right are the patient's."""
+
+    A = "anterior-commissure"
+    LV = "left-vocal-fold"
+    RV = "right-vocal-fold"
+    LE = "left-aryepiglottic-fold"
+    RE = "right-aryepiglottic-fold"
+
+
+class Phase(StrEnum):
+    ABDUCTED = "abducted"
+    NEUTRAL = "neutral"
+    ADDUCTED = "adducted"
+
+
+class Diagnosis(StrEnum):
+    PRESERVED = "preserved-motility"
+    FIXATION = "fixation"
+
+    @property
+    def spoken(self) -> str:
+        return self.replace("-", " ").capitalize()
+
+
+Term = Landmark | Phase | Diagnosis
+TERMS: tuple[Term, ...] = (*Landmark, *Phase, *Diagnosis)
+
+Pose = Mapping[Landmark, Point]
+"""One frame's points, in pixels. Any may be missing."""
+Poses = Mapping[Phase, Pose]
+
+_BY_WORDS: dict[str, Term] = {
+    **{" ".join(words_of(name)): term for term in TERMS for name in (term.value, term.name)},
+    **{f"folds {phase}": phase for phase in Phase},
+    "abduction": Phase.ABDUCTED,
+    "adduction": Phase.ADDUCTED,
+    "fixed": Diagnosis.FIXATION,
+}
+
+
+def term_for(name: str, code: str = "") -> Term | None:
+    """What a label or a cell stands for: “Left vocal fold, posterior angle (LV)” is LV."""
+    short = name.rpartition("(")[2] if name.endswith(")") else ""
+    keys = (" ".join(words_of(text)) for text in (code, name, short))
+    return next((_BY_WORDS[key] for key in keys if key in _BY_WORDS), None)
