@@ -32,6 +32,10 @@ def test_the_model_gives_the_class_and_the_backbone_the_rest(still, tmp_path):
     assert built_in.sharpness == trained.sharpness
     assert np.array_equal(built_in.embeddings, trained.embeddings)
 
+
+@pytest.mark.thorough
+def test_select_takes_a_model(still, tmp_path):
+    model = filter_that_calls_all_too_dark(tmp_path / "model")
     arguments = [str(still), "--out", str(tmp_path / "out"), "--model", str(model)]
     assert CliRunner().invoke(select, arguments, catch_exceptions=False).exit_code == 0
     (row,) = csv.DictReader((tmp_path / "out/frames.csv").read_text().splitlines())

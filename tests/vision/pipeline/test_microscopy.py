@@ -9,7 +9,8 @@ from endostudio.vision.decoding import Video, read_stills
 from endostudio.vision.encoding import VideoWriter, write_png
 from endostudio.vision.hrme.field import find_field
 from endostudio.vision.hrme.synthetic import probe_image
-from endostudio.vision.pipeline import Analysis, Selection, analyse, choose, render
+from endostudio.vision.pipeline import Analysis, Edits, Selection, analyse, batch, choose, render
+from endostudio.vision.pipeline.options import unreported
 from endostudio.vision.types import ALIKE
 
 
@@ -67,6 +68,21 @@ def test_a_video_keeps_every_pixel_and_needs_no_informative_nbi_frame(tmp_path):
     render(lossless, analysis, tmp_path / "later", indices=[2], from_cleaned=True)
     still = next(read_stills(tmp_path / "later/2.png"))
     assert_circle_kept(frames[2], still, first.field, analysis.view(2))
+
+
+def test_cleaning_before_an_upload_loses_nothing_either(tmp_path):
+    scene = probe_image(6, diameter_um=200)
+    image = scene.image[:242, :324]
+    with VideoWriter(source := tmp_path / "raw.mp4", (324, 242), lossless=True) as video:
+        video.write(image, 0)
+        video.write(image, 1)
+    (out := tmp_path / "out").mkdir()
+    batch.deidentify(source, out, Edits(), False, unreported, microscopy=True)
+    (cleaned,) = out.iterdir()
+    view = analyse(source, microscopy=True).view(0)
+    with Video(cleaned) as video:
+        still = next(video.frames()).rgb()[: view.size[1], : view.size[0]]
+    assert_circle_kept(image, still, scene.field, view)
 
 
 def test_an_analysis_from_before_microscopy_still_opens(analysis, tmp_path):

@@ -8,6 +8,7 @@ from endostudio.vision.errors import BadInput
 from tests.analysis.hrme.support import BENIGN, NEOPLASTIC, field
 
 
+@pytest.mark.thorough
 def test_a_fit_sees_only_training_patients_and_the_report_keeps_them_apart(clinic, hospital):
     for number in range(12):
         histology, density = ("carcinoma", NEOPLASTIC) if number % 2 else ("benign", BENIGN)
