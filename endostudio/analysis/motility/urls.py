@@ -1,4 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
-api: list[URLPattern] = []
+from endostudio.analysis.motility import views
+from endostudio.analysis.motility.api.endpoints import Motility
+from endostudio.platform.api.base import routes
+
+pages = [path("projects/<int:pk>/motility/", views.overview, name="motility")]
+
+api = routes(motility=Motility)

@@ -41,7 +41,9 @@ def reading_of(
     for frame, shapes in frames:
         marks = [(terms.get(shape.label), shape) for shape in shapes]
         phases = {term for term, _ in marks if isinstance(term, Phase)}
-        pose = {t: s.points[0] for t, s in marks if isinstance(t, Landmark) and s.kind == Kind.POINT}
+        pose = {
+            t: s.points[0] for t, s in marks if isinstance(t, Landmark) and s.kind == Kind.POINT
+        }
         for phase in phases:
             found[phase].append((frame, pose))
             diagnoses |= {term for term, _ in marks if isinstance(term, Diagnosis)}

@@ -8,7 +8,8 @@ from endostudio.vision.motility.terms import Landmark, Phase, Pose, Poses
 
 Side = Literal["left", "right"]
 
-SIZE = (1280, 720)
+# Where A usually is, in a frame of 1280 x 720.
+COMMISSURE = (640, 418)
 # The spread of a click, as a share of a fold's length.
 USUAL_NOISE = 0.03
 
@@ -20,7 +21,9 @@ def simulate(
     opening = chance.uniform(14, 30)
     closure = np.array([0, chance.uniform(0.3, 0.65), chance.uniform(0.85, 1)])
     # Each fold's angle from the midline, by phase. Nobody is quite symmetric.
-    folds = {side: opening * chance.uniform(0.85, 1.15) * (1 - closure) for side in ("left", "right")}
+    folds = {
+        side: opening * chance.uniform(0.85, 1.15) * (1 - closure) for side in ("left", "right")
+    }
     if fixed:
         folds[fixed] = np.full(len(Phase), chance.uniform(1, 10))
     outer = chance.uniform(85, 115) + chance.normal(0, 5, 2)
@@ -41,7 +44,7 @@ def _seen(
     points = lengths[:, None] * np.column_stack([np.sin(bearings), -np.cos(bearings)])
     tilt = np.eye(2) + chance.normal(0, noise, (2, 2))
     points = (points @ tilt + chance.normal(0, noise, points.shape)) * chance.uniform(140, 240)
-    points += (SIZE[0] / 2, SIZE[1] * 0.58) + chance.uniform(-40, 40, 2)
+    points += chance.uniform(-40, 40, 2) + COMMISSURE
     return {name: (x, y) for name, (x, y) in zip(Landmark, points.tolist(), strict=True)}
 
 
@@ -52,4 +55,6 @@ def cohort(
     chance = np.random.default_rng(seed)
     either: tuple[Side, Side] = ("left", "right")
     sides = [*[None] * preserved, *(either[at % 2] for at in range(fixation))]
-    return [(sides[at], simulate(chance, sides[at], noise)) for at in chance.permutation(len(sides))]
+    return [
+        (sides[at], simulate(chance, sides[at], noise)) for at in chance.permutation(len(sides))
+    ]

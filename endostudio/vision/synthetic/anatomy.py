@@ -109,6 +109,12 @@ class Larynx:
             lesion=lesion,
         )
 
+    def landmarks(self) -> Points:
+        """A, LV, RV, LE and RE, with the folds open. The patient's left is on the right."""
+        fold = float(self._gap(np.array(_VOCAL_PROCESS_Y))), _VOCAL_PROCESS_Y
+        rim = self._inlet_width + 0.03, 0.42
+        return np.array([(0, _COMMISSURE_Y), fold, (-fold[0], fold[1]), rim, (-rim[0], rim[1])])
+
     def adduction(self, x: Field, y: Field) -> Field:
         """How far to the side the tissue now seen at (x, y) lay before the folds closed."""
         travel = 0.7 * self._gap(np.maximum(y, _VOCAL_PROCESS_Y)) * ramp(y, -1.2, -0.3)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from endostudio.vision.synthetic.canvas import Points
 from endostudio.vision.synthetic.recorder import Recorder
 from endostudio.vision.synthetic.scope import Scope
 from endostudio.vision.synthetic.screen import Screen
@@ -22,7 +23,8 @@ class Exam:
 
     A `name` is planted in the side panel, over the tissue in `name_frames` (by default from 10%
     to 25% of the way through) and in the file's metadata. It also turns `audio` on, unless that
-    is given. Without `badge`, only its colours give NBI away.
+    is given. Without `badge`, only its colours give NBI away. A `fixed_fold` never closes: 1 is
+    the patient's left, and -1 the right.
     """
 
     def __init__(
@@ -36,6 +38,7 @@ class Exam:
         audio: bool | None = None,
         badge: bool = True,
         fps: float = 25,
+        fixed_fold: int = 0,
     ) -> None:
         if name_frames is None:
             name_frames = range(frames // 10, frames // 4)
@@ -45,7 +48,7 @@ class Exam:
         self._badge = badge
         self._screen = Screen(size, name)
         self.view_box = self._screen.view_box
-        self._scope = Scope(seed, side=self.view_box[2])
+        self._scope = Scope(seed, self.view_box[2], fixed_fold)
 
     def truth(self, index: int) -> tuple[Modality, Quality]:
         if not 0 <= index < self.frames:
@@ -65,6 +68,10 @@ class Exam:
         """The lesion's outline, in the screen's pixels."""
         outline = self._scope.lesion(index / self.fps) + self.view_box[:2]
         return [(x, y) for x, y in outline.tolist()]
+
+    def landmarks(self, index: int) -> Points:
+        """The five points of motility (A, LV, RV, LE, RE), in the screen's pixels."""
+        return self._scope.landmarks(index / self.fps) + self.view_box[:2]
 
     def write(self, path: Path | str) -> Path:
         """Saves the exam as an MP4, and returns where."""

@@ -15,7 +15,8 @@ _FIELD_OF_VIEW = 0.84
 
 
 class Scope:
-    def __init__(self, seed: int, side: int) -> None:
+    def __init__(self, seed: int, side: int, fixed_fold: int = 0) -> None:
+        self._fixed_fold = fixed_fold
         self._seed, self._side, self._size = seed, side, (side, side)
         rng = np.random.default_rng(seed)
         self._larynx = Larynx(rng)
@@ -30,7 +31,7 @@ class Scope:
         mesh = self._mesh
         (a, b, shift_x), (c, d, shift_y) = self._pose(time_s).tolist()
         x, y = a * mesh.x + b * mesh.y + shift_x, c * mesh.x + d * mesh.y + shift_y
-        x += self._closure(time_s) * self._larynx.adduction(x, y)
+        x += self._travel(x, y, time_s)
         x, y = (cv2.resize((z + 1) * len(painting) / 2 - 0.5, self._size) for z in (x, y))
         image = cv2.remap(painting, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         if quality is Quality.BLURRED:
@@ -40,11 +41,17 @@ class Scope:
 
     def lesion(self, time_s: float) -> Points:
         """The lesion's outline, in the view's pixels."""
+        return self._seen(self._larynx.lesion.outline(), time_s)
+
+    def landmarks(self, time_s: float) -> Points:
+        return self._seen(self._larynx.landmarks(), time_s)
+
+    def _seen(self, painted: Points, time_s: float) -> Points:
         across = np.linspace(-1, 1, 801)
         moved = []
-        for x, y in self._larynx.lesion.outline():
+        for x, y in painted:
             # `view` asks where each point came from. Here we need the reverse.
-            origins = across + self._closure(time_s) * self._larynx.adduction(across, np.array(y))
+            origins = across + self._travel(across, np.array(y), time_s)
             moved.append((np.interp(x, origins, across), y))
         pose = self._pose(time_s)
         seen = (np.array(moved) - pose[:, 2]) @ np.linalg.inv(pose[:, :2]).T
@@ -58,6 +65,10 @@ class Scope:
         scale = _FIELD_OF_VIEW * (1 + 0.07 * zoom)
         cos, sin = scale * np.cos(0.16 * roll), scale * np.sin(0.16 * roll)
         return np.array([[cos, -sin, 0.07 * drift_x], [sin, cos, 0.05 * drift_y + 0.03]])
+
+    def _travel(self, x: Field, y: Field, time_s: float) -> Field:
+        moves = np.sign(x) != self._fixed_fold
+        return self._closure(time_s) * self._larynx.adduction(x, y) * moves
 
     def _closure(self, time_s: float) -> float:
         """From 0, breathing in, to near 1, about to speak."""

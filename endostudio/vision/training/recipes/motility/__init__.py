@@ -7,6 +7,7 @@ from pydantic import Field
 from endostudio.vision.formats import Split
 from endostudio.vision.serving.card import Task
 from endostudio.vision.training.recipe import Options, Recipe
+from endostudio.vision.training.recipes.motility.examples import require_both_classes
 
 
 class MotilityOptions(Options):
@@ -27,6 +28,7 @@ RECIPE = Recipe(
     fit=f"{__name__}.fitting:fit",
     examples=f"{__name__}.examples:recording_examples",
     read=f"{__name__}.reading:read_recordings",
+    check=require_both_classes,
     shares=(70, 10, 20),
     # It cross-validates, so validation patients are learnt from too.
     least_patients={Split.TEST: 1},

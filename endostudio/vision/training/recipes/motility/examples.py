@@ -60,7 +60,7 @@ def recording_examples(data: ExampleSet, options: Options) -> ExampleSet:
         )
     if queried:
         notes.append(
-            f"Used as placed, though points or frames look swapped: {counted(queried, 'recording')}."
+            f"Used as placed, though the points are queried: {counted(queried, 'recording')}."
         )
     labels = [_label(diagnosis, data) for diagnosis in CLASSES]
     return replace(data, labels=labels, examples=examples, notes=list(dict.fromkeys(notes)))

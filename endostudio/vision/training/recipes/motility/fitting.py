@@ -10,7 +10,6 @@ from endostudio.vision.serving.graph import Graph
 from endostudio.vision.training.parity import require_parity
 from endostudio.vision.training.recipe import Fitted
 from endostudio.vision.training.recipes.motility import MotilityOptions, report
-from endostudio.vision.training.recipes.motility.examples import require_both_classes
 from endostudio.vision.training.recipes.motility.exporting import graph_of
 from endostudio.vision.training.recipes.motility.learning import FAMILIES, Cases, learn
 from endostudio.vision.training.recipes.motility.trials import try_out
@@ -18,7 +17,6 @@ from endostudio.vision.training.session import Session
 
 
 def fit(data: ExampleSet, options: MotilityOptions, session: Session) -> Fitted:
-    require_both_classes(data)
     cases, trials, steps = Cases.of(data), {}, len(FAMILIES) + 1
     for done, (name, family) in enumerate(FAMILIES.items()):
         session.progress(f"Cross-validating: {family.title}", done / steps)

@@ -48,7 +48,9 @@ def _rows(title: str, verdicts: Verdicts) -> Iterator[list[str | int | float | N
         precision, recall, f1, average = (
             estimate(key, statistics[key]).value for key in ("precision", "recall", "f1", "pr_auc")
         )
-        ys, xs, _ = precision_recall_curve(verdicts.truth == label, verdicts.probabilities[:, label])
+        ys, xs, _ = precision_recall_curve(
+            verdicts.truth == label, verdicts.probabilities[:, label]
+        )
         yield [title, verdicts.names[label], precision, recall, f1, accuracy, average, auc(xs, ys)]
 
 
@@ -70,7 +72,9 @@ def importance(served: Trial, boosted: Trial, seed: int) -> Section:
         text="Over the three folds. The features overlap, so one can rank low only because "
         "another says the same.",
         charts=[
-            _bars(f"{served.family.title}, with a feature shuffled", "Rise in Brier score", shuffled),
+            _bars(
+                f"{served.family.title}, with a feature shuffled", "Rise in Brier score", shuffled
+            ),
             _bars("XGBoost's own importance", "Share of the gain", boosted.gains()),
         ],
     )

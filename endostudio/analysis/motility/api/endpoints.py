@@ -1,0 +1,83 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.analysis.motility import results, screen, selectors, services
+from endostudio.analysis.motility.api import serializers
+from endostudio.ingest.models import Frame, Recording
+from endostudio.platform.api.actions import accepted
+from endostudio.platform.api.base import MemberViewSet
+from endostudio.platform.permissions import Permission
+from endostudio.vision.motility.readings import Reading
+
+# What the recording page calls. It speaks the editor's form, and is not public API.
+private = extend_schema(exclude=True)
+
+
+class Motility(MemberViewSet):
+    """Vocal-fold motility, for research use. The id is the recording's."""
+
+    to_read = to_write = Permission.VIEW
+    queryset = Recording.objects.select_related("project")
+
+    @extend_schema(
+        request=serializers.MotilityPointsSerializer, responses=serializers.MotilityResultSerializer
+    )
+    @action(detail=False, methods=["post"])
+    def features(self, request: Request) -> Response:
+        """The thirteen features of these points and, with a project, its model's answer."""
+        sent = self.validated(serializers.MotilityPointsSerializer)
+        result = results.result_for(sent["points"], results.model_of(sent["project"]))
+        return Response(serializers.MotilityResultSerializer(result).data)
+
+    @extend_schema(responses=serializers.RecordingMotilitySerializer)
+    def retrieve(self, request: Request, pk: int) -> Response:
+        """Your own saved reading of a recording, and the agreed one."""
+        recording = self.get_object()
+        terms = selectors.terms_of(recording.project)
+        own = selectors.own_reading(recording, self.member, terms)
+        blind = selectors.is_blind(self.member, own)
+        model = None if blind else results.model_of(recording.project)
+
+        def told(reading: Reading[Frame]) -> dict[str, Any] | None:
+            if not reading.frames:
+                return None
+            return {
+                "frames": {phase: frame.pk for phase, frame in reading.frames.items()},
+                "points": reading.poses,
+                "diagnosis": None if blind else reading.diagnosis,
+                "flaw": reading.flaw,
+                "result": results.result_for(reading.poses, model),
+            }
+
+        agreed = told(selectors.agreed_reading(recording, terms))
+        body = {"recording": pk, "own": told(own), "agreed": agreed, "blind": blind}
+        return Response(serializers.RecordingMotilitySerializer(body).data)
+
+    @private
+    @action(detail=True)
+    def work(self, request: Request, pk: int) -> Response:
+        return Response(screen.work_on(self.get_object(), self.member))
+
+    @private
+    @action(detail=True, methods=["post"])
+    def preview(self, request: Request, pk: int) -> Response:
+        recording, poses = self.get_object(), self.validated(serializers.PosesSerializer)
+        return Response(screen.preview(recording, self.member, poses))
+
+    @private
+    @action(detail=True, methods=["post"], to_write=Permission.ANNOTATE)
+    def frame(self, request: Request, pk: int) -> Response:
+        recording = self.get_object()
+        found = services.frame_at(recording, **self.validated(serializers.MomentSerializer))
+        return Response({"frame": found.pk}) if isinstance(found, Frame) else accepted(found)
+
+    @private
+    @action(detail=True, methods=["post"], to_write=Permission.ANNOTATE)
+    def save(self, request: Request, pk: int) -> Response:
+        recording = self.get_object()
+        services.save(recording, self.member, **self.validated(serializers.SaveSerializer))
+        return Response(services.saved_state(recording, self.member))

@@ -1,0 +1,123 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from endostudio.analysis.motility.results import NOTICE, Result
+from endostudio.analysis.motility.services import Marked
+from endostudio.annotation.api.serializers import DraftSerializer
+from endostudio.annotation.editor_data import to_shapes
+from endostudio.annotation.selectors import editable_frames
+from endostudio.platform.api.fields import LARGEST_ID, IdField, NumberField
+from endostudio.platform.models import Project
+from endostudio.vision.motility.features import NAMES
+from endostudio.vision.motility.terms import Diagnosis, Landmark, Phase, Pose, Poses
+from endostudio.vision.shapes import FARTHEST
+
+MOST_FRAMES = 200
+
+
+class Closed(serializers.Serializer):
+    """A misspelt key is refused, as it would otherwise read as a missing point."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        values = super().to_internal_value(data)
+        if unknown := sorted(data.keys() - self.fields.keys()):
+            known = ", ".join(self.fields)
+            raise serializers.ValidationError({unknown[0][:40]: [f"Must be one of {known}."]})
+        return values
+
+
+def point() -> serializers.ListField:
+    pixels = NumberField(min_value=-FARTHEST, max_value=FARTHEST)
+    return serializers.ListField(
+        child=pixels, min_length=2, max_length=2, required=False, allow_null=True
+    )
+
+
+class PoseSerializer(Closed):
+    """Each point is [x, y] in pixels, with y down. Left and right are the patient's."""
+
+    A, LV, RV, LE, RE = (point() for _ in Landmark)
+
+    def validate(self, attrs: dict[str, Any]) -> Pose:
+        return {Landmark[name]: tuple(place) for name, place in attrs.items() if place}
+
+    def to_representation(self, pose: Pose) -> dict[str, Any]:
+        return {landmark.name: pose.get(landmark) for landmark in Landmark}
+
+
+class PosesSerializer(Closed):
+    abducted, neutral, adducted = (PoseSerializer(required=False) for _ in Phase)
+
+    def validate(self, attrs: dict[str, Any]) -> Poses:
+        return {Phase(name): pose for name, pose in attrs.items()}
+
+
+class MotilityPointsSerializer(serializers.Serializer):
+    points = PosesSerializer()
+    project = IdField(
+        queryset=Project.objects.all(), default=None, help_text="Whose deployed model to ask."
+    )
+
+
+class MotilityFeaturesSerializer(serializers.Serializer):
+    """Angles are in degrees. A feature is null if a point that it needs is missing."""
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        return {name: serializers.FloatField(allow_null=True) for name in NAMES}
+
+
+class MotilityQuerySerializer(serializers.Serializer):
+    phase = serializers.ChoiceField(list(Phase))
+    text = serializers.CharField()
+
+
+class MotilityPredictionSerializer(serializers.Serializer):
+    model = serializers.IntegerField(source="model.pk")
+    probability_of_fixation = serializers.FloatField()
+
+
+class MotilityResultSerializer(serializers.Serializer):
+    features = MotilityFeaturesSerializer(source="features.named")
+    excursion = serializers.SerializerMethodField(help_text="Degrees closed, by left and right.")
+    queries = MotilityQuerySerializer(many=True)
+    prediction = MotilityPredictionSerializer(allow_null=True)
+    notice = serializers.CharField(default=NOTICE)
+
+    def get_excursion(self, result: Result) -> dict[str, float | None]:
+        return dict(zip(("left", "right"), result.features.excursion(), strict=True))
+
+
+class MotilityReadingSerializer(serializers.Serializer):
+    frames = serializers.DictField(child=serializers.IntegerField(), help_text="Ids, by phase.")
+    points = PosesSerializer()
+    diagnosis = serializers.ChoiceField(list(Diagnosis), allow_null=True)
+    flaw = serializers.CharField(help_text="Why training would leave it out, if so.")
+    result = MotilityResultSerializer()
+
+
+class RecordingMotilitySerializer(serializers.Serializer):
+    recording = serializers.IntegerField()
+    own = MotilityReadingSerializer(allow_null=True)
+    agreed = MotilityReadingSerializer(allow_null=True)
+    blind = serializers.BooleanField(
+        help_text="Diagnoses and predictions are withheld until you have saved your own diagnosis."
+    )
+
+
+class MarkedSerializer(DraftSerializer):
+    frame = IdField(queryset=editable_frames())
+    is_correction = None  # type: ignore[assignment]
+
+    def validate(self, attrs: dict[str, Any]) -> Any:
+        sent = super().validate(attrs)
+        return Marked(sent["frame"], to_shapes(sent["results"], sent["frame"]), sent["sitting"])
+
+
+class SaveSerializer(serializers.Serializer):
+    marked = serializers.ListField(child=MarkedSerializer(), max_length=MOST_FRAMES)
+    seen = serializers.IntegerField(min_value=0, max_value=LARGEST_ID)
+
+
+class MomentSerializer(serializers.Serializer):
+    time_s = NumberField(min_value=0)

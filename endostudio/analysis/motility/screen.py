@@ -1,0 +1,112 @@
+"""What the panel on the recording page is sent."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import Q
+from django.template.loader import render_to_string
+from markupsafe import Markup
+
+from endostudio.analysis.motility import results, selectors, services
+from endostudio.annotation.editor_data import frame_data
+from endostudio.ingest.models import Frame, Recording
+from endostudio.platform.models import Member
+from endostudio.platform.pages import url_for
+from endostudio.platform.permissions import Permission
+from endostudio.vision.errors import BadInput
+from endostudio.vision.motility.terms import Landmark, Phase, Poses
+from endostudio.vision.plots import PINK, WARN, plot
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Excursions = tuple[tuple[float | None, float | None], ...]
+
+
+def work_on(recording: Recording, member: Member) -> dict[str, Any]:
+    terms = selectors.terms_of(recording.project)
+    agreed = selectors.agreed_reading(recording, terms)
+    others = selectors.answers_in(recording).exclude(author=member)
+    picked = {
+        phase: frame.pk
+        for answer in others
+        for phase, frame in selectors.reading_by([answer], terms).frames.items()
+    }
+    merged = set(recording.project.labels.exclude(merged_into=None).values_list("pk", flat=True))
+    return services.saved_state(recording, member) | {
+        # Labels that were merged come first, so that new work takes the one that stands.
+        "labels": [
+            (str(pk), term.name if isinstance(term, Landmark) else term)
+            for pk in sorted(terms, key=lambda pk: pk not in merged)
+            if (term := terms[pk])
+        ],
+        "frames": list(_own_frames(recording, member)),
+        "picked_by_others": picked | {phase: frame.pk for phase, frame in agreed.frames.items()},
+        "agreed": {
+            phase: {
+                "image": url_for("frame-image", frame.pk),
+                "size": [frame.width, frame.height],
+                "pose": {name.name: point for name, point in agreed.poses[phase].items()},
+            }
+            for phase, frame in agreed.frames.items()
+        },
+    }
+
+
+def _own_frames(recording: Recording, member: Member) -> Iterator[dict[str, Any]]:
+    """As the editor gets them. The latest comes last, and wins if two claim one phase."""
+    if not member.may(Permission.ANNOTATE):
+        return
+    drafts = member.drafts.filter(frame__recording=recording, is_correction=False)
+    saved_at = dict(drafts.values_list("key", "saved_at"))
+    mine = selectors.answers_in(recording).filter(author=member)
+    answered_at = dict(mine.values_list("frame_id", "current__created_at"))
+    touched = recording.frames.filter(Q(pk__in=answered_at) | Q(pk__in=drafts.values("frame")))
+    found = [frame_data(frame, member) for frame in touched.exclude(status=Frame.Status.CUT)]
+    yield from sorted(
+        (one for one in found if one["draft"] or one["version"]),
+        key=lambda one: saved_at[one["draft"]["key"]] if one["draft"] else answered_at[one["id"]],
+    )
+
+
+def preview(recording: Recording, member: Member, poses: Poses) -> dict[str, Any]:
+    terms, model = selectors.terms_of(recording.project), results.model_of(recording.project)
+    blind = selectors.is_blind(member, selectors.own_reading(recording, member, terms))
+    try:
+        result, refusal = results.result_for(poses, None if blind else model), ""
+    except BadInput as error:
+        result, refusal = results.result_for(poses, None), str(error)
+    features = result.features
+    excursions = tuple(features.excursion(phase) for phase in Phase)
+    context = {
+        "result": result,
+        "angles": list(features.angles.values()),
+        "excursion": features.excursion(),
+        "plot": _excursion_plot(excursions) if features.excursion() != (None, None) else "",
+        "model": model,
+        "blind": blind,
+        "refusal": refusal,
+        "agreed": None if blind else selectors.agreed_reading(recording, terms).diagnosis,
+    }
+    return {
+        "angles": {phase: vars(angles) for phase, angles in features.angles.items()},
+        "queries": [vars(query) for query in result.queries],
+        "html": render_to_string("motility/_results.html", context),
+    }
+
+
+@lru_cache(maxsize=32)
+def _excursion_plot(excursions: Excursions) -> Markup:
+    def draw(axes: "Axes") -> None:
+        names = [phase.capitalize() for phase in Phase]
+        looks = ("Left fold", WARN, "o-"), ("Right fold", PINK, "s--")
+        for degrees, (side, colour, line) in zip(zip(*excursions, strict=True), looks, strict=True):
+            known = [float("nan") if one is None else one for one in degrees]
+            axes.plot(names, known, line, color=colour, label=side)
+        low, high = axes.get_ylim()
+        # Or the jitter of two fixed folds would fill the plot.
+        axes.set(ylabel="Degrees closed since abduction", ylim=(min(low, -2), max(high, 20)))
+        axes.legend(loc="upper left")
+
+    return plot("Each fold's excursion over the three frames", draw)

@@ -1,0 +1,66 @@
+"""Readings of a recording. They are ordinary annotations: this app has no table of its own."""
+
+from collections.abc import Iterable, Mapping
+
+from django.db.models import QuerySet
+
+from endostudio.annotation.models import Annotation, FrameState
+from endostudio.annotation.services.states import agreed_shapes
+from endostudio.ingest.models import Frame, Recording
+from endostudio.platform.models import Label, Member, Project
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services.labels import shown_labels
+from endostudio.vision import shapes
+from endostudio.vision.motility.readings import Reading, reading_of
+from endostudio.vision.motility.terms import TERMS, Landmark, Term, term_for
+
+Terms = Mapping[int, Term | None]
+
+
+def terms_of(project: Project) -> dict[int, Term | None]:
+    """What each of the project's label ids stands for, after merges."""
+    terms = {}
+    for pk, label in shown_labels(project).items():
+        term = term_for(label.name, label.code)
+        kind = Label.Kind.POINT if isinstance(term, Landmark) else Label.Kind.FRAME
+        terms[pk] = term if label.kind == kind else None
+    return terms
+
+
+def missing_labels(terms: Terms) -> list[str]:
+    """By names that `term_for` would know."""
+    return [term.replace("-", " ").capitalize() for term in TERMS if term not in terms.values()]
+
+
+def answers_in(*recordings: Recording) -> QuerySet[Annotation]:
+    """Raters' answers, the latest last."""
+    votes = Annotation.objects.filter(is_correction=False, current__isnull=False)
+    answers = votes.filter(frame__recording__in=recordings).select_related("current", "frame")
+    return answers.order_by("current_id")
+
+
+def reading_by(answers: Iterable[Annotation], terms: Terms) -> Reading[Frame]:
+    marked = ((one.frame, shapes.load(one.current.shapes)) for one in answers if one.current)
+    return reading_of(marked, terms)
+
+
+def own_reading(recording: Recording, member: Member, terms: Terms) -> Reading[Frame]:
+    return reading_by(answers_in(recording).filter(author=member), terms)
+
+
+def answered_states(*recordings: Recording) -> QuerySet[FrameState]:
+    states = FrameState.objects.filter(frame__recording__in=recordings, answers__gt=0)
+    return states.select_related("frame")
+
+
+def agreed_in(states: Iterable[FrameState], terms: Terms) -> Reading[Frame]:
+    return reading_of(((state.frame, agreed_shapes(state) or []) for state in states), terms)
+
+
+def agreed_reading(recording: Recording, terms: Terms) -> Reading[Frame]:
+    return agreed_in(answered_states(recording), terms)
+
+
+def is_blind(member: Member, own: Reading[Frame]) -> bool:
+    """An expert sees no other diagnosis, a model's least of all, before saving their own."""
+    return member.may(Permission.ANNOTATE) and own.diagnosis is None

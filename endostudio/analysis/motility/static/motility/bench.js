@@ -1,0 +1,155 @@
+// Placing the points on one frame at a time, by mouse, finger or keyboard.
+import { distance, draw } from "./drawing.js";
+import { PHASES, POINTS } from "./work.js";
+
+const GRAB_WITHIN_PX = 24;
+const STEPS_ACROSS = 300;
+const OPPOSITE = { LV: "RV", RV: "LV", LE: "RE", RE: "LE" };
+
+export const byId = (id) => document.getElementById(id);
+export const all = (selector) => [...byId("motility").querySelectorAll(selector)];
+export const capital = (word) => word[0].toUpperCase() + word.slice(1);
+
+export class Bench {
+  stage = byId("stage");
+  // The point that the next click places, if any, and the one that is being dragged.
+  next = null;
+  #held = null;
+  #cross = null;
+
+  constructor(work, onChange) {
+    Object.assign(this, { work, onChange });
+    this.stage.onpointerdown = (event) => this.#press(event);
+    this.stage.onpointermove = (event) => this.#held && this.#put(this.#held, this.#placeOf(event));
+    this.stage.onlostpointercapture = () => this.#held && this.#release();
+    this.show(this.#unfinished() ?? PHASES[0]);
+  }
+
+  get frame() {
+    return this.work.picked[this.phase];
+  }
+
+  get pose() {
+    return this.work.pose(this.phase);
+  }
+
+  #unfinished() {
+    const isDone = (phase) => Object.keys(this.work.pose(phase)).length === POINTS.length;
+    return PHASES.find((phase) => !this.work.picked[phase]) ?? PHASES.find((phase) => !isDone(phase));
+  }
+
+  showUnfinished() {
+    this.show(this.#unfinished() ?? this.phase);
+  }
+
+  show(phase, choosing = false) {
+    Object.assign(this, { phase, choosing });
+    this.aimAt(POINTS.find((name) => !this.pose[name]) ?? null);
+  }
+
+  // The cross starts where the point is, here or on another frame.
+  aimAt(name) {
+    this.next = name;
+    const known = [this.phase, ...PHASES].map((phase) => this.work.pose(phase)[name]).find(Boolean);
+    if (this.frame) this.#cross = this.#inside(known ?? this.#cross ?? this.frame.size.map((side) => side / 2));
+    this.render();
+  }
+
+  skip() {
+    this.aimAt(POINTS[(POINTS.indexOf(this.next) + 1) % POINTS.length]);
+  }
+
+  moveCross(right, down) {
+    const step = Math.max(this.frame.size[0] / STEPS_ACROSS, 1);
+    this.#cross = this.#inside([this.#cross[0] + right * step, this.#cross[1] + down * step]);
+    this.stage.classList.add("by-keys");
+    this.render();
+  }
+
+  placeAtCross() {
+    if (!this.next) return;
+    this.stage.classList.add("by-keys");
+    this.#put((this.#held = this.next), this.#cross);
+    this.#release();
+  }
+
+  // The point aimed at if it is placed, or else the last that was.
+  remove() {
+    const name = this.pose[this.next] ? this.next : POINTS.findLast((one) => this.pose[one]);
+    if (!name) return;
+    this.aimAt(name);
+    this.#put(name, null);
+    this.onChange();
+  }
+
+  swap() {
+    const { pose } = this;
+    for (const [name, other] of Object.entries(OPPOSITE)) this.work.place(this.phase, name, pose[other]);
+    this.show(this.phase);
+    this.onChange();
+  }
+
+  #press(event) {
+    if (event.button !== 0) return;
+    const [place, { pose }] = [this.#placeOf(event), this];
+    const [nearest] = Object.keys(pose).sort((a, b) => distance(pose[a], place) - distance(pose[b], place));
+    const isNear = nearest && distance(pose[nearest], place) * this.stage.getScreenCTM().a < GRAB_WITHIN_PX;
+    this.#held = this.next ?? (isNear ? nearest : null);
+    if (!this.#held) return;
+    this.stage.classList.remove("by-keys");
+    this.stage.setPointerCapture(event.pointerId);
+    if (this.next) this.#put(this.next, place);
+  }
+
+  #put(name, place) {
+    this.work.place(this.phase, name, place);
+    this.#cross = place ?? this.#cross;
+    this.render();
+  }
+
+  #release() {
+    const after = POINTS.slice(POINTS.indexOf(this.#held) + 1).find((name) => !this.pose[name]);
+    const later = PHASES[PHASES.indexOf(this.phase) + 1];
+    const movesOn = this.next && !after && later && !Object.keys(this.work.pose(later)).length;
+    this.#held = null;
+    if (movesOn) this.show(later);
+    else this.aimAt(after ?? null);
+    this.onChange();
+  }
+
+  #placeOf({ clientX, clientY }) {
+    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(this.stage.getScreenCTM().inverse());
+    return this.#inside([x, y]);
+  }
+
+  #inside(place) {
+    return place.map((value, axis) => Math.min(Math.max(value, 0), this.frame.size[axis]));
+  }
+
+  render() {
+    const { frame, pose, work } = this;
+    const isPlacing = Boolean(frame) && !this.choosing;
+    this.stage.toggleAttribute("hidden", !isPlacing);
+    byId("chooser").hidden = isPlacing;
+    byId("chooser").querySelector("strong").textContent = this.phase;
+    byId("change-frame").hidden = byId("frame-history").hidden = !isPlacing;
+    if (frame) byId("frame-history").href = frame.url;
+    if (isPlacing) draw(this.stage, { ...frame, pose }, { cross: this.next && this.#cross });
+    byId("next-point").textContent = isPlacing && this.next ? `Place ${this.next} on the ${this.phase} frame.` : "";
+    for (const button of all("[data-phase]")) {
+      const { phase } = button.dataset;
+      button.ariaPressed = phase === this.phase;
+      button.lastChild.textContent = work.picked[phase] ? `${Object.keys(work.pose(phase)).length} of 5` : "no frame";
+    }
+    for (const mark of all(".diagram [data-point]")) mark.classList.toggle("next", isPlacing && mark.dataset.point === this.next);
+    for (const button of all("button[data-point]")) {
+      button.ariaPressed = isPlacing && button.dataset.point === this.next;
+      button.lastChild.hidden = !pose[button.dataset.point];
+    }
+    for (const button of all("[data-still]")) {
+      const phase = PHASES.find((name) => work.picked[name]?.id === Number(button.dataset.still));
+      Object.assign(button.lastChild, { hidden: !phase, textContent: phase ? capital(phase) : "" });
+    }
+    for (const input of all("[name=diagnosis]")) input.checked = input.value === work.diagnosis;
+  }
+}

@@ -1,0 +1,197 @@
+// The motility panel: picking the frames, the keys, and saving.
+import { Drafts } from "../annotation/editor/saving.js";
+import { api } from "../platform/api.js";
+import { all, Bench, byId } from "./bench.js";
+import { showOutcome } from "./outcome.js";
+import { PHASES, Work } from "./work.js";
+
+const POLL_MS = 200;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const STATES = {
+  saving: ["", "Keeping your draft…"],
+  saved: ["warn", "Draft kept: press Save when done"],
+  submitted: ["good", "Saved"],
+  offline: ["warn", "Not sent yet: kept on this computer"],
+  signedOut: ["bad", "Signed out: kept on this computer"],
+};
+
+const [panel, player, picker] = ["motility", "player", "picker"].map(byId);
+const { recording } = panel.dataset;
+let work, bench, loaded, elsewhere;
+let isSaving = false;
+// Picks finish in the order of the key presses, however long a frame takes to store.
+let picks = Promise.resolve();
+
+function showState(state) {
+  const [tone, text] = STATES[state === "saved" && work && !work.isUnsaved ? "submitted" : state];
+  Object.assign(byId("motility-state"), { className: `pill ${tone}`, textContent: text, hidden: false });
+}
+
+const drafts = new Drafts(document.body.dataset.member, showState);
+
+async function act(action) {
+  const problem = byId("motility-problem");
+  try {
+    await action();
+    problem.hidden = true;
+  } catch (error) {
+    Object.assign(problem, { textContent: error.message, hidden: false }).scrollIntoView({ block: "nearest" });
+  }
+}
+
+function refresh() {
+  const picked = Object.entries(work.picked).map(([phase, frame]) => {
+    const notice = frame.version ? frame.notice : "";
+    return [phase, { ...frame, pose: work.pose(phase), notice }];
+  });
+  const showsAgreed = !picked.length && Object.keys(loaded.agreed).length > 0;
+  byId("bench").hidden = showsAgreed;
+  byId("others").hidden = picked.length > 0 || !Object.keys(loaded.picked_by_others).length;
+  for (const button of picker?.querySelectorAll("button") ?? []) {
+    const frame = work.picked[button.dataset.pick];
+    button.lastChild.textContent = frame ? `✓ ${frame.time.toFixed(2)} s` : "";
+  }
+  bench.render();
+  showOutcome(recording, showsAgreed ? loaded.agreed : Object.fromEntries(picked));
+}
+
+function changed() {
+  work.keep();
+  refresh();
+}
+
+async function frameAt(time_s) {
+  let job = await api("POST", `motility/${recording}/frame/`, { time_s });
+  if (job.frame) return job.frame;
+  while (job.state === "queued" || job.state === "running") {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    job = await api("GET", `jobs/${job.id}/`);
+  }
+  if (job.state !== "done") throw new Error(`The frame could not be stored. ${job.error}`);
+  document.body.dispatchEvent(new Event("changed"));
+  return frameAt(time_s);
+}
+
+async function pick(phase, id) {
+  await work.pick(phase, id);
+  const hasAll = PHASES.every((name) => work.picked[name]);
+  bench.showUnfinished();
+  refresh();
+  if (!hasAll) return;
+  panel.scrollIntoView();
+  bench.stage.focus({ preventScroll: true });
+}
+
+function pickOnScreen(phase) {
+  player.pause();
+  const time = player.currentTime;
+  picker.querySelector(`[data-pick=${phase}]`).lastChild.textContent = "Storing…";
+  return (picks = picks.catch(() => {}).then(async () => pick(phase, await frameAt(time))).finally(refresh));
+}
+
+const actions = {
+  async save() {
+    if (isSaving) return;
+    isSaving = true;
+    try {
+      await work.save();
+      elsewhere = null;
+      showState("saved");
+      document.body.dispatchEvent(new Event("changed"));
+    } catch (error) {
+      if (!error.body?.versions) throw error;
+      elsewhere = error.body;
+    } finally {
+      isSaving = false;
+    }
+    Object.assign(byId("elsewhere"), { hidden: !elsewhere }).scrollIntoView({ block: "nearest" });
+    refresh();
+  },
+  overrule() {
+    work.buildOn(elsewhere);
+    return actions.save();
+  },
+  reload: () => location.reload(),
+  swap: () => bench.frame && bench.swap(),
+  change() {
+    if (!player) return bench.show(bench.phase, true);
+    if (bench.frame) player.currentTime = bench.frame.time + 0.001;
+    player.scrollIntoView({ block: "center" });
+    player.focus({ preventScroll: true });
+  },
+  async takeTheirs() {
+    for (const [phase, id] of Object.entries(loaded.picked_by_others)) await pick(phase, id);
+  },
+};
+
+function diagnose(diagnosis) {
+  work.diagnosis = diagnosis;
+  changed();
+}
+
+function onStage(action) {
+  action();
+  bench.stage.focus({ preventScroll: true });
+}
+
+function actionFor({ key, target, shiftKey }) {
+  if (target.matches("select, textarea, input:not([type=radio])")) return null;
+  const { top, height } = player?.getBoundingClientRect() ?? {};
+  const isWatching = top + height / 2 > 0;
+  const phase = PHASES[key - 1];
+  if (phase && isWatching && target !== bench.stage) return () => pickOnScreen(phase);
+  if (byId("bench").hidden) return null;
+  if (phase) return () => onStage(() => bench.show(phase));
+  const placing = target === bench.stage && {
+    enter: () => bench.placeAtCross(),
+    " ": () => bench.placeAtCross(),
+    backspace: () => bench.remove(),
+    delete: () => bench.remove(),
+    n: () => bench.skip(),
+  };
+  if (placing && ARROWS[key]) return () => bench.moveCross(...ARROWS[key].map((way) => way * (shiftKey ? 10 : 1)));
+  const anywhere = { p: () => diagnose("preserved-motility"), f: () => diagnose("fixation"), s: actions.save };
+  return { ...anywhere, ...placing }[key.toLowerCase()];
+}
+
+function listen() {
+  // Ahead of the player's own keys.
+  window.addEventListener("keydown", (event) => {
+    const action = !event.ctrlKey && !event.metaKey && !event.altKey && actionFor(event);
+    if (!action) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (!event.repeat || ARROWS[event.key]) act(action);
+  }, true);
+  for (const part of [panel, picker]) {
+    part?.addEventListener("click", ({ target }) => {
+      const chosen = target.closest("button")?.dataset ?? {};
+      if (chosen.do) act(actions[chosen.do]);
+      if (chosen.pick) act(() => pickOnScreen(chosen.pick));
+      if (chosen.still) act(() => pick(bench.phase, Number(chosen.still)));
+      if (chosen.phase) onStage(() => bench.show(chosen.phase));
+      if (chosen.point) onStage(() => bench.aimAt(chosen.point));
+    });
+  }
+  for (const input of all("[name=diagnosis]")) input.onchange = () => diagnose(input.value);
+  window.addEventListener("beforeunload", (event) => drafts.pending && drafts.onlyInMemory && event.preventDefault());
+  window.addEventListener("pagehide", () => drafts.send({ keepalive: true }));
+}
+
+await act(async () => {
+  // Work that an earlier tab could not send goes first, so that the panel opens with it.
+  await drafts.send();
+  byId("motility-state").hidden = !drafts.pending;
+  loaded = await api("GET", `motility/${recording}/work/`);
+  if (!byId("bench")) {
+    byId("nothing-agreed").hidden = Object.keys(loaded.agreed).length > 0;
+    return showOutcome(recording, loaded.agreed, 0);
+  }
+  work = new Work(recording, loaded, drafts);
+  bench = new Bench(work, changed);
+  if (picker) byId("readout").closest(".stack").prepend(Object.assign(picker, { hidden: false }));
+  if (Object.keys(work.picked).length && !drafts.pending) showState("saved");
+  refresh();
+  listen();
+  if (location.hash === "#motility") panel.scrollIntoView();
+});

@@ -1,0 +1,119 @@
+// An expert's frames of one recording. Each is kept in the editor's form, with the editor's drafts.
+import { Sitting } from "../annotation/editor/saving.js";
+import { api } from "../platform/api.js";
+
+export const PHASES = ["abducted", "neutral", "adducted"];
+export const POINTS = ["A", "LV", "RV", "LE", "RE"];
+const DIAGNOSES = ["preserved-motility", "fixation"];
+
+export class Work {
+  #frames = new Map();
+  picked = {};
+  diagnosis = null;
+
+  constructor(recording, loaded, drafts) {
+    Object.assign(this, { recording, drafts, seen: loaded.seen });
+    this.termOf = new Map(loaded.labels);
+    this.labelOf = new Map(loaded.labels.map(([label, term]) => [term, label]));
+    for (const frame of loaded.frames.map((one) => this.#add(one))) {
+      const terms = frame.results.flatMap((result) => result.value?.choices ?? []).map((label) => this.termOf.get(label));
+      const phase = PHASES.find((name) => terms.includes(name));
+      if (!phase) continue;
+      this.picked[phase] = frame;
+      this.diagnosis = DIAGNOSES.find((name) => terms.includes(name)) ?? this.diagnosis;
+    }
+  }
+
+  #add(frame) {
+    frame.sitting = new Sitting(frame, false);
+    frame.sitting.payload(frame.results);
+    this.#frames.set(frame.id, frame);
+    return frame;
+  }
+
+  pose(phase) {
+    const frame = this.picked[phase];
+    const placed = (frame?.results ?? []).filter((result) => this.#pointOf(result));
+    const pixels = ({ x, y }) => [(x * frame.size[0]) / 100, (y * frame.size[1]) / 100];
+    return Object.fromEntries(placed.map((result) => [this.#pointOf(result), pixels(result.value)]));
+  }
+
+  #pointOf(result) {
+    return this.termOf.get(result.value?.keypointlabels?.[0]);
+  }
+
+  // The frame that had this phase keeps its points, so picking it again brings them back.
+  async pick(phase, id) {
+    const fetched = this.#frames.has(id) ? null : await api("GET", `editor/${id}/`);
+    const frame = this.#frames.get(id) ?? this.#add(fetched);
+    for (const other of PHASES) if (this.picked[other] === frame) delete this.picked[other];
+    this.picked[phase] = frame;
+    this.keep();
+  }
+
+  // With no place, the point is removed.
+  place(phase, name, place) {
+    const frame = this.picked[phase];
+    frame.results = frame.results.filter((result) => this.#pointOf(result) !== name);
+    if (!place) return;
+    const [width, height] = frame.size;
+    frame.results.push({
+      id: `point-${name}`,
+      type: "keypointlabels",
+      from_name: "point",
+      to_name: "image",
+      original_width: width,
+      original_height: height,
+      image_rotation: 0,
+      value: { x: (100 * place[0]) / width, y: (100 * place[1]) / height, width: 0.5, keypointlabels: [this.labelOf.get(name)] },
+    });
+  }
+
+  // Gives each picked frame its phase and the diagnosis, and takes them from every other.
+  #writeClasses(frame) {
+    const phase = PHASES.find((name) => this.picked[name] === frame);
+    const had = frame.results.flatMap((result) => result.value?.choices ?? []);
+    const ours = (phase ? [phase, this.diagnosis] : []).filter(Boolean).map((term) => this.labelOf.get(term));
+    const choices = [...had.filter((label) => !this.termOf.has(label)), ...ours];
+    if (choices.length === had.length && choices.every((label) => had.includes(label))) return;
+    frame.results = frame.results.filter((result) => result.type !== "choices");
+    if (choices.length) frame.results.push({ id: "classes", type: "choices", value: { choices } });
+  }
+
+  keep() {
+    for (const frame of this.#frames.values()) {
+      this.#writeClasses(frame);
+      if (JSON.stringify(frame.results) === frame.sitting.content) continue;
+      this.drafts.keep(frame.id, frame.sitting.payload(frame.results));
+      frame.draft = true;
+    }
+  }
+
+  get isUnsaved() {
+    return Object.values(this.picked).some((frame) => frame.draft || !frame.version);
+  }
+
+  async save() {
+    this.keep();
+    const frames = [...this.#frames.values()];
+    const marked = frames.map((frame) => ({ frame: frame.id, ...frame.sitting.payload(frame.results) }));
+    const saved = await api("POST", `motility/${this.recording}/save/`, { marked, seen: this.seen });
+    frames.forEach((frame, at) => {
+      // It may have been changed again while the request was under way.
+      frame.draft = frame.sitting.fields.sequence !== marked[at].sequence;
+      frame.notice = "";
+      if (!frame.draft) this.drafts.drop(marked[at].key);
+    });
+    this.buildOn(saved);
+    for (const frame of frames) if (frame.draft) this.drafts.keep(frame.id, frame.sitting.payload(frame.results));
+  }
+
+  // The next save knowingly follows these versions.
+  buildOn({ seen, versions }) {
+    this.seen = seen;
+    for (const frame of this.#frames.values()) {
+      frame.version = versions[frame.id] ?? 0;
+      frame.sitting.buildOn(frame.version);
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import pytest
+
+from endostudio.inference.services import deployments
+from endostudio.training.services import runs
+from endostudio.vision.errors import BadInput
+from endostudio.vision.motility.simulation import cohort
+from endostudio.vision.motility.terms import Diagnosis
+from endostudio.vision.training.preparing import prepared
+from endostudio.vision.training.recipes.motility import RECIPE, MotilityOptions
+from endostudio.vision.training.recipes.motility.reading import read_recordings
+from tests.analysis.motility.support import send, told
+from tests.datasets.support import archive_of, export, finished, freeze
+from tests.support.motility import poses
+
+
+def annotate(hospital, project, preserved, fixation):
+    for number, (fixed, larynx) in enumerate(cohort(0, preserved, fixation, noise=0.01)):
+        small = {
+            phase: {name: (x / 5 - 28, y / 5) for name, (x, y) in pose.items()}
+            for phase, pose in larynx.items()
+        }
+        diagnosis = Diagnosis.FIXATION if fixed else Diagnosis.PRESERVED
+        frames = hospital.frames(3, f"P-{number}", project)
+        assert send(hospital, frames, larynx=small, diagnosis=diagnosis).status_code == 200
+
+
+def test_from_points_to_a_prediction(hospital, project, tmp_path):
+    annotate(hospital, project, 12, 10)
+    version = freeze(hospital, project)
+    run = finished(runs.start(hospital.engineer, version, "motility"))
+    assert run.model, run.job.error
+    deployments.promote(hospital.engineer, project, run.model)
+    report = hospital.browser(hospital.engineer).get(hospital.url("model-report", run.model.pk))
+    assert all(words in report.text for words in ("Random forest", "PR AUC", "Dynamic index"))
+
+    def probability(patient, larynx):
+        send(hospital, frames := hospital.frames(3, patient, project), larynx=larynx)
+        return told(hospital, frames)["own"]["result"]["prediction"]["probability_of_fixation"]
+
+    assert probability("Q-1", poses()) < 0.5 < probability("Q-2", poses(left=(6, 6, 6)))
+
+    archive_of(export(hospital, version=version)).extractall(tmp_path / "coco")
+    found = read_recordings(tmp_path / "coco", RECIPE.shares, tmp_path)
+    assert len(prepared(RECIPE, found, MotilityOptions()).examples) == 22
+
+
+def test_too_few_patients_are_refused_before_a_job_starts(hospital, project):
+    annotate(hospital, project, 2, 1)
+    with pytest.raises(BadInput, match="needs 6 with preserved motility and 6 with fixation"):
+        runs.start(hospital.engineer, freeze(hospital, project), "motility")

@@ -1,0 +1,60 @@
+import pytest
+from playwright.sync_api import expect
+
+from endostudio.annotation.models import Draft
+from endostudio.vision.motility.terms import Phase
+from tests.analysis.motility.support import deploy, frames_of, motility_project, told
+from tests.support.motility import poses
+from tests.support.pages import assert_accessible
+
+ON_SCREEN = "(svg, [x, y]) => new DOMPoint(x, y).matrixTransform(svg.getScreenCTM()).toJSON()"
+
+
+def click(page, *places):
+    for place in places:
+        spot = page.locator("#stage").evaluate(ON_SCREEN, list(place))
+        page.mouse.click(spot["x"], spot["y"])
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def test_an_expert_places_the_points_and_only_then_sees_the_model(hospital, page_of, tmp_path):
+    project = motility_project()
+    deploy(hospital, project, tmp_path)
+    frames, larynx = hospital.frames(4, project=project), poses((8, 6, 3), (20, 10, 0))
+    page = page_of(hospital.annotator)
+    page.goto(hospital.url("recording", frames[0].recording_id))
+    for number, phase in enumerate(Phase, 1):
+        expect(page.locator("#chooser strong")).to_have_text(phase)
+        page.get_by_role("button", name=f"Still {number}").click()
+    expect(page.locator("#stage")).to_be_focused()
+    click(page, *larynx[Phase.ABDUCTED].values(), *larynx[Phase.NEUTRAL].values())
+    # The cross starts where each point is on the abducted frame.
+    press(page, "Enter", "Enter", "Enter", "Enter", "Enter", "2")
+    page.get_by_role("button", name="Swap sides").click()
+    expect(page.locator("#queries")).to_contain_text("Neutral: Left and right look swapped")
+    page.get_by_role("button", name="Swap sides").click()
+    press(page, "3")
+    expect(page.locator("#results")).to_contain_text("Neither fold moves")
+
+    page.get_by_role("button", name="Pick another frame").click()
+    page.get_by_role("button", name="Still 4").click()
+    expect(page.get_by_role("button", name="Adducted 0 of 5")).to_be_visible()
+    click(page, *larynx[Phase.ADDUCTED].values())
+    press(page, "f")
+    page.reload()
+    expect(page.locator("#motility-state")).to_contain_text("Draft kept")
+    expect(page.locator("#fixation")).to_contain_text("once you have saved your own")
+    press(page, "s")
+    expect(page.locator("#fixation")).to_contain_text("88%")
+    expect(page.locator("[data-figure=abducted] svg")).to_contain_text("28°")
+    assert_accessible(page)
+
+    agreed = told(hospital, frames)["agreed"]
+    assert frames_of(agreed) == [frames[at].pk for at in (0, 1, 3)]
+    assert agreed["diagnosis"] == "fixation" and not agreed["result"]["queries"]
+    assert agreed["result"]["excursion"] == pytest.approx({"left": 5, "right": 20}, abs=0.3)
+    assert [result["type"] for result in Draft.objects.get().results] == ["keypointlabels"] * 5
