@@ -25,21 +25,24 @@ class Wish:
     seed: int
     label: str
     confirmed: bool = True
+    frames: int = 100
 
     @property
     def patient(self) -> str:
         return f"SYNTH-{self.seed:03}"
 
 
+# Training takes four patients. The generator paints one kind of lesion, so they share a label.
 PLANS = (
     (
         Wish(LESIONS, 1, "polyp"),
-        Wish(LESIONS, 2, "scc"),
-        Wish(LESIONS, 3, "rrp"),
+        Wish(LESIONS, 2, "polyp"),
+        Wish(LESIONS, 3, "polyp", frames=60),
+        Wish(LESIONS, 6, "polyp", frames=60),
         Wish(AGREEMENT, 4, "dysplasia"),
         Wish(LESIONS, 5, "cyst", confirmed=False),
     ),
-    (Wish(LESIONS, 11, "scc"), Wish(LESIONS, 12, "keratosis", confirmed=False)),
+    (Wish(LESIONS, 11, "polyp"), Wish(LESIONS, 12, "keratosis", confirmed=False)),
 )
 
 
@@ -55,7 +58,7 @@ def upload(hospital: Hospital, wish: Wish) -> Case:
     project = Project.objects.filter(name=wish.project).first() or create_project(
         name=wish.project, description=ABOUT, raters=RATERS[wish.project]
     )
-    exam = Exam(wish.seed, frames=100, size=(1024, 640), name=f"NOT A PATIENT {wish.seed}")
+    exam = Exam(wish.seed, frames=wish.frames, size=(1024, 640), name=f"NOT A PATIENT {wish.seed}")
     arrived = project.uploads.exclude(state=Upload.State.RECEIVING)
     if earlier := arrived.filter(patient__pseudonym=wish.patient).first():
         return Case(hospital, wish, exam, earlier)

@@ -6,112 +6,337 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('datasets', '0001_initial'),
-        ('inference', '0001_initial'),
-        ('platform', '0002_project_kinds'),
+        ("datasets", "0001_initial"),
+        ("inference", "0001_initial"),
+        ("platform", "0002_project_kinds"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Policy',
+            name="Policy",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('task', models.CharField(choices=[('outlines', 'Outlines'), ('frame-quality', 'Frame quality'), ('visible-nuclei', 'Visible nuclei'), ('tissue', 'Tissue patches'), ('motility', 'Vocal-fold motility')], max_length=20)),
-                ('retrains', models.BooleanField(default=False, verbose_name='retrain by itself')),
-                ('every_frames', models.PositiveIntegerField(default=200, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(1000000)], verbose_name='after this many newly agreed frames')),
-                ('promotes', models.BooleanField(default=False, help_text='Only if it beats the model in service on validation patients that neither trained on.', verbose_name='promote by itself')),
-                ('counted_from', models.PositiveIntegerField(default=0)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='platform.member')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='policies', to='platform.project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "task",
+                    models.CharField(
+                        choices=[
+                            ("outlines", "Outlines"),
+                            ("frame-quality", "Frame quality"),
+                            ("visible-nuclei", "Visible nuclei"),
+                            ("tissue", "Tissue patches"),
+                            ("motility", "Vocal-fold motility"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("retrains", models.BooleanField(default=False, verbose_name="retrain by itself")),
+                (
+                    "every_frames",
+                    models.PositiveIntegerField(
+                        default=200,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1000000),
+                        ],
+                        verbose_name="after this many newly agreed frames",
+                    ),
+                ),
+                (
+                    "promotes",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Only if it beats the model in service on validation patients that neither trained on.",
+                        verbose_name="promote by itself",
+                    ),
+                ),
+                ("counted_from", models.PositiveIntegerField(default=0)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="platform.member",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="policies",
+                        to="platform.project",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Report',
+            name="Report",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('split', models.CharField(choices=[('train', 'Training'), ('val', 'Validation'), ('test', 'Test')], default='test', max_length=5)),
-                ('key', models.CharField(blank=True, max_length=200)),
-                ('headline', models.JSONField(null=True)),
-                ('comparison', models.JSONField(null=True)),
-                ('notes', models.JSONField(default=list)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='platform.job')),
-                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='platform.member')),
-                ('model', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='reports', to='inference.modelversion')),
-                ('rival', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='inference.modelversion')),
-                ('version', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='reports', to='datasets.datasetversion')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "split",
+                    models.CharField(
+                        choices=[("train", "Training"), ("val", "Validation"), ("test", "Test")],
+                        default="test",
+                        max_length=5,
+                    ),
+                ),
+                ("key", models.CharField(blank=True, max_length=200)),
+                ("headline", models.JSONField(null=True)),
+                ("comparison", models.JSONField(null=True)),
+                ("notes", models.JSONField(default=list)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="platform.job",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="platform.member",
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="reports",
+                        to="inference.modelversion",
+                    ),
+                ),
+                (
+                    "rival",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="inference.modelversion",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="reports",
+                        to="datasets.datasetversion",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["-id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Run',
+            name="Run",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('dataset_sha256', models.CharField(max_length=64)),
-                ('recipe', models.CharField(max_length=40)),
-                ('task', models.CharField(choices=[('outlines', 'Outlines'), ('frame-quality', 'Frame quality'), ('visible-nuclei', 'Visible nuclei'), ('tissue', 'Tissue patches'), ('motility', 'Vocal-fold motility')], max_length=20)),
-                ('options', models.JSONField()),
-                ('seed', models.PositiveIntegerField()),
-                ('trained_on', models.JSONField()),
-                ('validated_on', models.JSONField()),
-                ('epochs', models.JSONField(default=list)),
-                ('furthest', models.FloatField(default=0)),
-                ('ends_at', models.DateTimeField(null=True)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='platform.job')),
-                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='platform.member')),
-                ('model', models.OneToOneField(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='run', to='inference.modelversion')),
-                ('version', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='runs', to='datasets.datasetversion')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("dataset_sha256", models.CharField(max_length=64)),
+                ("recipe", models.CharField(max_length=40)),
+                (
+                    "task",
+                    models.CharField(
+                        choices=[
+                            ("outlines", "Outlines"),
+                            ("frame-quality", "Frame quality"),
+                            ("visible-nuclei", "Visible nuclei"),
+                            ("tissue", "Tissue patches"),
+                            ("motility", "Vocal-fold motility"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("options", models.JSONField()),
+                ("seed", models.PositiveIntegerField()),
+                ("trained_on", models.JSONField()),
+                ("validated_on", models.JSONField()),
+                ("epochs", models.JSONField(default=list)),
+                ("furthest", models.FloatField(default=0)),
+                ("ends_at", models.DateTimeField(null=True)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="platform.job",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="platform.member",
+                    ),
+                ),
+                (
+                    "model",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="run",
+                        to="inference.modelversion",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="datasets.datasetversion",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["-id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
-            name='Retraining',
+            name="Retraining",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('new_frames', models.PositiveIntegerField()),
-                ('outcome', models.CharField(choices=[('under-way', 'Under way'), ('promoted', 'Promoted'), ('not-promoted', 'Not promoted'), ('stopped', 'Stopped')], default='under-way', max_length=12)),
-                ('why', models.TextField(blank=True)),
-                ('institution', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.PROTECT, to='platform.institution')),
-                ('policy', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='rounds', to='training.policy')),
-                ('report', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='training.report')),
-                ('version', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='datasets.datasetversion')),
-                ('run', models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='round', to='training.run')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("new_frames", models.PositiveIntegerField()),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("under-way", "Under way"),
+                            ("promoted", "Promoted"),
+                            ("not-promoted", "Not promoted"),
+                            ("stopped", "Stopped"),
+                        ],
+                        default="under-way",
+                        max_length=12,
+                    ),
+                ),
+                ("why", models.TextField(blank=True)),
+                (
+                    "institution",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="platform.institution",
+                    ),
+                ),
+                (
+                    "policy",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rounds",
+                        to="training.policy",
+                    ),
+                ),
+                (
+                    "report",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="training.report",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="datasets.datasetversion",
+                    ),
+                ),
+                (
+                    "run",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="round",
+                        to="training.run",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-id'],
-                'abstract': False,
-                'base_manager_name': 'objects',
+                "ordering": ["-id"],
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.AddConstraint(
-            model_name='policy',
-            constraint=models.UniqueConstraint(models.F('project'), models.F('task'), name='one_policy_per_task'),
+            model_name="policy",
+            constraint=models.UniqueConstraint(
+                models.F("project"), models.F("task"), name="one_policy_per_task"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='retraining',
-            constraint=models.UniqueConstraint(models.F('policy'), condition=models.Q(('outcome', 'under-way')), name='one_round_at_a_time'),
+            model_name="retraining",
+            constraint=models.UniqueConstraint(
+                models.F("policy"),
+                condition=models.Q(("outcome", "under-way")),
+                name="one_round_at_a_time",
+            ),
         ),
     ]

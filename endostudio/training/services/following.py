@@ -13,6 +13,8 @@ from endostudio.vision.evaluation.record import defined
 from endostudio.vision.training.session import Epoch
 
 ESTIMATE_EVERY_S = 2.0
+FEWEST_MARKS = 4
+LONGEST_S = 365 * 86400
 # A step this large beyond every earlier attempt shows that the run is getting somewhere.
 HEADWAY = 0.01
 
@@ -21,8 +23,7 @@ class Follower:
     def __init__(self, attempt: JobRun, run: Run) -> None:
         self._attempt, self._run = attempt, run
         self._resumed_at = run.furthest
-        self._first: tuple[float, float] | None = None
-        self._estimated_at = 0.0
+        self._marks: list[tuple[float, float]] = []
         self._save(ends_at=None)
 
     def progress(self, stage: str, done: float) -> None:
@@ -41,12 +42,15 @@ class Follower:
             save(epochs=list((known | {epoch.number: point}).values()))
 
     def _estimate(self, done: float) -> None:
-        now = time.monotonic()
-        since, done_then = self._first = self._first or (now, done)
-        if done > done_then and now - max(since, self._estimated_at) >= ESTIMATE_EVERY_S:
-            self._estimated_at = now
-            left = (now - since) / (done - done_then) * (1 - done)
-            self._save(ends_at=timezone.now() + timedelta(seconds=min(left, 1e9)))
+        """From the later half of the way so far, as the first steps are slowed by loading."""
+        now, marks = time.monotonic(), self._marks
+        if marks and (now - marks[-1][0] < ESTIMATE_EVERY_S or done <= marks[-1][1]):
+            return
+        marks.append((now, done))
+        if len(marks) >= FEWEST_MARKS:
+            then, done_then = marks[len(marks) // 2]
+            left = (now - then) / (done - done_then) * (1 - done)
+            self._save(ends_at=timezone.now() + timedelta(seconds=min(left, LONGEST_S)))
 
     def _advance(self, **values: Any) -> None:
         """Only interruptions with no headway between them count towards failing the job."""

@@ -1,6 +1,5 @@
 """Testing a stored model on a dataset version, alone or against a rival. It needs no torch."""
 
-import pkgutil
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -89,7 +88,7 @@ def _as_learnt(model: ModelVersion, data: ExampleSet) -> ExampleSet:
     recipe = next((one for one in recipes if made and one.name == made.recipe), recipes[0])
     given = made.options if made and made.recipe == recipe.name else {}
     known = {name: value for name, value in given.items() if name in recipe.options.model_fields}
-    return pkgutil.resolve_name(recipe.examples)(data, recipe.options_from(known))
+    return recipe.examples_from(data, recipe.options_from(known))
 
 
 def _seen_by(model: ModelVersion, split: Split) -> list[str]:

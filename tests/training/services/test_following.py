@@ -41,13 +41,14 @@ def test_only_interruptions_with_no_headway_fail_a_run(run):
     assert states == ["queued", "queued", "failed"]
 
 
-def test_time_left_ignores_the_leap_of_a_resumed_run(run, monkeypatch):
+def test_time_left_ignores_a_resumed_runs_leap_and_a_slow_start(run, monkeypatch):
     Run.objects.update(furthest=0.5)
     clock = SimpleNamespace(now=100.0)
     monkeypatch.setattr(following, "time", SimpleNamespace(monotonic=lambda: clock.now))
     follower = attempt(run)
 
-    for clock.now, done in ((100, 0), (101, 0.49), (110, 0.51), (200, 0.6)):
+    leap, slow_start = [(100, 0), (101, 0.49)], [(110, 0.501), (300, 0.502)]
+    for clock.now, done in (*leap, *slow_start, (348, 0.55), (398, 0.6)):
         follower.progress("Learning", done)
 
     left = Run.objects.get().ends_at - timezone.now()

@@ -1,0 +1,53 @@
+from playwright.sync_api import expect
+
+from endostudio.inference.selectors import deployed
+from endostudio.inference.services import deployments
+from endostudio.training.models import Run
+from endostudio.training.services import runs
+from endostudio.training.services.retraining import keep_retraining
+from tests.datasets.support import freeze
+from tests.support.pages import assert_accessible
+from tests.training.support import BLIND, ended, with_lesions
+
+
+def test_cancel_compare_promote_and_set_a_policy_on_a_tablet(hospital, page_of):
+    with_lesions(hospital, ["train", "train", "val", "test", "test"], frames=1)
+    old = ended(hospital, runs.start(hospital.engineer, freeze(hospital)), BLIND)
+    deployments.promote(hospital.engineer, hospital.project, old.model)
+    page = page_of(hospital.engineer, width=820, height=1100)
+
+    def press(name):
+        with page.expect_navigation():
+            page.get_by_role("button", name=name).first.click()
+
+    page.goto(hospital.url("training", hospital.project.pk))
+    for name in ("Train", "Cancel", "Try again"):
+        press(name)
+    expect(page.get_by_text("waits for its turn")).to_be_visible()
+    new = ended(hospital, Run.objects.first())
+    expect(page.get_by_text("On test patients")).to_be_visible()
+    press("Compare with the model in service")
+    hospital.work()
+    expect(page.get_by_role("heading", name="The candidate is better")).to_be_visible()
+    assert_accessible(page)
+    press("Promote")
+    assert deployed(hospital.project, "outlines") == new.model
+
+    page.goto(hospital.url("model", old.model_id))
+    assert_accessible(page)
+    press("Test")
+    hospital.work()
+    expect(page.get_by_role("heading", name="The candidate is worse")).to_be_visible()
+
+    page.goto(hospital.url("training", hospital.project.pk))
+    policy = page.get_by_label("Retraining: Outlines")
+    policy.get_by_text("Change").click()
+    policy.get_by_label("Retrain by itself").check()
+    policy.get_by_label("After this many").fill("1")
+    press("Save")
+    with_lesions(hospital, ["train"], first=9, frames=1)
+    keep_retraining()
+    page.reload()
+    expect(policy).to_contain_text("Under way")
+    policy.get_by_text("Change").click()
+    assert_accessible(page)
