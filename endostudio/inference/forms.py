@@ -20,7 +20,7 @@ class FilesField(forms.FileField):
 
 class ImportForm(forms.Form):
     name = forms.CharField(max_length=120)
-    files = FilesField(help_text=WANTED)
+    files = FilesField(help_text=WANTED)  # type: ignore[assignment]
     project = forms.ModelChoiceField(
         Project.objects.all(), required=False, widget=forms.HiddenInput
     )

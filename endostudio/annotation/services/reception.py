@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import Any
 
 import numpy as np
 from django.db.models import Avg, Count, F, Q
@@ -81,7 +82,7 @@ def _same(first: Shape, second: Shape) -> bool:
 def weeks_of(model: ModelVersion) -> list[Week]:
     """From the first week with an answer to the last, the empty ones between them too."""
     counts = {one.value: Count("pk", filter=Q(outcome=one)) for one in Outcome}
-    rows = Reception.objects.filter(model=model).values(week=TruncWeek("created_at"))
+    rows: Any = Reception.objects.filter(model=model).values(week=TruncWeek("created_at"))
     found = {
         row["week"].date(): Week(row["week"].date(), [row[name] for name in counts], row["mean"])
         for row in rows.annotate(mean=Avg("change"), **counts)

@@ -4,6 +4,7 @@ import shutil
 import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
+from typing import Any
 from uuid import uuid4
 from zipfile import BadZipFile, ZipFile
 
@@ -56,7 +57,7 @@ def run_import(run: JobRun, import_id: int) -> None:
         run.update(stage="Checking the model")
         _unpack(waiting_folder(source), run.scratch)
         admit(run.scratch).write(run.scratch)
-        about = {"project": source.project, "member": source.member}
+        about: dict[str, Any] = {"project": source.project, "member": source.member}
         with (
             registry.staged(
                 run.scratch, source.name, origin=ModelVersion.Origin.IMPORTED, **about
