@@ -34,6 +34,8 @@ PRODUCER = """
 import json
 import keras
 import numpy as np
+import tensorflow as tf
+import tf2onnx
 
 keras.utils.set_random_seed(0)
 pictures = np.load("pictures.npy").astype("float32")
@@ -44,7 +46,8 @@ for layer in model.layers:
         layer.momentum = 0.0
 model(pictures, training=True)
 answers = model(pictures, training=False).numpy().tolist()
-model.export("model/model.onnx", format="onnx")
+signature = [tf.TensorSpec((1, 224, 224, 3), tf.float32)]
+tf2onnx.convert.from_keras(model, signature, output_path="model/model.onnx")
 model.save("model.keras")
 with open("keras.json", "w") as file:
     json.dump({"version": keras.__version__, "answers": answers}, file)

@@ -57,8 +57,13 @@ def _require_self_contained(model: onnx.ModelProto) -> None:
 def _require_input(graph: onnx.GraphProto, shape: tuple[int, ...]) -> None:
     weights = {tensor.name for tensor in graph.initializer}
     inputs = [one.type.tensor_type for one in graph.input if one.name not in weights]
-    if len(inputs) != 1 or inputs[0].elem_type != onnx.TensorProto.FLOAT:
-        raise BadInput(f"{GRAPH} must have exactly one input, of type float32.")
+    if len(inputs) != 1:
+        raise BadInput(
+            f"{GRAPH} has {len(inputs)} inputs, and must have one. Keras' own export can turn "
+            "constants into inputs: use tf2onnx.convert.from_keras."
+        )
+    if inputs[0].elem_type != onnx.TensorProto.FLOAT:
+        raise BadInput(f"The input of {GRAPH} must be of type float32.")
     sides = [side.dim_value if side.dim_value > 0 else "any" for side in inputs[0].shape.dim]
     if sides and (
         len(sides) != len(shape)

@@ -67,3 +67,13 @@ def test_what_is_not_a_whole_graph_is_refused(tmp_path, content):
 def test_an_input_unlike_the_card_is_described(tmp_path, graph, cause):
     with pytest.raises(BadInput, match=cause):
         inspect(tmp_path, constant_graph(np.float32([1]), **graph).SerializeToString())
+
+
+def test_weights_listed_as_inputs_do_not_count_but_other_inputs_do(tmp_path):
+    model = constant_graph(np.float32([1]))
+    model.graph.input.add(name="w0")
+    inspect(tmp_path, model.SerializeToString())
+
+    model.graph.input.add(name="mean")
+    with pytest.raises(BadInput, match="has 2 inputs"):
+        inspect(tmp_path, model.SerializeToString())

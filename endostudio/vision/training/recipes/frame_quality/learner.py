@@ -64,7 +64,8 @@ class Learner:
             exportable=True,
             **({"img_size": options.size} if is_resized else {}),
         )
-        self._head = list(self.network.get_classifier().parameters())
+        heads = self.network.get_classifier()  # Distilled networks have two.
+        self._head = list(nn.ModuleList(heads if type(heads) is tuple else [heads]).parameters())
         for parameter in self._head:
             nn.init.zeros_(parameter)
         if options.pretrained:

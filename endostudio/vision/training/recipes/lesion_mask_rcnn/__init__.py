@@ -17,7 +17,7 @@ class MaskRcnnOptions(Options):
 
 RECIPE = Recipe(
     name="lesion-mask-rcnn",
-    title="Lesions: Mask R-CNN",
+    title="Outlines: Mask R-CNN",
     summary=(
         "Finds, names and outlines each lesion by itself. It needs a GPU: without one, "
         "a full training takes days."

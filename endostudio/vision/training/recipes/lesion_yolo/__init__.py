@@ -15,7 +15,7 @@ class YoloOptions(Options):
 
 RECIPE = Recipe(
     name="lesion-yolo",
-    title="Lesions: YOLOv8s-seg",
+    title="Outlines: YOLOv8s-seg",
     summary=(
         "Finds, names and outlines each lesion, and is quick to run. Training needs a GPU, "
         "and Ultralytics (AGPL-3.0) in an environment of its own."
