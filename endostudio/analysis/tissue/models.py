@@ -1,4 +1,4 @@
-"""What a model made of a frame's pixels. All of it can be worked out again, so it may be deleted."""
+"""What a model made of the pixels of a frame. It can be worked out again, so it may be deleted."""
 
 from django.db import models
 

@@ -54,9 +54,12 @@ def in_service(project: Project) -> InService | None:
 
 
 def required_model(project: Project) -> InService:
-    if model := in_service(project):
-        return model
-    raise Conflict("This project has no tissue model in service. Train one, and promote it.")
+    model = in_service(project)
+    if model is None:
+        raise Conflict("This project has no tissue model in service. Train one, and promote it.")
+    if model.version.card.preprocessing is None:
+        raise Conflict("The tissue model in service reads measurements, not pictures.")
+    return model
 
 
 def labelled_patches(states: QuerySet[FrameState]) -> Iterator[LabelledPatch]:

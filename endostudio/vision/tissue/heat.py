@@ -7,11 +7,11 @@ import numpy as np
 from endostudio.vision.errors import BadInput
 from endostudio.vision.serving.classes import Classifier
 from endostudio.vision.serving.graph import Floats
-from endostudio.vision.tissue.patches import is_in_view, square_at
+from endostudio.vision.tissue.patches import MOST_BLACK, shows_tissue, square_at, view_of
 from endostudio.vision.types import Progress, Rgb
 
 CELLS_A_SIDE = 3
-MOST_PATCHES = 400
+MOST_PATCHES = 250
 
 
 def heat_map(model: Classifier, image: Rgb, side: int, progress: Progress) -> Floats:
@@ -30,11 +30,12 @@ def heat_map(model: Classifier, image: Rgb, side: int, progress: Progress) -> Fl
         raise BadInput(f"Patches of {side} pixels are too small to map a frame of this size.")
     sums = np.zeros((rows, columns, len(model.card.labels)), np.float32)
     counts = np.zeros((rows, columns, 1), np.float32)
+    view = view_of(image)
     for done, (row, column) in enumerate(corners):
         progress("Drawing the heat map", done / len(corners))
         centre = (column + span / 2) * size[0] / columns, (row + span / 2) * size[1] / rows
-        patch = image[square_at(centre, side, size).slices]
-        if is_in_view(patch):
+        place = square_at(centre, side, size).slices
+        if view[place].mean() >= 1 - MOST_BLACK and shows_tissue(patch := image[place]):
             sums[row : row + span, column : column + span] += model.probabilities(patch)
             counts[row : row + span, column : column + span] += 1
     if not counts.any():

@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
+import numpy as np
+
 from endostudio.vision.deidentify.geometry import Rect
 from endostudio.vision.serving.card import ModelLabel
 from endostudio.vision.shapes import REGIONS, Kind, Point, Shape, Size
-from endostudio.vision.types import Rgb
+from endostudio.vision.types import Mask, Rgb
 
 NORMAL = ModelLabel(name="Normal mucosa", code="normal-mucosa")
 SMALLEST = 16
@@ -61,8 +64,17 @@ def black_share(patch: Rgb) -> float:
     return float((patch.max(axis=2) <= BLACK).mean())
 
 
-def is_in_view(patch: Rgb) -> bool:
-    return black_share(patch) <= MOST_BLACK
+def shows_tissue(patch: Rgb) -> bool:
+    return black_share(patch) <= MOSTLY_BLACK
+
+
+def view_of(image: Rgb) -> Mask:
+    """A view is convex, so a dark airway within it is told from the surround."""
+    lit = (image.max(axis=2) > BLACK).astype(np.uint8)
+    rims, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if rims:
+        cv2.fillConvexPoly(lit, cv2.convexHull(np.concatenate(rims)), 1)
+    return lit.astype(bool)
 
 
 def is_normal(label: ModelLabel) -> bool:

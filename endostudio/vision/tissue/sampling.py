@@ -11,7 +11,7 @@ from endostudio.vision.types import Mask
 
 # The chapter's 300 pixels are about this share of an HD frame's height.
 LARGEST_SHARE = 0.28
-# Places are sought on a grid with this many cells along a patch's side. It is odd, to have a middle.
+# Places are sought on a grid with this many cells to a patch's side: odd, so as to have a middle.
 CELLS = 15
 LEAST_INSIDE = 0.95
 

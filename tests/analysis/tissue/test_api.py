@@ -1,7 +1,7 @@
 import numpy as np
 
 from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
-from endostudio.analysis.tissue.services import heat_maps, similar
+from endostudio.analysis.tissue.services import heat_maps
 from endostudio.inference.services import deployments
 from endostudio.ingest.models import Recording
 from endostudio.ingest.services import privacy
@@ -33,10 +33,10 @@ def test_a_patch_is_classified_where_it_is_asked_for(hospital, project):
     left, right = (ask(hospital, frame, "classify", **place).json() for place in (LEFT, RIGHT))
     assert (left["classes"][0]["name"], right["classes"][0]["name"]) == ("Normal mucosa", "Tumour")
     assert right["classes"][0]["probability"] > 0.9
-    assert right["box"] == [130, 50, 190, 110] and right["in_view"]
+    assert right["box"] == [130, 50, 190, 110] and not right["partly_black"]
     assert "research use" in right["notice"]
     corner = ask(hospital, frame, "classify", x=200, y=0).json()
-    assert corner["box"] == [140, 0, 200, 60] and not corner["in_view"]
+    assert corner["box"] == [140, 0, 200, 60] and corner["partly_black"]
 
 
 def test_refusals_say_why(hospital, project):
@@ -73,8 +73,7 @@ def test_a_heat_map_is_drawn_once_for_each_model(hospital, project):
     assert ask(hospital, frame, "heat-map").json()["model"] == newer.pk
 
 
-def test_similar_patches_are_agreed_ones_from_every_tissue_project(hospital, project, monkeypatch):
-    monkeypatch.setattr(similar, "AT_ONCE", 3)
+def test_similar_patches_are_agreed_ones_from_every_tissue_project(hospital, project):
     frame, same_patient = (labelled(hospital, project, "P-1", shade) for shade in (1, 0.95))
     elsewhere = labelled(hospital, tissue_project(hospital, "Second"), "P-2", shade=0.7)
     labelled(hospital, tissue_project(hospital, "Not yet agreed", raters=2), "P-3")

@@ -22,6 +22,12 @@ def test_any_frame_is_covered_with_bounded_work(model, size, side):
     assert len(steps) <= MOST_PATCHES and steps == sorted(steps)
 
 
+def test_a_lesion_beside_a_black_airway_is_mapped(model):
+    image = np.full((180, 180, 3), COLOURS[0], np.uint8)
+    image[60:120, 40:80], image[60:120, 80:100], image[60:120, 100:140] = 0, COLOURS[1], 0
+    assert np.isfinite(heat_map(model, image, 60, lambda *progress: None)[4, 4]).all()
+
+
 @pytest.mark.parametrize(("level", "side", "why"), [(0, 200, "lit part"), (99, 16, "too small")])
 def test_what_cannot_be_mapped_is_refused(model, level, side, why):
     with pytest.raises(BadInput, match=why):

@@ -37,7 +37,7 @@ class ClassifiedPatchSerializer(serializers.Serializer):
     model = serializers.IntegerField(source="model.pk")
     box = serializers.ListField(child=serializers.IntegerField(), help_text=BOX)
     classes = PatchClassSerializer(many=True, help_text="The likeliest first.")
-    in_view = serializers.BooleanField(help_text="False if the patch is partly black.")
+    partly_black = serializers.BooleanField(help_text="If so, the answer is less reliable.")
     notice = serializers.CharField(default=NOTICE)
 
 

@@ -12,7 +12,7 @@ from endostudio.vision.deidentify.geometry import Rect
 from endostudio.vision.errors import BadInput
 from endostudio.vision.serving.graph import Floats
 from endostudio.vision.tissue.embedding import probabilities_and_embedding
-from endostudio.vision.tissue.patches import MOSTLY_BLACK, black_share, is_in_view, square_at
+from endostudio.vision.tissue.patches import MOST_BLACK, black_share, shows_tissue, square_at
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Classified:
     box: Rect
     classes: list[Chance]
     """The likeliest first."""
-    in_view: bool
+    partly_black: bool
     embedding: Floats | None
 
 
@@ -43,7 +43,7 @@ def classify(
         raise BadInput(f"The point must lie within the frame's {size[0]} x {size[1]} pixels.")
     box = square_at(centre, side or model.side_on(frame), size)
     patch = picture_of(frame)[box.slices]
-    if black_share(patch) > MOSTLY_BLACK:
+    if not shows_tissue(patch):
         raise BadInput("There is no tissue to see there. Choose a place within the view.")
     chances, embedding = probabilities_and_embedding(running.classifier(model.version), patch)
     by_label = dict.fromkeys(model.labels, 0.0)
@@ -51,4 +51,6 @@ def classify(
     for label, chance in zip(model.labels, chances.tolist(), strict=True):
         by_label[label] += chance
     classes = sorted((Chance(*pair) for pair in by_label.items()), key=lambda one: -one.probability)
-    return Classified(frame, model.version, box, classes, is_in_view(patch), embedding)
+    return Classified(
+        frame, model.version, box, classes, black_share(patch) > MOST_BLACK, embedding
+    )

@@ -25,8 +25,8 @@ from endostudio.vision.errors import BadInput
 from endostudio.vision.tissue.embedding import probabilities_and_embedding
 
 EMBED = "embed-patches"
-# One job does this many and queues the next, so that heat maps and assist get their turns.
-AT_ONCE = 50
+# Heat maps and assist share the queue.
+TURN_SECONDS = 3
 USUAL_COUNT = 12
 
 
@@ -98,8 +98,9 @@ def embed_patches(run: JobRun, model_id: int) -> None:
     model = ModelVersion.objects.get(pk=model_id)
     done = set(PatchEmbedding.objects.filter(model=model).values_list("frame", "place"))
     missing = list({one.key: one for one in _labelled() if one.key not in done}.values())
-    for frame_id, together in groupby(missing[:AT_ONCE], lambda one: one.frame_id):
-        run.report("Preparing the labelled patches", len(done) / (len(done) + len(missing)))
+    ready = len(done)
+    for frame_id, together in groupby(missing, lambda one: one.frame_id):
+        run.report("Preparing the labelled patches", ready / (len(done) + len(missing)))
         frame = Frame.objects.get(pk=frame_id)
         picture, rows = selectors.picture_of(frame), []
         for patch in together:
@@ -111,6 +112,5 @@ def embed_patches(run: JobRun, model_id: int) -> None:
         with run.saving():
             if selectors.is_unchanged(frame):
                 PatchEmbedding.objects.bulk_create(rows, ignore_conflicts=True)
-    if missing[AT_ONCE:]:
-        with run.saving():
-            control.start(EMBED, model, model_id=model_id)
+        ready += len(rows)
+        run.give_way(TURN_SECONDS)

@@ -18,9 +18,9 @@ from endostudio.vision.tissue.embedding import probabilities_and_embedding
 from endostudio.vision.training.preparing import prepared
 from endostudio.vision.training.recipes.tissue_svm import RECIPE, TissueOptions, examples
 from endostudio.vision.training.recipes.tissue_svm.calibration import Calibration
+from endostudio.vision.training.recipes.tissue_svm.folds import folds_of
 from endostudio.vision.training.recipes.tissue_svm.learning_curve import TITLE, verdict
 from endostudio.vision.training.recipes.tissue_svm.network import Describer, equalised
-from endostudio.vision.training.recipes.tissue_svm.search import folds_of
 from tests.support.dinov2 import tiny_dinov2
 from tests.support.examples import blob_set, class_set, fit
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from endostudio.vision.formats import Split
 from endostudio.vision.serving.card import Task
 from endostudio.vision.training.recipe import Options, Recipe
+from endostudio.vision.training.recipes.tissue_svm.folds import require_folds
 
 
 class TissueOptions(Options):
@@ -37,6 +38,8 @@ RECIPE = Recipe(
     options=TissueOptions,
     fit=f"{__name__}.fitting:fit",
     examples=f"{__name__}.examples:patch_examples",
+    check=require_folds,
+    fit_share=lambda options: 0.85,
     more_sections=f"{__name__}.report:sections",
     read=f"{__name__}.examples:read_patches",
     least_patients=dict.fromkeys(Split, 1),

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from endostudio.vision.evaluation.bootstrap import Numbers
 from endostudio.vision.examples import Example
 from endostudio.vision.training.recipes.tissue_svm.examples import with_pictures
-from endostudio.vision.training.recipes.tissue_svm.search import truth_of
+from endostudio.vision.training.recipes.tissue_svm.folds import truth_of
 from endostudio.vision.types import Progress, Rgb
 
 SIDE = 100

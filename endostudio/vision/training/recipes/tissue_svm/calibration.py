@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from endostudio.vision.evaluation.bootstrap import Numbers
-
-Integers = NDArray[np.intp]
+from endostudio.vision.training.recipes.tissue_svm.folds import Integers
 
 # The margin of a class that no training patch shows.
 NEVER = -1000.0

@@ -17,6 +17,7 @@ from endostudio.vision.training.parity import require_parity
 from endostudio.vision.training.recipe import Fitted
 from endostudio.vision.training.recipes.tissue_svm import TissueOptions, search
 from endostudio.vision.training.recipes.tissue_svm.describing import Descriptions, side_of
+from endostudio.vision.training.recipes.tissue_svm.folds import folds_of, truth_of
 from endostudio.vision.training.recipes.tissue_svm.learning_curve import learning_curve
 from endostudio.vision.training.recipes.tissue_svm.machine import FEATURES, Machine
 from endostudio.vision.training.recipes.tissue_svm.network import TissueNetwork
@@ -27,7 +28,7 @@ PARITY_PATCHES = 8
 
 
 def fit(data: ExampleSet, options: TissueOptions, session: Session) -> Fitted:
-    examples, folds = data.examples, search.folds_of(data.examples)
+    examples, folds = data.examples, folds_of(data.examples)
     source = Descriptions(data, options, session)
     descriptions = source.of(examples, session.part(0, 0.8).progress)
     machine, trials = best_machine(data, descriptions, options, session.part(0.8, 0.9).progress)
@@ -74,7 +75,7 @@ def best_machine(
     features = list(FEATURES) if options.features == "best" else [options.features]
     trials = search.trials_of(data.examples, descriptions, features, len(data.labels), progress)
     is_training = np.array([example.split == Split.TRAIN for example in data.examples])
-    truth, best = search.truth_of(data.of(Split.TRAIN)), trials[0]
+    truth, best = truth_of(data.of(Split.TRAIN)), trials[0]
     return Machine(descriptions[is_training], truth, best.choice, best.calibration), trials
 
 

@@ -8,9 +8,8 @@ from endostudio.vision.evaluation.bootstrap import Numbers
 from endostudio.vision.evaluation.sections import Chart, Section, Series, Table
 from endostudio.vision.examples import Example
 from endostudio.vision.serving.graph import Floats
-from endostudio.vision.training.recipes.tissue_svm.calibration import Integers
+from endostudio.vision.training.recipes.tissue_svm.folds import MOST_FOLDS, Integers, truth_of
 from endostudio.vision.training.recipes.tissue_svm.machine import Choice, Margins, Space, vectors_of
-from endostudio.vision.training.recipes.tissue_svm.search import MOST_FOLDS, truth_of
 from endostudio.vision.types import Progress
 
 TITLE = "Would more patients help?"
@@ -29,14 +28,13 @@ def learning_curve(
     # Standardising reads no label, so one table of distances serves every fit.
     distances = Space.of(vectors).distances(vectors)
     folds = min(len(names), MOST_FOLDS)
-    most = len(names) - -(-len(names) // folds)
+    most = len(names) * (folds - 1) // folds
     sizes = sorted({max(int(most * share), 1) for share in SHARES})
     chance, scores = np.random.default_rng(seed), np.zeros((SHUFFLES, len(sizes)))
+    orders = [chance.permutation(len(names)) for _ in range(SHUFFLES)]
     for shuffle, step in np.ndindex(scores.shape):
         progress("Drawing the learning curve", (shuffle * len(sizes) + step) / scores.size)
-        if step == 0:
-            order = chance.permutation(len(names))
-        answers = np.zeros_like(truth)
+        order, answers = orders[shuffle], np.zeros_like(truth)
         for fold in range(folds):
             held = order[fold::folds]
             others = np.roll(order, -fold * len(names) // folds)

@@ -10,8 +10,8 @@ from sklearn.svm import SVC
 
 from endostudio.vision.evaluation.bootstrap import Numbers
 from endostudio.vision.serving.graph import Floats
-from endostudio.vision.training.recipes.tissue_svm.calibration import NEVER, Calibration, Integers
-
+from endostudio.vision.training.recipes.tissue_svm.calibration import NEVER, Calibration
+from endostudio.vision.training.recipes.tissue_svm.folds import Integers
 
 # Of the describer's blocks: the class token, then the mean of the image tokens at four depths,
 # then their standard deviations.

@@ -15,7 +15,7 @@ from endostudio.vision.serving.loading import load_classifier
 from endostudio.vision.tissue.patches import is_normal
 from endostudio.vision.training.recipes.tissue_svm import TissueOptions, baseline
 from endostudio.vision.training.recipes.tissue_svm.examples import with_pictures
-from endostudio.vision.training.recipes.tissue_svm.search import truth_of
+from endostudio.vision.training.recipes.tissue_svm.folds import truth_of
 from endostudio.vision.training.session import Session
 
 MODEL, BASELINE = "DINOv2 and SVM", "Baseline"
@@ -61,7 +61,8 @@ def _table(light: str, methods: Mapping[str, Verdicts], shown: list[int]) -> Tab
         f"{name} {(one.truth == one.answers).mean():.3f}" for name, one in methods.items()
     )
     title = (
-        f"{light}: {len(first.truth):,} of {counted(len(set(first.patients)), 'patient')}. "
+        f"{light}: {counted(len(first.truth), 'case')} of "
+        f"{counted(len(set(first.patients)), 'patient')}. "
         f"Accuracy: {accuracies}"
     )
     table = Table(
