@@ -7,6 +7,7 @@ from endostudio.platform.models import Member, Patient, Project
 from endostudio.platform.tenancy import TenantModel
 from endostudio.vision import hrme
 from endostudio.vision.hrme import Verdict
+from endostudio.vision.hrme.measuring import DIAMETERS_UM
 
 VERDICT_NAMES = {
     Verdict.BENIGN.value: "Benign",
@@ -22,7 +23,7 @@ class Probe(TenantModel):
     diameter_um = models.FloatField(
         "diameter of the probe's field, in µm",
         default=hrme.PROBE_DIAMETER_UM,
-        validators=[MinValueValidator(50), MaxValueValidator(3000)],
+        validators=[MinValueValidator(DIAMETERS_UM[0]), MaxValueValidator(DIAMETERS_UM[1])],
     )
 
 

@@ -1,21 +1,17 @@
 """Generated probe images, with a calibration that fits only them."""
 
-import io
 from functools import cache
-
-from PIL import Image
 
 from endostudio.analysis.hrme.models import Biopsy
 from endostudio.analysis.hrme.selectors import calibration_of, released_results
 from endostudio.analysis.hrme.services import biopsies, calibrating
 from endostudio.annotation.services import answers
+from endostudio.cli.demo_content import stills
 from endostudio.cli.demo_content.annotations import ANNOTATORS
 from endostudio.cli.demo_content.people import Hospital
-from endostudio.cli.demo_content.waiting import finish
 from endostudio.ingest.models import Upload
 from endostudio.ingest.selectors import analysis_of
-from endostudio.ingest.services import privacy, uploads
-from endostudio.platform.models import Member, Project
+from endostudio.platform.models import Project
 from endostudio.platform.services.projects import create_project
 from endostudio.vision.hrme import synthetic
 from endostudio.vision.shapes import Kind, Shape, runs_of
@@ -45,11 +41,12 @@ def add(hospital: Hospital) -> None:
     if not calibration_of(project):
         calibrating.set_probe(admin, project, DIAMETER_UM)
         calibrating.enter(admin, project, **synthetic.CALIBRATION.model_dump())
-    for upload in [_upload(admin, project, patient) for patient in CASES]:
-        finish(upload.job)
-        upload.refresh_from_db()
-        assert upload.recording is not None
-        privacy.confirm(upload.recording, upload.recording.revision, admin)
+    sent = [
+        stills.send(admin, project, patient, (scene.image for scene in _scenes(patient)))
+        for patient in CASES
+    ]
+    for upload in sent:
+        stills.confirmed(upload, admin)
         if not project.biopsies.filter(patient=upload.patient).exists():
             biopsy = Biopsy(project=project, patient=upload.patient)
             images = released_results().filter(frame__upload=upload)
@@ -74,15 +71,3 @@ def _paint(hospital: Hospital, upload: Upload) -> None:
         region = Shape(Kind.MASK, upload.project.labels.get(code="visible-nuclei").pk, runs=runs)
         for rater in ANNOTATORS:
             answers.submit(frame, hospital.members[rater], [region], False, answers.Sitting())
-
-
-def _upload(admin: Member, project: Project, patient: str) -> Upload:
-    arrived = project.uploads.exclude(state=Upload.State.RECEIVING)
-    if earlier := arrived.filter(patient__pseudonym=patient).first():
-        return earlier
-    first, *others = (Image.fromarray(scene.image) for scene in _scenes(patient))
-    first.save(pages := io.BytesIO(), "TIFF", save_all=True, append_images=others)
-    content = pages.getvalue()
-    sent = uploads.begin(project, patient, len(content), admin)
-    uploads.append(sent, 0, io.BytesIO(content), len(content))
-    return Upload.objects.get(pk=sent.pk)

@@ -16,7 +16,8 @@ def black_boxes(still: Rgb) -> Mask:
     black = grey_of(still) == 0
     inside = find_field(still).mask((still.shape[1], still.shape[0]), -_RIM)
     solid = _opened(black & inside, 5, 5)
-    count, parts = cv2.connectedComponents(solid.view(np.uint8))
+    count, numbered = cv2.connectedComponents(solid.view(np.uint8))
+    parts = np.asarray(numbered, np.int32)
     edge = solid & _grown(inside & ~solid, 1)
     straight = _opened(edge, 1, _STRAIGHT) | _opened(edge, _STRAIGHT, 1)
     on_straight, on_edge = (np.bincount(parts[some], minlength=count) for some in (straight, edge))

@@ -8,6 +8,7 @@ from endostudio.analysis.hrme.study import cases_of
 from endostudio.platform.api.fields import IdField, NumberField
 from endostudio.platform.models import Patient
 from endostudio.vision import hrme
+from endostudio.vision.hrme.measuring import DIAMETERS_UM
 
 
 class HrmeResultSerializer(serializers.ModelSerializer):
@@ -87,7 +88,7 @@ class HrmeFitSerializer(serializers.Serializer):
 
 
 class HrmeProjectSerializer(serializers.Serializer):
-    diameter_um = NumberField(min_value=50, max_value=3000)
+    diameter_um = NumberField(min_value=DIAMETERS_UM[0], max_value=DIAMETERS_UM[1])
     redo = serializers.BooleanField(write_only=True, default=False)
     calibration = HrmeCalibrationSerializer(read_only=True, allow_null=True)
     waiting = serializers.IntegerField(read_only=True, help_text="Images not yet up to date.")
