@@ -18,6 +18,13 @@ COMMANDS = (
     "train",
     "predict",
     "hrme",
+    "web",
+    "worker",
+    "sweeper",
+    "doctor",
+    "backup",
+    "restore",
+    "verify",
     "manage",
     "models",
 )

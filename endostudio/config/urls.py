@@ -7,15 +7,18 @@ from endostudio.analysis.tissue import urls as tissue
 from endostudio.annotation import urls as annotation
 from endostudio.datasets import urls as datasets
 from endostudio.datasets.sdk import endpoints as label_studio_sdk
+from endostudio.erasure import urls as erasure
 from endostudio.inference import urls as inference
 from endostudio.ingest import urls as ingest
+from endostudio.operations import urls as operations
 from endostudio.platform import urls as platform
 from endostudio.training import urls as training
 
-APPS = (platform, inference, ingest, annotation, datasets, training, hrme, tissue, motility)
+APPS = (platform, inference, ingest, annotation, datasets, training, hrme, tissue, motility, erasure)
 
 urlpatterns = [
     *platform.outside_institutions,
+    *operations.outside_institutions,
     path("i/<slug:institution>/", include([route for app in APPS for route in app.pages])),
     path("api/v1/", include([route for app in APPS for route in app.api])),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),

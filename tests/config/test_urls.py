@@ -19,13 +19,14 @@ from tests.analysis.hrme import routes as hrme
 from tests.analysis.motility import routes as motility
 from tests.analysis.tissue import routes as tissue
 from tests.datasets.support import dataset_rows
+from tests.erasure import routes as erasure
 from tests.inference import routes as inference
 from tests.support.routes import ADMINS, ALL, ENGINEERS, EXPERTS, REVIEWERS, route
 from tests.training import routes as training
 
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 # These need rows that take some making, so each lists its own routes.
-MODEL_APPS = (inference, training, hrme, tissue, motility)
+MODEL_APPS = (inference, training, hrme, tissue, motility, erasure)
 
 PAGES = {
     "projects": route(get=ALL),

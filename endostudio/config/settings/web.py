@@ -1,27 +1,9 @@
-"""Every setting that an operator may change is an ENDOSTUDIO_* variable: see docs/running.md."""
+"""Apps, pages and the API."""
 
 from pathlib import Path
 
-import environ
-
 from endostudio.config import data_folder
-
-env = environ.Env()
-env.prefix = "ENDOSTUDIO_"
-
-DATA_DIR = data_folder.prepare(Path(env.str("DATA_DIR", str(data_folder.DEFAULT))))
-QUARANTINE_DIR = DATA_DIR / "quarantine"
-SCRATCH_DIR = DATA_DIR / "scratch"
-DROP_DIR = Path(env.str("DROP_DIR", str(DATA_DIR / "drop"))).resolve()
-DROP_QUIET_SECONDS = env.float("DROP_QUIET_SECONDS", 30)
-MAX_UPLOAD_BYTES = int(env.float("MAX_UPLOAD_GB", 20) * 10**9)
-MAX_VIDEO_SECONDS = env.float("MAX_VIDEO_HOURS", 4) * 3600
-MAX_PIXELS = env.int("MAX_PIXELS", 8192 * 4320)
-ORIGINAL_RETENTION_DAYS = env.int("ORIGINAL_RETENTION_DAYS", 14)
-MODELS_DIR = Path(env.str("MODELS_DIR", str(DATA_DIR / "models")))
-SAM_DIR = Path(env.str("SAM_DIR", str(MODELS_DIR / "sam")))
-ASSIST_CACHE_BYTES = env.int("ASSIST_CACHE_MB", 2000) * 10**6
-JOB_LEASE_SECONDS = env.float("JOB_LEASE_SECONDS", 30)
+from endostudio.config.settings.base import DATA_DIR, env
 
 SECRET_KEY = data_folder.secret_key(DATA_DIR)
 DEBUG = env.bool("DEBUG", False)
@@ -37,6 +19,8 @@ INSTALLED_APPS = [
     "endostudio.analysis.hrme",
     "endostudio.analysis.tissue",
     "endostudio.analysis.motility",
+    "endostudio.erasure",
+    "endostudio.operations",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -86,53 +70,15 @@ FORM_RENDERER = "endostudio.platform.forms.Renderer"
 LANGUAGE_CODE = "en-gb"
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / "endostudio.sqlite3",
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
-        },
-    }
-}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-
 # An answer with several brush masks is a few megabytes of JSON.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 10**6
 
-MEDIA_ROOT = DATA_DIR / "files"
-STORAGES = {
-    "default": {"BACKEND": "endostudio.platform.storage.WholeFileStorage"},
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
-}
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [Path(__file__).parents[1] / "vision" / "evaluation" / "static"]
+STATICFILES_DIRS = [Path(__file__).parents[2] / "vision" / "evaluation" / "static"]
 # Served from the installed package, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_IMMUTABLE_FILE_TEST = r"^/static/(label-studio-[\d.]+|fonts)/"
 WHITENOISE_MAX_AGE = 0
-
-AUTH_USER_MODEL = "platform.User"
-AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
-AUTH_PASSWORD_VALIDATORS = [
-    {
-        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
-        "OPTIONS": {"min_length": 10},
-    },
-    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
-]
-LOGIN_URL = "account_login"
-LOGIN_REDIRECT_URL = "home"
-ACCOUNT_LOGIN_METHODS = {"email"}
-ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
-ACCOUNT_USER_MODEL_USERNAME_FIELD = None
-ACCOUNT_EMAIL_VERIFICATION = "none"
-# Computers in a clinic are shared: a sign-in ends with the browser.
-ACCOUNT_SESSION_REMEMBER = False
-SESSION_EXPIRE_AT_BROWSER_CLOSE = True
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -158,30 +104,4 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     # Choices stay inline, where two fields of one name cannot clash.
     "POSTPROCESSING_HOOKS": [],
-}
-
-CELERY_BROKER_URL = "filesystem://"
-CELERY_BROKER_TRANSPORT_OPTIONS = {
-    "data_folder_in": str(DATA_DIR / "queue"),
-    "data_folder_out": str(DATA_DIR / "queue"),
-    "control_folder": str(DATA_DIR / "queue-control"),
-    "polling_interval": 0.1,
-}
-CELERY_TASK_IGNORE_RESULT = True
-CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        # Refusals are routine, and their paths can hold invitation keys.
-        "django": {"handlers": [], "level": "ERROR"},
-        "waitress.queue": {"level": "ERROR"},
-        "kombu": {"level": "ERROR"},
-    },
 }

@@ -1,0 +1,1 @@
+"""Erasing a patient, and an institution that leaves."""

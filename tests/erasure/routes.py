@@ -1,0 +1,6 @@
+PAGES = {}
+API = {}
+
+
+def rows(hospital):
+    return {}
