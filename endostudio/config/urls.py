@@ -14,7 +14,8 @@ from endostudio.operations import urls as operations
 from endostudio.platform import urls as platform
 from endostudio.training import urls as training
 
-APPS = (platform, inference, ingest, annotation, datasets, training, hrme, tissue, motility, erasure)
+ANALYSES = (hrme, tissue, motility)
+APPS = (platform, inference, ingest, annotation, datasets, training, *ANALYSES, erasure)
 
 urlpatterns = [
     *platform.outside_institutions,
