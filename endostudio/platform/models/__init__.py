@@ -1,4 +1,5 @@
 from endostudio.platform.models.audit import AuditEvent
+from endostudio.platform.models.identity import IdentityProvider
 from endostudio.platform.models.institutions import ApiToken, Institution, Invitation, Member
 from endostudio.platform.models.jobs import Job
 from endostudio.platform.models.patients import ClinicalFinding, Patient, Site, Split
@@ -9,6 +10,7 @@ __all__ = [
     "ApiToken",
     "AuditEvent",
     "ClinicalFinding",
+    "IdentityProvider",
     "Institution",
     "Invitation",
     "Job",

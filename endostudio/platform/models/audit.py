@@ -5,7 +5,7 @@ from endostudio.platform.tenancy import TenantModel
 
 
 class AuditEvent(TenantModel):
-    """Who did what to which row. It holds ids, never content."""
+    """Who did what to which row. It holds ids, never content, and is append-only."""
 
     # Empty when no member of this institution acted, as when a consortium publishes to it.
     member = models.ForeignKey(Member, models.PROTECT, null=True)
@@ -13,4 +13,7 @@ class AuditEvent(TenantModel):
     object_id = models.BigIntegerField()
 
     class Meta(TenantModel.Meta):
-        indexes = [models.Index(fields=["member", "action", "object_id"])]
+        indexes = [
+            models.Index(fields=["member", "action", "object_id"]),
+            models.Index(fields=["institution", "created_at"]),
+        ]

@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 from endostudio.platform.models.users import User
 from endostudio.platform.permissions import GRANTS, Permission, Role
@@ -8,6 +9,9 @@ from endostudio.platform.tenancy import TenantModel
 class Institution(models.Model):
     name = models.CharField(max_length=120, unique=True)
     slug = models.SlugField(unique=True)
+    requires_second_step = models.BooleanField(default=False)
+    # On S3, a bucket of its own in place of the shared one. The operator sets it.
+    bucket = models.CharField(max_length=63, blank=True, default="", editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -32,9 +36,19 @@ class Member(HasRoles):
     user = models.ForeignKey(User, models.PROTECT)
     # Someone who leaves is deactivated, so that their work keeps its author.
     is_active = models.BooleanField(default=True)
+    # Who they are to the institution's identity provider, once they have linked the two.
+    provider_subject = models.CharField(max_length=255, blank=True, default="")
 
     class Meta(TenantModel.Meta):
-        constraints = [models.UniqueConstraint("institution", "user", name="one_membership")]
+        constraints = [
+            models.UniqueConstraint("institution", "user", name="one_membership"),
+            models.UniqueConstraint(
+                "institution",
+                "provider_subject",
+                condition=~models.Q(provider_subject=""),
+                name="one_member_per_subject",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.user.name
@@ -61,3 +75,8 @@ class ApiToken(TenantModel):
     name = models.CharField(max_length=80)
     key_digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
+    last_used_on = models.DateField(null=True)
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at <= timezone.now()

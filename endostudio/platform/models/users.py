@@ -2,6 +2,7 @@ from typing import ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
+from django.utils.crypto import salted_hmac
 
 
 class UserManager(BaseUserManager["User"]):
@@ -26,6 +27,8 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
     # Onboards institutions. The flag opens none of their data.
     is_system_admin = models.BooleanField(default=False)
+    # A session holds the number that it began under, and is void under any other.
+    session_number = models.PositiveIntegerField(default=0)
 
     objects: ClassVar[UserManager] = UserManager()
 
@@ -34,3 +37,11 @@ class User(AbstractBaseUser):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_session_auth_hash(self) -> str:
+        of_password = super().get_session_auth_hash()
+        return salted_hmac(str(self.session_number), of_password, algorithm="sha256").hexdigest()
+
+    def end_sessions(self) -> None:
+        User.objects.filter(pk=self.pk).update(session_number=models.F("session_number") + 1)
+        self.refresh_from_db(fields=["session_number"])

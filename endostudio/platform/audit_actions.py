@@ -1,0 +1,117 @@
+"""Every action in the audit trail, by kind, in plain words.
+
+`{id}` is the event's row, and `{person}` the member whose id that is.
+"""
+
+from endostudio.platform.permissions import Role
+
+KINDS: dict[str, dict[str, str]] = {
+    "Sign-ins": {
+        "sign-in.password": "Signed in",
+        "sign-in.provider": "Signed in with the hospital's account",
+        "sign-out.asked": "Signed out",
+        "sign-out.idle": "Was signed out after a time without input",
+    },
+    "Failed sign-ins": {
+        "sign-in.wrong-password": "A wrong password was given for this account",
+        "sign-in.wrong-code": "A wrong two-step code was given for this account",
+        "sign-in.blocked": "Sign-in was paused after too many failures",
+        "sign-in.not-linked": "A hospital account that is linked to no member was turned away",
+    },
+    "Account security": {
+        "password.changed": "Changed their password",
+        "second-step.added": "Set up two-step sign-in",
+        "second-step.removed": "Turned off their two-step sign-in",
+        "second-step.codes-renewed": "Made new recovery codes",
+        "second-step.code-used": "Used a recovery code",
+        "second-step.reset": "Reset the two-step sign-in of {person}",
+        "second-step.required": "Required two-step sign-in of everyone",
+        "second-step.optional": "Made two-step sign-in optional",
+        "provider.set": "The operator set the hospital's sign-in service",
+        "provider.removed": "The operator removed the hospital's sign-in service",
+        "provider.linked": "Linked their hospital account",
+        "provider.unlinked": "Unlinked their hospital account",
+    },
+    "Members and roles": {
+        "invitation.made": "Made invitation {id}",
+        "invitation.withdrawn": "Withdrew invitation {id}",
+        "invitation.accepted": "Accepted invitation {id}",
+        "member.joined": "Joined",
+        "member.removed": "Removed {person}",
+        "member.roles-changed": "Changed the roles of {person}",
+        **{f"role.{role}-given": f"Gave {{person}} the role of {role}" for role in Role},
+        **{f"role.{role}-taken": f"Took the role of {role} from {{person}}" for role in Role},
+    },
+    "API tokens": {
+        "token.created": "Created API token {id}",
+        "token.revoked": "Revoked API token {id}",
+    },
+    "Images viewed": {
+        "recording.viewed": "Viewed recording {id}",
+        "version.viewed": "Viewed the frames of dataset version {id}",
+    },
+    "Recordings": {
+        "recording.edited": "Masked or cut recording {id}",
+        "recording.confirmed": "Passed recording {id} in the privacy check",
+        "recording.deleted": "Deleted recording {id}",
+    },
+    "Exports and downloads": {
+        "export.started": "Started export {id}",
+        "export.downloaded": "Downloaded export {id}",
+        "model.downloaded": "Downloaded model {id}",
+        "audit.downloaded": "Downloaded the audit trail",
+        "institution.exported": "Exported all of the institution's data",
+    },
+    "Datasets": {
+        "version.frozen": "Froze dataset version {id}",
+        "version.combined": "Combined datasets into version {id}",
+        "import.started": "Started import {id}",
+    },
+    "Sharing": {
+        "consortium.code-made": "Made joining code {id} for the consortium",
+        "consortium.joined": "Joined the consortium of institution {id}",
+        "consortium.left": "Left the consortium of institution {id}",
+        "consortium.hospital-removed": "Removed institution {id} from the consortium",
+        "version.shared": "Shared a dataset version, as share {id}",
+        "share.withdrawn": "Withdrew share {id}",
+        "model.published": "Published a model, as publication {id}",
+        "model.received": "Model {id} arrived from a consortium",
+    },
+    "Deployments": {
+        "model.promoted": "Put a model into service, as change {id}",
+        "model.rolled-back": "Went back to an earlier model, as change {id}",
+        "model.stopped": "Took a model out of service, as change {id}",
+    },
+    "Training and models": {
+        "run.started": "Started training run {id}",
+        "run.removed": "Removed training run {id}",
+        "model.imported": "Imported model {id}",
+        "model.evaluated": "Tested a model, in report {id}",
+        "model.compared": "Compared two models, in report {id}",
+        "policy.off": "Turned off retraining policy {id}",
+        "policy.retrains": "Set policy {id} to retrain",
+        "policy.promotes": "Set policy {id} to retrain and put better models into service",
+        "retraining.started": "Their policy started retraining round {id}",
+        "retraining.promoted": "Retraining round {id} put its model into service",
+        "retraining.not-promoted": "Retraining round {id} kept the model in service",
+        "retraining.stopped": "Retraining round {id} stopped",
+    },
+    "Microendoscopy": {
+        "hrme.biopsy-added": "Added biopsy {id}",
+        "hrme.biopsy-changed": "Changed biopsy {id}",
+        "hrme.biopsy-deleted": "Deleted biopsy {id}",
+        "hrme.probe-changed": "Changed the settings of probe {id}",
+        "hrme.calibration-entered": "Entered calibration {id}",
+        "hrme.calibration-fitted": "Fitted calibration {id}",
+        "hrme.calibration-restored": "Brought back earlier cut-offs, as calibration {id}",
+    },
+    "Erasures": {
+        "patient.erased": "Erased a patient, as erasure {id}",
+        "institution.leaving": "Asked for the institution to be deleted",
+        "institution.staying": "Called off the institution's deletion",
+    },
+}
+
+ACTIONS = {
+    action: (kind, words) for kind, actions in KINDS.items() for action, words in actions.items()
+}
