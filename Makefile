@@ -6,16 +6,20 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-
 # Checks load Django's settings, which would otherwise create the real data folder.
 SCRATCH := ENDOSTUDIO_DATA_DIR=.venv/scratch-data
 
-.PHONY: run test test-thorough lint format browser requirements
+.PHONY: run test test-thorough test-services lint format browser requirements
 
 run: $(INSTALLED)
 	$(BIN)/endostudio demo --data-dir .demo --port $(PORT)
 
 test: $(INSTALLED) browser
-	$(PYTEST) -m "not thorough" $(ARGS)
+	$(PYTEST) -m "not thorough and not services" $(ARGS)
 
 test-thorough: $(INSTALLED) browser
-	$(PYTEST) -m thorough $(ARGS)
+	$(PYTEST) -m "thorough and not services" $(ARGS)
+
+test-services: $(INSTALLED) browser
+	scripts/install-services "$(CURDIR)/.venv/services"
+	ENDOSTUDIO_TEST_SERVICES=1 $(PYTEST) -m "services or stateful and not thorough" $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

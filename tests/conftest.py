@@ -1,13 +1,19 @@
 import os
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from django.core.cache import cache
+from django.db import connection
 from hypothesis import settings as hypothesis
 
+from endostudio.platform import media
 from endostudio.platform.tenancy import scope
 from endostudio.vision.synthetic import Exam
+from tests.support.audit import lift_audit_triggers
 from tests.support.hospital import Hospital
+from tests.support.services import IN_USE, Services, shared
 
 hypothesis.register_profile(
     "quick", derandomize=True, max_examples=50, deadline=None, database=None
@@ -15,11 +21,62 @@ hypothesis.register_profile(
 hypothesis.load_profile("quick")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "stateful: uses a database, so runs on both kinds")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if {"public_data", "sam_folder"}.intersection(item.fixturenames):
             item.add_marker("thorough")
+        if {"django_db_setup", "new_page"}.intersection(item.fixturenames):
+            item.add_marker("stateful")
+        if {"services", "own_services"}.intersection(item.fixturenames):
+            item.add_marker("services")
+        if item.get_closest_marker("services") and not IN_USE:
+            item.add_marker(pytest.mark.skip(reason="`make test-services` runs it"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_services():
+    with shared if IN_USE else nullcontext():
+        yield
+
+
+@pytest.fixture(scope="session")
+def services():
+    """The servers that this process uses: not to be killed."""
+    return shared
+
+
+@pytest.fixture(scope="module")
+def own_services():
+    with Services() as ours:
+        yield ours
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup):
+    if not IN_USE:
+        yield
+        return
+    media.check()
+    with patch.object(connection.ops, "execute_sql_flush", _empty_the_services):
+        yield
+    # Threads' connections would keep the database from being dropped.
+    shared.postgres.as_superuser(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = 'site0'"
+    )
+
+
+def _empty_the_services(statements):
+    """Much quicker than Django's TRUNCATE."""
+    deletes = [f'DELETE FROM "{table}"' for table in connection.introspection.django_table_names()]
+    script = "; ".join(["SET session_replication_role = replica", *deletes])
+    shared.postgres.as_superuser(script, database="site0")
+    store = media.store_in("")
+    store.delete(file.key for file in store.listing("institutions"))
 
 
 @pytest.fixture(scope="session")
@@ -28,6 +85,13 @@ def public_data():
     if not folder:
         pytest.skip("needs the public data: set ENDOSTUDIO_PUBLIC_DATA")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def transactional_db(transactional_db):
+    """The flush after a test must empty the audit trail, and then puts its triggers back."""
+    yield
+    lift_audit_triggers()
 
 
 @pytest.fixture

@@ -36,6 +36,20 @@ def start_django(data_dir: Path) -> None:
     django.setup()
 
 
+def offer_setup(address: str) -> None:
+    from django.urls import reverse
+
+    from endostudio.platform.services.first_start import setup_key
+
+    if key := setup_key():
+        link = address + reverse("setup", args=[key])
+        click.echo(f"Create the administrator with this one-time link:\n  {link}")
+
+
 def serve_until_stopped(address: str) -> None:
-    click.echo(f"Endostudio is running at {address} (Ctrl-C stops it).")
+    run_until_stopped(f"Endostudio is running at {address}")
+
+
+def run_until_stopped(news: str) -> None:
+    click.echo(f"{news} (Ctrl-C stops it).")
     threading.Event().wait()

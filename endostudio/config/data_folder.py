@@ -12,7 +12,7 @@ DEFAULT = user_data_path("endostudio")
 def prepare(folder: Path) -> Path:
     folder = folder.expanduser().resolve()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for name in ("files", "quarantine", "queue", "scratch"):
+    for name in ("files", "queue", "scratch"):
         (folder / name).mkdir(mode=0o700, exist_ok=True)
     return folder
 

@@ -1,44 +1,41 @@
-"""The web server, the workers and the sweeper of a one-machine installation."""
+"""The web server, the workers and the sweeper: in one process tree, or each by itself."""
 
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import waitress
 from django.conf import settings
-from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
 from filelock import FileLock, Timeout
 
+from endostudio.config import database
+from endostudio.platform import media
 from endostudio.platform.jobs import registry, sweeper
+from endostudio.platform.outages import wait_for
 from endostudio.vision.errors import BadInput
 
 
 @contextmanager
 def running(port: int) -> Iterator[str]:
     """Serves in the background while the block runs, and gives the site's address."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with only_server():
-        call_command("migrate", verbosity=0, interactive=False)
+    with only_server(), prepared():
         address = start_web(port)
-        stop = threading.Event()
-        threading.Thread(target=sweeper.keep_sweeping, args=[stop], daemon=True).start()
-        keepers = [
-            threading.Thread(target=keep_worker_alive, args=[queue, stop])
-            for queue in registry.queues()
-        ]
-        for keeper in keepers:
-            keeper.start()
-        try:
-            with suppress(KeyboardInterrupt):
-                yield address
-        finally:
-            stop.set()
-            for keeper in keepers:
-                keeper.join()
+        with sweeping([*registry.chores, *registry.local_chores]), workers(registry.queues()):
+            yield address
+
+
+@contextmanager
+def prepared() -> Iterator[None]:
+    """What every part does first. Ctrl-C or SIGTERM then ends the block quietly."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    database.migrate()
+    wait_for("the object store", media.check)
+    with suppress(KeyboardInterrupt):
+        yield
 
 
 @contextmanager
@@ -51,20 +48,53 @@ def only_server() -> Iterator[None]:
         yield
 
 
-def start_web(port: int) -> str:
+def start_web(port: int, host: str = "127.0.0.1", threads: int = 8) -> str:
     try:
         server = waitress.create_server(
             get_wsgi_application(),
-            host="127.0.0.1",
+            host=host,
             port=port,
-            threads=8,
+            threads=threads,
             # Stock tus clients send a whole file in one request unless told otherwise.
             max_request_body_size=max(settings.MAX_UPLOAD_BYTES + 1, 2**30),
+            # Each browser keeps several open.
+            connection_limit=800,
+            asyncore_use_poll=True,
+            **getattr(settings, "WAITRESS", {}),
         )
     except OSError as error:
         raise BadInput(f"Cannot use port {port} ({error.strerror}). Try --port.") from None
+    except ValueError:
+        raise BadInput(f"Cannot listen on {host}. Give an address, such as 127.0.0.1.") from None
     threading.Thread(target=server.run, daemon=True).start()
-    return f"http://127.0.0.1:{server.effective_port}"
+    # A name may stand for several addresses.
+    listening = getattr(server, "effective_listen", None)
+    return f"http://{host}:{listening[0][1] if listening else server.effective_port}"
+
+
+@contextmanager
+def sweeping(chores: Iterable[registry.Chore]) -> Iterator[None]:
+    stop = threading.Event()
+    threading.Thread(target=sweeper.keep_sweeping, args=[chores, stop], daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()
+
+
+@contextmanager
+def workers(queues: Iterable[str]) -> Iterator[None]:
+    """A process for each queue, so that no kind of work waits behind another."""
+    stop = threading.Event()
+    keepers = [threading.Thread(target=keep_worker_alive, args=[queue, stop]) for queue in queues]
+    for keeper in keepers:
+        keeper.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for keeper in keepers:
+            keeper.join()
 
 
 def keep_worker_alive(queue: str, stop: threading.Event) -> None:

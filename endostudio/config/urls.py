@@ -17,6 +17,8 @@ from endostudio.training import urls as training
 ANALYSES = (hrme, tissue, motility)
 APPS = (platform, inference, ingest, annotation, datasets, training, *ANALYSES, erasure)
 
+handler500 = "endostudio.platform.outages.answer_error"
+
 urlpatterns = [
     *platform.outside_institutions,
     *operations.outside_institutions,

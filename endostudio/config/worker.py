@@ -1,4 +1,4 @@
-"""One Celery worker for one queue, as `endostudio serve` starts it."""
+"""One Celery worker for one queue, as `endostudio serve` and `endostudio worker` start it."""
 
 import os
 import sys

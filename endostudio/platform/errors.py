@@ -1,5 +1,7 @@
 from collections.abc import Mapping
 
+from django.db import OperationalError
+
 from endostudio.vision.errors import BadInput
 
 
@@ -12,3 +14,11 @@ class Conflict(BadInput):
 
 class TooLarge(BadInput):
     """Input past a stated limit."""
+
+
+class Unavailable(OSError):
+    """A service that we depend on does not answer. The same request may work in a moment."""
+
+
+class CommitUnknown(OperationalError):
+    """The database went away during a commit, which may or may not have happened."""

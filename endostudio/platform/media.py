@@ -1,22 +1,25 @@
 """The media door: the server makes every storage key, and bytes leave only after a check."""
 
+import os
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from django.conf import settings
 from django.core.exceptions import PermissionDenied
-from django.core.files import File
-from django.core.files.storage import default_storage
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.cache import get_conditional_response
 from django.utils.http import content_disposition_header, quote_etag
 
+from endostudio.platform.errors import CommitUnknown
 from endostudio.platform.keys import digest
 from endostudio.platform.models import Member
 from endostudio.platform.services import audit
+from endostudio.platform.storage import FolderStore, Store, Stored
 from endostudio.platform.tenancy import ScopeError, current_institution
 
 # Only what we encode ourselves can be served.
@@ -35,62 +38,87 @@ def key_for(*parts: str | int) -> str:
 
 def store(key: str, path: Path) -> str:
     with path.open("rb") as content:
-        return default_storage.save(_ours(key), File(content))
+        return write(key, content, path.stat().st_size)
+
+
+def write(key: str, content: IO[bytes], size: int) -> str:
+    _store().write(_ours(key), content, size)
+    return key
 
 
 def link(key: str, path: Path) -> str:
     """Like `store`, for a file that never changes. On one disk it takes no time and no space."""
-    target = Path(default_storage.path(_ours(key)))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        target.hardlink_to(path)
-    except OSError:
-        return store(key, path)
-    return key
+    return key if _store().link(_ours(key), path) else store(key, path)
 
 
 def exists(key: str) -> bool:
-    return default_storage.exists(_ours(key))
+    return _store().exists(_ours(key))
 
 
 def open_file(key: str) -> IO[bytes]:
-    return default_storage.open(_ours(key))
+    """It can seek, fetches only what is read, and outlasts the scope."""
+    return _store().open(_ours(key))
 
 
 @contextmanager
 def local_path(key: str) -> Iterator[Path]:
-    """A stored file as a path, for decoders that need one."""
-    yield Path(default_storage.path(_ours(key)))
+    """A stored file or folder as a path, to be read only. If it is missing, so is the path."""
+    with local_paths([key]) as (path,):
+        yield path
+
+
+@contextmanager
+def local_paths(keys: Sequence[str]) -> Iterator[list[Path]]:
+    with _store().local_root([_ours(key) for key in keys]) as root:
+        yield [root / key for key in keys]
+
+
+def listing(folder: str | None = None) -> Iterator[Stored]:
+    """Every file under a key, or else all of the institution's."""
+    return _store().listing(_our_folder(folder or key_for()))
 
 
 def delete(keys: Iterable[str]) -> None:
-    for key in keys:
-        default_storage.delete(_ours(key))
+    _store().delete(map(_ours, keys))
 
 
 def trim(folder: str, most_bytes: int) -> None:
     """Deletes the oldest files of a cache until the rest fit."""
-    names = default_storage.listdir(folder)[1] if exists(folder) else []
-    files = sorted((f"{folder}/{name}" for name in names), key=default_storage.get_modified_time)
-    kept = 0
-    for key in reversed(files):
-        kept += default_storage.size(key)
-        if kept > most_bytes:
-            default_storage.delete(key)
+    files = sorted(listing(folder), key=lambda file: file.modified, reverse=True)
+    totals = accumulate(file.size for file in files)
+    delete(file.key for file, total in zip(files, totals, strict=True) if total > most_bytes)
 
 
 def purge(folder: str, keep: Container[str] = ()) -> None:
     """Deletes everything under a key but the files named."""
-    if not exists(folder):
-        return
-    folders, files = default_storage.listdir(folder)
-    for name in folders:
-        purge(f"{folder}/{name}", keep)
-    for key in (f"{folder}/{name}" for name in files):
-        if key not in keep:
-            default_storage.delete(key)
-    if not any(default_storage.listdir(folder)):
-        default_storage.delete(folder)
+    delete(file.key for file in listing(_our_folder(folder)) if file.key not in keep)
+    _store().prune(folder)
+
+
+@contextmanager
+def purged_on_failure(folder: str) -> Iterator[None]:
+    """For files that are stored ahead of the rows that name them."""
+    try:
+        yield
+    except CommitUnknown:
+        # The rows may be there.
+        raise
+    except BaseException:
+        purge(folder)
+        raise
+
+
+def check() -> None:
+    """Raises an OSError if the shared store cannot be used."""
+    store_in("").check()
+
+
+def store_in(bucket: str) -> Store:
+    if not settings.S3_URL:
+        return FolderStore(settings.MEDIA_ROOT)
+    from endostudio.platform.buckets import BucketStore
+
+    return BucketStore(bucket or settings.S3_BUCKET)
 
 
 def serve(
@@ -99,11 +127,17 @@ def serve(
     """A stored file, or the byte range asked for. `viewing` is the audit action and its row."""
     if not member.is_active or member.institution_id != current_institution().pk:
         raise PermissionDenied
-    if not key or not exists(key):
+    if not key:
         raise Http404
+    try:
+        file = open_file(key)
+    except FileNotFoundError:
+        raise Http404 from None
     audit.record_viewing(member, *viewing)
     etag = quote_etag(digest(key))
-    response = get_conditional_response(request, etag) or _byte_range(request, key, etag)
+    response = get_conditional_response(request, etag) or _byte_range(request, file, key, etag)
+    if not response.streaming:
+        file.close()
     response["ETag"] = etag
     # The browser asks each time: access may have ended, or a mask may have been added.
     response["Cache-Control"] = "private, no-cache"
@@ -112,8 +146,8 @@ def serve(
     return response
 
 
-def _byte_range(request: HttpRequest, key: str, etag: str) -> HttpResponseBase:
-    size = default_storage.size(key)
+def _byte_range(request: HttpRequest, file: IO[bytes], key: str, etag: str) -> HttpResponseBase:
+    size = file.seek(0, os.SEEK_END)
     start, stop = 0, size
     asked = re.fullmatch(r"bytes=(\d{1,18})?-(\d{1,18})?", request.headers.get("Range", ""))
     if asked is None or not any(asked.groups()) or request.headers.get("If-Range", etag) != etag:
@@ -125,7 +159,7 @@ def _byte_range(request: HttpRequest, key: str, etag: str) -> HttpResponseBase:
     if start >= stop:
         return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
     response = StreamingHttpResponse(
-        _blocks(key, start, stop),
+        _blocks(file, start, stop),
         status=206 if asked else 200,
         content_type=CONTENT_TYPES[PurePosixPath(key).suffix],
         headers={"Content-Length": str(stop - start), "Accept-Ranges": "bytes"},
@@ -135,11 +169,20 @@ def _byte_range(request: HttpRequest, key: str, etag: str) -> HttpResponseBase:
     return response
 
 
-def _blocks(key: str, start: int, stop: int) -> Iterator[bytes]:
-    with default_storage.open(key) as content:
+def _blocks(content: IO[bytes], start: int, stop: int) -> Iterator[bytes]:
+    with content:
         content.seek(start)
         for position in range(start, stop, BLOCK):
             yield content.read(min(BLOCK, stop - position))
+
+
+def _store() -> Store:
+    return store_in(current_institution().bucket)
+
+
+def _our_folder(folder: str) -> str:
+    _ours(f"{folder}/")
+    return folder
 
 
 def _ours(key: str) -> str:

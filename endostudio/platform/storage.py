@@ -1,17 +1,106 @@
+"""What the media door needs of a store, and the store that is a folder."""
+
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple, Protocol
 from uuid import uuid4
 
-from django.core.files import File
-from django.core.files.storage import FileSystemStorage
+
+class Stored(NamedTuple):
+    key: str
+    size: int
+    modified: datetime
 
 
-class WholeFileStorage(FileSystemStorage):
-    """A file appears whole or not at all, and replaces any under its key, as in an object store."""
+class Store(Protocol):
+    """A file appears whole or not at all, and replaces any under its key."""
 
-    def get_available_name(self, name: str, max_length: int | None = None) -> str:
-        return name
+    def write(self, key: str, content: IO[bytes], size: int) -> None: ...
 
-    def _save(self, name: str, content: File) -> str:
-        partial = super()._save(f"{name}.{uuid4().hex}.part", content)  # type: ignore[misc]
-        Path(self.path(partial)).replace(self.path(name))
-        return name
+    def link(self, key: str, path: Path) -> bool:
+        """False if the file has to be copied after all."""
+
+    def exists(self, key: str) -> bool: ...
+
+    def open(self, key: str) -> IO[bytes]: ...
+
+    def local_root(self, keys: Sequence[str]) -> AbstractContextManager[Path]:
+        """A folder that holds these files or folders, each at its key."""
+
+    def listing(self, folder: str) -> Iterator[Stored]: ...
+
+    def delete(self, keys: Iterable[str]) -> None: ...
+
+    def prune(self, folder: str) -> None:
+        """Removes empty folders."""
+
+    def check(self) -> None: ...
+
+
+class FolderStore:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def write(self, key: str, content: IO[bytes], size: int) -> None:
+        partial = self._made_room_for(f"{key}.{uuid4().hex}.part")
+        try:
+            with partial.open("wb") as file:
+                shutil.copyfileobj(content, file)
+                if file.tell() != size:
+                    raise OSError(f"Expected {size} bytes to store, and got {file.tell()}.")
+            partial.replace(self.root / key)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def link(self, key: str, path: Path) -> bool:
+        try:
+            self._made_room_for(key).hardlink_to(path)
+        except OSError:
+            return False
+        return True
+
+    def exists(self, key: str) -> bool:
+        return (self.root / key).is_file()
+
+    def open(self, key: str) -> IO[bytes]:
+        return (self.root / key).open("rb")
+
+    @contextmanager
+    def local_root(self, keys: Sequence[str]) -> Iterator[Path]:
+        yield self.root
+
+    def listing(self, folder: str) -> Iterator[Stored]:
+        for path in _tree(self.root / folder):
+            with suppress(FileNotFoundError):
+                if path.is_file():
+                    key, facts = path.relative_to(self.root).as_posix(), path.stat()
+                    yield Stored(key, facts.st_size, datetime.fromtimestamp(facts.st_mtime, UTC))
+
+    def delete(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            (self.root / key).unlink(missing_ok=True)
+
+    def prune(self, folder: str) -> None:
+        for path in _tree(self.root / folder):
+            with suppress(OSError):
+                path.rmdir()
+
+    def check(self) -> None:
+        with TemporaryFile(dir=self.root, buffering=0) as file:
+            file.write(b"check")
+
+    def _made_room_for(self, key: str) -> Path:
+        (self.root / key).parent.mkdir(parents=True, exist_ok=True)
+        return self.root / key
+
+
+def _tree(folder: Path) -> Iterator[Path]:
+    """Each folder comes after what it holds. Others may be deleting meanwhile."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        for path in sorted(folder.iterdir()):
+            yield from _tree(path) if path.is_dir() else [path]
+        yield folder

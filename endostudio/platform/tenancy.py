@@ -1,18 +1,19 @@
 """The tenant door: no query on an institution's rows runs outside that institution's scope."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
-from django.db import models
+from django.apps import apps
+from django.db import connection, models, transaction
+from django.db.models.constants import LOOKUP_SEP
+
+from endostudio.platform.in_scope import institution_in_scope
 
 if TYPE_CHECKING:
     from endostudio.platform.models import Institution
 
 Row = TypeVar("Row", bound="TenantModel")
-
-_current: ContextVar["Institution"] = ContextVar("institution")
 
 
 class ScopeError(RuntimeError):
@@ -23,18 +24,68 @@ class ScopeError(RuntimeError):
 def scope(institution: "Institution") -> Iterator[None]:
     if getattr(institution, "pk", None) is None:
         raise ScopeError("A scope needs a saved institution.")
-    token = _current.set(institution)
+    token = institution_in_scope.set(institution)
     try:
         yield
     finally:
-        _current.reset(token)
+        institution_in_scope.reset(token)
 
 
 def current_institution() -> "Institution":
     try:
-        return _current.get()
+        return institution_in_scope.get()
     except LookupError:
         raise ScopeError("No institution is in scope.") from None
+
+
+def institutions_with(model: type["TenantModel"], **values: Any) -> models.QuerySet["Institution"]:
+    """The one look across institutions: which have a row with these values? A list is "any of".
+
+    It is for finding the scope to enter, and nothing of the rows comes back.
+    """
+    rows = models.QuerySet(model)
+    for name, value in values.items():
+        if LOOKUP_SEP in name:
+            raise ScopeError("Only a row's own columns can be looked up.")
+        rows = rows.filter(**{f"{name}__in" if isinstance(value, list) else name: value})
+    with _database_option("opened", model._meta.db_table):
+        ids = list(rows.order_by().values_list("institution", flat=True).distinct())
+    return apps.get_model("platform.Institution").objects.filter(pk__in=ids)
+
+
+@contextmanager
+def crossing() -> Iterator[None]:
+    """In place of `atomic`, for a transaction that may enter a second institution's scope.
+
+    Only one such runs at a time, so that two never wait for each other.
+    """
+    with _database_option("crossing", True), transaction.atomic():
+        yield
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """A transaction that only reads, sees one moment, and keeps no writer waiting."""
+    connection.ensure_connection()
+    with (
+        _database_option("transaction_mode", "DEFERRED"),
+        _database_option("only_reading", True),
+        transaction.atomic(durable=True),
+    ):
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        yield
+
+
+@contextmanager
+def _database_option(name: str, value: object) -> Iterator[None]:
+    """Sets an attribute of this thread's connection, if its kind of database has it."""
+    with ExitStack() as undo:
+        if hasattr(connection, name):
+            undo.callback(setattr, connection, name, getattr(connection, name))
+            setattr(connection, name, value)
+        yield
 
 
 class CurrentInstitution(models.Expression):

@@ -1,7 +1,7 @@
 """A frozen dataset version, as recipes and evaluation take it."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,11 +20,8 @@ from endostudio.vision.serving.card import ModelLabel
 def examples_of(version: DatasetVersion) -> Iterator[ExampleSet]:
     """The pictures can be read for as long as the block runs."""
     data = answers_of(version)
-    with ExitStack() as files:
-        examples = [
-            replace(example, file=files.enter_context(media.local_path(example.file.as_posix())))
-            for example in data.examples
-        ]
+    with media.local_paths([example.file.as_posix() for example in data.examples]) as files:
+        examples = [replace(one, file=file) for one, file in zip(data.examples, files, strict=True)]
         yield replace(data, examples=examples)
 
 

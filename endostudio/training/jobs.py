@@ -1,6 +1,6 @@
 """The training app's kinds of job, and its periodic work."""
 
-from endostudio.platform.jobs.registry import chore, job_kind
+from endostudio.platform.jobs.registry import chore, job_kind, local_chore
 from endostudio.platform.permissions import Permission
 from endostudio.training.services import reports, retraining, runs, workspaces
 
@@ -9,4 +9,4 @@ job_kind("train", queue="train", permission=Permission.TRAIN)(runs.run_training)
 job_kind("evaluate", queue="bulk", permission=Permission.TRAIN)(reports.run_report)
 
 chore(every_seconds=10)(retraining.keep_retraining)
-chore(every_seconds=300)(workspaces.tidy)
+local_chore(workspaces.tidy)

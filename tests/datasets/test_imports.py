@@ -7,7 +7,6 @@ from datetime import timedelta
 import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
 from django.utils import timezone
 
 from endostudio.annotation.models import Annotation, FrameState
@@ -37,7 +36,7 @@ from tests.datasets.support import (
     receive,
     zipped,
 )
-from tests.support.stored import files_in, pixels
+from tests.support.stored import database_as_text, files_in, pixels, stored_keys
 
 
 def choices_for(source, by="folder", value="1", **mapping):
@@ -85,7 +84,7 @@ def test_from_a_zip_to_agreed_annotations(hospital, settings):
     assert any("outside the endoscope's view" in note for note in source.notes)
     assert not FrameState.objects.exists() and not Annotation.objects.exists()
     assert files_in(settings.QUARANTINE_DIR) == files_in(settings.SCRATCH_DIR) == []
-    dump = "".join(connection.connection.iterdump()).lower()
+    dump = database_as_text().lower()
     assert not any(name in dump for name in ("rossi", "verdi", "torn.png"))
 
     for recording in Recording.objects.all():
@@ -114,7 +113,7 @@ def test_an_import_is_whole_or_nothing_and_its_images_are_checked_like_others(ho
     failed = finished(source)
     assert "label with this name" in failed.job.error
     assert not Patient.objects.exists() and not Upload.objects.exists()
-    assert files_in(settings.MEDIA_ROOT) == []
+    assert stored_keys() == []
 
     imports.begin(hospital.admin, source, choices_for(source, lump=rival.pk))
     assert finished(source).state == "done"

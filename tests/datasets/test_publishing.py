@@ -15,6 +15,7 @@ from tests.datasets.support import join
 from tests.inference.support import deploy
 from tests.support.examples import blob_set
 from tests.support.models import colour_model
+from tests.support.stored import everything_stored
 
 
 @pytest.fixture
@@ -72,9 +73,9 @@ def test_a_flag_follows_without_its_reason(hospital, consortium, model):
     assert "Union has flagged" in reason and "South" not in reason
 
 
-def test_nothing_arrives_after_the_hospital_has_left(hospital, consortium, model, settings):
+def test_nothing_arrives_after_the_hospital_has_left(hospital, consortium, model):
     publish(consortium, model)
     sharing.leave(hospital.admin, Partnership.objects.get())
     work(consortium)
     assert not ModelVersion.objects.exists()
-    assert len(list(settings.MEDIA_ROOT.rglob("model.onnx"))) == 1
+    assert sum(key.endswith("model.onnx") for key in everything_stored()) == 1

@@ -23,7 +23,7 @@ from tests.datasets.support import (
     join,
     share,
 )
-from tests.support.stored import files_in
+from tests.support.stored import stored_keys
 
 
 def combine(consortium, **options):
@@ -31,8 +31,9 @@ def combine(consortium, **options):
     return finished(combining.combine(consortium.engineer, "Pooled", sources, **options))
 
 
-def files_of(hospital, settings):
-    return files_in(settings.MEDIA_ROOT / "institutions" / str(hospital.institution.pk))
+def files_of(hospital):
+    with scope(hospital.institution):
+        return stored_keys()
 
 
 @pytest.fixture
@@ -150,7 +151,7 @@ def test_a_held_out_hospital_is_only_tested_on(consortium, shared):
 
 
 @pytest.mark.parametrize("how", ["withdraw", "leave", "remove"])
-def test_withdrawing_deletes_every_copy(hospital, consortium, shared, settings, how):
+def test_withdrawing_deletes_every_copy(hospital, consortium, shared, how):
     with scope(consortium.institution):
         combined = combine(consortium)
         archive, item = export(consortium, version=combined), combined.items.first()
@@ -167,14 +168,14 @@ def test_withdrawing_deletes_every_copy(hospital, consortium, shared, settings, 
     assert shared.version.items.count() == 3
     with scope(consortium.institution):
         assert set(Item.objects.values_list("hospital", flat=True)) == {"South"}
-        assert len(files_of(consortium, settings)) == 3
+        assert len(files_of(consortium)) == 3
         api, browser = consortium.api(consortium.engineer), consortium.browser(consortium.engineer)
         assert api.get(f"/api/v1/exports/{archive.pk}/download/").status_code == 409
         assert browser.get(consortium.url("item-image", item.pk)).status_code == 404
         assert "North has withdrawn" in browser.get(consortium.url("version", combined.pk)).text
 
 
-def test_a_share_withdrawn_before_it_arrives_is_never_seen(hospital, consortium, settings):
+def test_a_share_withdrawn_before_it_arrives_is_never_seen(hospital, consortium):
     annotated(hospital, patients=1, frames=1)
     shared = sharing.share(hospital.admin, freeze(hospital), join(hospital, consortium))
     sharing.withdraw(hospital.admin, shared)
@@ -182,4 +183,4 @@ def test_a_share_withdrawn_before_it_arrives_is_never_seen(hospital, consortium,
     assert "withdrawn" in finished(shared).job.error
     with scope(consortium.institution):
         assert consortium.api(consortium.engineer).get("/api/v1/versions/").json()["count"] == 0
-    assert files_of(consortium, settings) == []
+    assert files_of(consortium) == []

@@ -19,7 +19,7 @@ from endostudio.platform.services.projects import create_project
 from endostudio.vision.formats import FORMATS
 from endostudio.vision.shapes import Kind, Shape
 from tests.datasets.support import annotated, archive_of, coco_of, export, freeze, share
-from tests.support.stored import files_in
+from tests.support.stored import stored_keys
 
 
 def splits_in(version):
@@ -141,13 +141,13 @@ def test_counts_and_changes(hospital):
     assert any("is on no training frame" in note for note in second.notes)
 
 
-def test_a_freeze_that_fails_leaves_nothing_and_can_be_removed(hospital, monkeypatch, settings):
+def test_a_freeze_that_fails_leaves_nothing_and_can_be_removed(hospital, monkeypatch):
     monkeypatch.setattr(filling, "BATCH", 1)
     frames = annotated(hospital, patients=1)
     media.delete([frames[1].image_key])
     failed = freeze(hospital)
     assert "missing from storage" in failed.job.error
-    assert not Item.objects.exists() and not files_in(settings.MEDIA_ROOT / failed.folder)
+    assert not Item.objects.exists() and not stored_keys(failed.folder)
     with pytest.raises(Conflict):
         export(hospital, version=failed)
     versions.discard(failed)

@@ -1,6 +1,7 @@
 """A mask added after the privacy check must reach every copy of the picture."""
 
 import hashlib
+import io
 from zipfile import ZipFile
 
 import numpy as np
@@ -15,18 +16,18 @@ from endostudio.platform.tenancy import scope
 from endostudio.vision.encoding import write_png
 from endostudio.vision.pipeline import Box
 from tests.datasets.support import annotated, coco_of, export, finished, freeze, share
-from tests.support.stored import files_in
+from tests.support.stored import everything_stored
 
 
-def stored_hashes(settings):
-    for file in files_in(settings.MEDIA_ROOT):
-        yield hashlib.sha256(file.read_bytes()).hexdigest()
-        if file.suffix == ".zip":
-            with ZipFile(file) as archive:
+def stored_hashes():
+    for key, content in everything_stored().items():
+        yield hashlib.sha256(content).hexdigest()
+        if key.endswith(".zip"):
+            with ZipFile(io.BytesIO(content)) as archive:
                 yield from (hashlib.sha256(archive.read(n)).hexdigest() for n in archive.namelist())
 
 
-def test_a_new_mask_leaves_no_copy_of_the_old_pixels(hospital, consortium, settings, tmp_path):
+def test_a_new_mask_leaves_no_copy_of_the_old_pixels(hospital, consortium, tmp_path):
     annotated(hospital, patients=1, frames=1)
     untouched = freeze(hospital), export(hospital)
     picture = np.random.default_rng(0).integers(60, 200, (160, 200, 3), np.uint8)
@@ -38,7 +39,7 @@ def test_a_new_mask_leaves_no_copy_of_the_old_pixels(hospital, consortium, setti
     version = freeze(hospital)
     archives = export(hospital), export(hospital, version=version)
     share(hospital, version, consortium)
-    assert list(stored_hashes(settings)).count(frame.sha256) == 5
+    assert list(stored_hashes()).count(frame.sha256) == 5
 
     privacy.add_masks(frame, [Box(0, 0, 0.5, 0.2)], False, hospital.admin)
 
@@ -53,7 +54,7 @@ def test_a_new_mask_leaves_no_copy_of_the_old_pixels(hospital, consortium, setti
     with scope(consortium.institution):
         assert "protect a patient" in DatasetVersion.objects.get().why_withdrawn
     hospital.work()
-    assert frame.sha256 not in stored_hashes(settings)
+    assert frame.sha256 not in stored_hashes()
     assert DatasetVersion.objects.get(pk=untouched[0].pk).is_frozen
     assert Export.objects.get(pk=untouched[1].pk).key
 
@@ -71,7 +72,7 @@ def test_deleting_a_recording_that_was_never_released_withdraws_nothing(hospital
 
 
 @pytest.mark.parametrize("work", ["export", "freeze"])
-def test_work_under_way_starts_again_without_the_pictures(hospital, monkeypatch, settings, work):
+def test_work_under_way_starts_again_without_the_pictures(hospital, monkeypatch, work):
     kept, masked = annotated(hospital, patients=2, frames=1)
     report, pending = JobRun.report, [masked.recording]
 
@@ -89,5 +90,5 @@ def test_work_under_way_starts_again_without_the_pictures(hospital, monkeypatch,
     assert finished(made).job.state == "queued"
     assert not Item.objects.exists()
     assert finished(made).job.state == "done"
-    hashes = list(stored_hashes(settings))
+    hashes = list(stored_hashes())
     assert (hashes.count(kept.sha256), hashes.count(masked.sha256)) == (2, 1)

@@ -9,6 +9,7 @@ from endostudio.platform.tenancy import ScopeError, scope
 from endostudio.vision.errors import BadInput
 from tests.inference.support import stored_model
 from tests.support.models import colour_model
+from tests.support.stored import stored_keys
 
 
 def test_a_model_is_loaded_once_and_never_for_another_hospital(hospital, other_hospital, tmp_path):
@@ -32,7 +33,7 @@ def test_a_changed_file_is_not_run(hospital, tmp_path):
         running.outliner(model)
 
 
-def test_a_version_that_is_not_saved_leaves_no_files(hospital, tmp_path, settings):
+def test_a_version_that_is_not_saved_leaves_no_files(hospital, tmp_path):
     with pytest.raises(KeyError), registry.staged(colour_model(tmp_path / "m"), "M") as version:
         version.files["nothing"]
-    assert not list(settings.MEDIA_ROOT.rglob("*.onnx"))
+    assert not stored_keys()

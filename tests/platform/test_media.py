@@ -1,4 +1,4 @@
-import os
+import time
 
 import pytest
 
@@ -56,9 +56,9 @@ def test_a_recording_is_audited_once_however_many_pictures(hospital):
 
 def test_a_cache_loses_its_oldest_files_first(hospital, tmp_path):
     (file := tmp_path / "entry").write_bytes(bytes(10))
-    keys = [media.store(media.key_for("cache", name), file) for name in "abc"]
-    for age, key in enumerate(keys):
-        with media.local_path(key) as path:
-            os.utime(path, (age, age))
+    keys = []
+    for name in "bca":
+        keys.append(media.store(media.key_for("cache", name), file))
+        time.sleep(0.02)
     media.trim(media.key_for("cache"), 25)
     assert [media.exists(key) for key in keys] == [False, True, True]

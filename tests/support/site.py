@@ -1,24 +1,19 @@
-"""A real `endostudio serve` or `demo`, with its workers, and a real browser."""
+"""A real site, with its workers, and a real browser."""
 
 import os
 import re
 import shutil
 import sqlite3
-import subprocess
 import sys
-import time
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import requests
 
-
-def wait_until(condition, seconds=600):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.1)
-    return result
+from tests.support import services
+from tests.support.processes import Process, free_port
+from tests.support.processes import wait_until as wait_until
 
 
 def command(*arguments):
@@ -34,44 +29,88 @@ def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=path)
 
 
-class Site:
-    def __init__(self, folder, verb="serve", **settings):
-        self.data_dir, self.log = folder / "data", folder / "log.txt"
-        environment = os.environ | {
+class Running:
+    """What a site offers a test, whatever processes it is made of."""
+
+    def __init__(self, folder, settings):
+        self.folder, self.data_dir, self.processes = folder, folder / "data", []
+        settings = {"DATA_DIR": self.data_dir} | settings
+        if services.IN_USE and "DATABASE_URL" not in settings:
+            settings = services.shared.fresh() | settings
+        self.settings = settings
+        self.environment = os.environ | {
             f"ENDOSTUDIO_{name}": str(value) for name, value in settings.items()
         }
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                command(verb, "--data-dir", self.data_dir, "--port", 0),
-                cwd=folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
+        self.environment["DJANGO_SETTINGS_MODULE"] = "endostudio.config.settings"
+
+    def add(self, name, *arguments):
+        log, options = self.folder / f"{name}.txt", {"cwd": self.folder, "env": self.environment}
+        self.processes.append(Process(command(*arguments), log, "Ctrl-C stops it", **options))
+        return self.processes[-1]
 
     def __enter__(self):
-        def address():
-            assert self.process.poll() is None, self.log.read_text()
-            return re.search(r"running at (\S+)", self.log.read_text())
-
         try:
-            self.url = wait_until(address, 900)[1]
+            for process in self.processes:
+                process.launch()
+            for process in self.processes:
+                process.wait_until_ready()
         except BaseException:
             self.__exit__()
             raise
+        self.url = re.findall(r"running at (\S+)", self.log.read_text())[-1]
         return self
 
     def __exit__(self, *error):
-        self.process.terminate()
-        self.process.wait()
+        for process in self.processes:
+            process.stop()
+
+    def logs(self):
+        return "".join(process.log.read_text() for process in self.processes)
 
     def query(self, sql, *values):
+        """Sees every institution's rows. A value's place is a question mark."""
+        if url := self.settings.get("DATABASE_URL"):
+            with psycopg.connect(url, options="-c endostudio.opened=*") as database:
+                cursor = database.execute(sql.replace("%", "%%").replace("?", "%s"), values)
+                return cursor.fetchall() if cursor.description else []
         with closing(sqlite3.connect(self.data_dir / "endostudio.sqlite3", timeout=30)) as database:
             return database.execute(sql, values).fetchall()
 
     def api(self, token):
         return Api(f"{self.url}/api/v1/", token)
+
+
+class Site(Running):
+    """`serve` or `demo`. On fresh services if those are in use, unless given ONE_MACHINE."""
+
+    def __init__(self, folder, verb="serve", **settings):
+        super().__init__(folder, settings)
+        self.server = self.add("log", verb, "--data-dir", self.data_dir, "--port", 0)
+        self.log = self.server.log
+
+    @property
+    def process(self):
+        return self.server.process
+
+
+class Network(Running):
+    """Separate processes. The second worker shares no folder with the others."""
+
+    def __init__(self, folder, **settings):
+        super().__init__(folder, settings)
+        self.other_node = folder / "other-node"
+        self.web = self.add("web", "web", "--port", free_port())
+        self.sweeper = self.add("sweeper", "sweeper")
+        self.workers = [
+            self.add("ingest", "worker", "ingest", "bulk", "quick"),
+            self.add("train", "worker", "train", "predict", "--data-dir", self.other_node),
+        ]
+        self.log = self.web.log
+
+
+def whole_site(folder, **settings):
+    """Of the size that this run tests."""
+    return (Network if services.IN_USE else Site)(folder, **settings)
 
 
 class Api:

@@ -1,5 +1,8 @@
+from django.db import connection
+
 from endostudio.platform import media
 from endostudio.vision.decoding import Video, read_stills
+from tests.support import services
 
 
 def pixels(frame):
@@ -16,3 +19,24 @@ def video_pixels(upload):
 
 def files_in(folder):
     return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def stored_keys(folder=None):
+    """Of the institution in scope."""
+    return sorted(file.key for file in media.listing(folder))
+
+
+def everything_stored():
+    """Key to content, for all the institutions that have no bucket of their own."""
+    store, contents = media.store_in(""), {}
+    for file in store.listing("institutions"):
+        with store.open(file.key) as content:
+            contents[file.key] = content.read()
+    return contents
+
+
+def database_as_text():
+    """Every row of every table, whoever's it is."""
+    if connection.vendor == "sqlite":
+        return "\n".join(connection.connection.iterdump())
+    return services.shared.postgres.dump("site0")

@@ -1,16 +1,36 @@
 """The data folder, and the limits."""
 
+import os
 from pathlib import Path
 
 import environ
 
 from endostudio.config import data_folder
+from endostudio.vision.errors import BadInput
 
 env = environ.Env()
 env.prefix = "ENDOSTUDIO_"
 
+
+def secret(name: str) -> str:
+    """From the variable, or from the file that NAME_FILE names. Empty if neither is set."""
+    # Not through `env`, which takes a value that starts with $ for another variable's name.
+    value, file = (os.environ.get(f"{env.prefix}{name}{end}", "") for end in ("", "_FILE"))
+    if value and file:
+        raise BadInput(f"Set {env.prefix}{name} or {env.prefix}{name}_FILE, not both.")
+    if file:
+        try:
+            value = Path(file).read_text().strip()
+        except OSError as error:
+            raise BadInput(f"Cannot read {env.prefix}{name}_FILE ({error.strerror}).") from None
+        if not value:
+            raise BadInput(f"{env.prefix}{name}_FILE names an empty file.")
+    return value
+
+
 DATA_DIR = data_folder.prepare(Path(env.str("DATA_DIR", str(data_folder.DEFAULT))))
-QUARANTINE_DIR = DATA_DIR / "quarantine"
+QUARANTINE_DIR = Path(env.str("QUARANTINE_DIR", str(DATA_DIR / "quarantine"))).resolve()
+QUARANTINE_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 SCRATCH_DIR = DATA_DIR / "scratch"
 DROP_DIR = Path(env.str("DROP_DIR", str(DATA_DIR / "drop"))).resolve()
 DROP_QUIET_SECONDS = env.float("DROP_QUIET_SECONDS", 30)

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from endostudio.config import data_folder
-from endostudio.config.settings.base import DATA_DIR, env
+from endostudio.config.settings.base import env
 
-SECRET_KEY = data_folder.secret_key(DATA_DIR)
 DEBUG = env.bool("DEBUG", False)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
 
@@ -30,6 +28,9 @@ INSTALLED_APPS = [
     "django.forms",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
     "rest_framework",
     "drf_spectacular",
@@ -46,6 +47,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "endostudio.platform.sign_in.sessions.SessionLimits",
 ]
 ROOT_URLCONF = "endostudio.config.urls"
 TEMPLATES = [

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
@@ -111,18 +111,13 @@ def create_recordings(project: Project, plan: Plan, site: str) -> dict[str, Reco
 @contextmanager
 def stored_folders(attempt: str) -> Iterator[Callable[[Upload], str]]:
     """Hands out a folder for each upload's files. All are deleted again if the block fails."""
-    folders: list[str] = []
+    with ExitStack() as folders:
 
-    def folder_for(upload: Upload) -> str:
-        folders.append(f"{upload.folder}/{attempt}")
-        return folders[-1]
+        def folder_for(upload: Upload) -> str:
+            folders.enter_context(media.purged_on_failure(folder := f"{upload.folder}/{attempt}"))
+            return folder
 
-    try:
         yield folder_for
-    except BaseException:
-        for folder in folders:
-            media.purge(folder)
-        raise
 
 
 def create_frames(

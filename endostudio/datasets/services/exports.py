@@ -12,9 +12,9 @@ from endostudio.datasets import agreed
 from endostudio.datasets.archives import NOTHING_AGREED, Archive
 from endostudio.datasets.models import DatasetVersion, Export
 from endostudio.platform import media
-from endostudio.platform.errors import Conflict
+from endostudio.platform.errors import Conflict, Unavailable
 from endostudio.platform.jobs import control
-from endostudio.platform.jobs.runner import JobRun, run_job
+from endostudio.platform.jobs.runner import WAITING_FOR_SERVICE, JobRun, run_job
 from endostudio.platform.models import Job, Member, Project
 from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
@@ -56,6 +56,8 @@ def make_now(member: Member, format: str, project: Project, images: bool) -> Exp
     assert export.job is not None
     run_job(export.institution_id, export.job.pk)
     while (job := Job.objects.get(pk=export.job.pk)).is_active:
+        if job.stage == WAITING_FOR_SERVICE:
+            raise Unavailable(job.stage)
         time.sleep(0.1)
     export.refresh_from_db()
     if not export.key:
@@ -87,8 +89,8 @@ def run_export(run: JobRun, export_id: int) -> None:
         raise BadInput(held if export.version or archive.recordings else NOTHING_AGREED)
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    key = media.link(f"{export.folder}/{run.name}.zip", path)
-    try:
+    with media.purged_on_failure(folder := f"{export.folder}/{run.name}"):
+        key = media.link(f"{folder}/export.zip", path)
         with run.saving():
             Export.objects.filter(pk=export.pk).update(
                 key=key,
@@ -98,9 +100,6 @@ def run_export(run: JobRun, export_id: int) -> None:
                 notes=archive.notes,
                 recordings=sorted(archive.recordings),
             )
-    except BaseException:
-        media.delete([key])
-        raise
     media.purge(export.folder, keep=[key])
 
 

@@ -10,6 +10,7 @@ from endostudio.datasets import summary
 from endostudio.datasets.contents import suffix_of
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.platform import media
+from endostudio.platform.errors import CommitUnknown
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats.sinks import compact_json
@@ -55,6 +56,9 @@ def fill(
         with run.saving():
             version.state = State.FROZEN
             version.save(update_fields=["state", *summary.FIELDS])
+    except CommitUnknown:
+        # It may be frozen. If not, the next attempt begins by emptying it.
+        raise
     except BaseException:
         version.items.filter(image_key__startswith=f"{folder}/").delete()
         media.purge(folder)

@@ -28,7 +28,7 @@ from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Institution, Member
 from endostudio.platform.services import audit
-from endostudio.platform.tenancy import current_institution, scope
+from endostudio.platform.tenancy import crossing, current_institution, institutions_with, scope
 from endostudio.vision.errors import BadInput
 
 CODE_LIFETIME = timedelta(days=7)
@@ -51,34 +51,36 @@ def new_code(member: Member) -> str:
     return key
 
 
-@transaction.atomic
+@crossing()
 def join(member: Member, code: str) -> Partnership:
     """A hospital that leads a study joins it too, with a code of its own."""
     digest = keys.digest(code.strip())
-    consortium = Institution.objects.filter(
-        joincode__key_digest=digest, joincode__expires_at__gt=timezone.now()
-    ).first()
-    if consortium is None:
+    consortium = institutions_with(JoinCode, key_digest=digest).first()
+    if consortium is None or not _use_code(consortium, digest):
         raise BadInput("This code is unknown, used or expired. Ask the consortium for a new one.")
-    with scope(consortium):
-        JoinCode.objects.filter(key_digest=digest).delete()
     partnership, _ = Partnership.objects.get_or_create(consortium=consortium)
     audit.record(member, "consortium.joined", consortium.pk)
     return partnership
 
 
+def _use_code(consortium: Institution, digest: str) -> bool:
+    with scope(consortium):
+        used, _ = JoinCode.objects.filter(key_digest=digest, expires_at__gt=timezone.now()).delete()
+    return bool(used)
+
+
 def our_hospitals() -> QuerySet[Institution]:
     """Those that have joined the current institution as their consortium."""
-    return Institution.objects.filter(partnership__consortium=current_institution())
+    return institutions_with(Partnership, consortium=current_institution())
 
 
-@transaction.atomic
+@crossing()
 def leave(member: Member, partnership: Partnership) -> None:
     audit.record(member, "consortium.left", partnership.consortium_id)
     _part_from(partnership.consortium, f"{member.institution} left the consortium.")
 
 
-@transaction.atomic
+@crossing()
 def remove_hospital(member: Member, hospital: Institution) -> None:
     audit.record(member, "consortium.hospital-removed", hospital.pk)
     consortium = current_institution()
@@ -92,7 +94,7 @@ def _part_from(consortium: Institution, reason: str) -> None:
     Partnership.objects.filter(consortium=consortium).delete()
 
 
-@transaction.atomic
+@crossing()
 def share(member: Member, version: DatasetVersion, partnership: Partnership) -> Share:
     require_frozen(version)
     consortium = partnership.consortium
@@ -171,7 +173,7 @@ class _Disguise:
         )
 
 
-@transaction.atomic
+@crossing()
 def withdraw(member: Member, shared: Share) -> None:
     audit.record(member, "share.withdrawn", shared.pk)
     _take_back(shared, f"{member.institution} withdrew it.")
@@ -229,6 +231,7 @@ def run_publish(run: JobRun, publication_id: int) -> None:
     with (
         scope(hospital),
         registry.staged(run.scratch, model.name, origin=ModelVersion.Origin.PUBLISHED) as copy,
+        crossing(),
         run.saving(),
     ):
         copy.publisher = consortium.name

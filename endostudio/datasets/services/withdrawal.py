@@ -10,7 +10,7 @@ from endostudio.ingest.models import Recording
 from endostudio.platform import media
 from endostudio.platform.jobs import control
 from endostudio.platform.models import Job
-from endostudio.platform.tenancy import current_institution, scope
+from endostudio.platform.tenancy import crossing, current_institution, scope
 
 State = DatasetVersion.State
 
@@ -45,7 +45,7 @@ def withdraw_export(export: Export, reason: str) -> None:
     purge_after_commit(export.folder)
 
 
-@transaction.atomic
+@crossing()
 def withdraw_version(version: DatasetVersion, reason: str) -> None:
     """Its row stays, with its counts and its hash, to show what a model was trained on."""
     standing = DatasetVersion.objects.exclude(state=State.WITHDRAWN)

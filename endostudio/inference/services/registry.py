@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from django.db import transaction
 from django.dispatch import Signal
 
 from endostudio.inference.models import ModelVersion
 from endostudio.platform import media
 from endostudio.platform.models import Member, Project
+from endostudio.platform.tenancy import crossing
 from endostudio.vision.errors import BadInput
 from endostudio.vision.evaluation.record import EVALUATION, Evaluation
 from endostudio.vision.serving.card import GRAPH, ModelCard
@@ -66,7 +66,7 @@ def staged(
             media.purge(version.folder)
 
 
-@transaction.atomic
+@crossing()
 def flag(version: ModelVersion, reason: str) -> None:
     """The first reason stays. A flagged model keeps working, under a warning."""
     if ModelVersion.objects.filter(pk=version.pk, why_flagged="").update(why_flagged=reason):

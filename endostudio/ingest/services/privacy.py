@@ -18,6 +18,7 @@ from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Job, Member
 from endostudio.platform.services import audit
+from endostudio.platform.tenancy import crossing
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import Box
 
@@ -31,13 +32,13 @@ def add_masks(frame: Frame, boxes: Sequence[Box], every_still: bool, member: Mem
     """`boxes` are fractions of this frame. They cover that place in the whole video."""
     analysis = analysis_of(frame.upload)
     masks = [list(astuple(analysis.to_source(frame.index, box))) for box in boxes]
-    with transaction.atomic():
+    with crossing():
         targets = frame.recording.uploads.all()
         files = targets if every_still else targets.filter(pk=frame.upload_id)
         return _add_edits(frame.recording, list(files), masks, [], member)
 
 
-@transaction.atomic
+@crossing()
 def add_cut(recording: Recording, start_s: float, end_s: float, member: Member) -> Job:
     if not 0 <= start_s < end_s or start_s > recording.duration_s:
         raise BadInput("A cut must start within the video, and end after it starts.")
@@ -62,7 +63,7 @@ def _add_edits(
     return _reopen(recording, member)
 
 
-@transaction.atomic
+@crossing()
 def undo_edits(recording: Recording, member: Member) -> Job:
     if recording.uploads.filter(has_original=False).exists():
         raise Conflict("The original has been deleted, so what was masked or cut is gone.")
@@ -152,7 +153,7 @@ def confirm(recording: Recording, revision: int, member: Member) -> None:
     frames_changed.send(Recording, recording=recording)
 
 
-@transaction.atomic
+@crossing()
 def delete_files(recording: Recording, member: Member, only: Upload | None = None) -> bool:
     """Deletes a recording, or one still of a set. Says whether the recording is gone."""
     doomed = [only] if only else list(recording.uploads.all())

@@ -65,7 +65,7 @@ def rendering(
             limits=limits(),
             progress=progress,
         )
-    try:
+    with media.purged_on_failure(rendered.folder):
         if playback:
             rendered.video_key = _store(rendered.folder, out / CLEANED_VIDEO)
         if playback and analysis.is_microscopy:
@@ -74,9 +74,6 @@ def rendering(
             image = out / f"{index}.{analysis.still_suffix}"
             rendered.stills[index] = _store_still(rendered.folder, image)
         yield rendered
-    except BaseException:
-        media.purge(rendered.folder)
-        raise
 
 
 def _sources(

@@ -10,9 +10,9 @@ from rest_framework.exceptions import AuthenticationFailed, NotFound
 from rest_framework.request import Request
 
 from endostudio.platform import keys
-from endostudio.platform.models import Institution, Member, User
-from endostudio.platform.services.institutions import institutions_of
-from endostudio.platform.tenancy import scope
+from endostudio.platform.models import ApiToken, Institution, Member, User
+from endostudio.platform.sign_in import second_step, sessions
+from endostudio.platform.tenancy import institutions_with, scope
 
 
 class MemberTokenAuthentication(TokenAuthentication):
@@ -20,10 +20,11 @@ class MemberTokenAuthentication(TokenAuthentication):
 
     def authenticate_credentials(self, key: str) -> tuple[User, Member]:
         digest = keys.digest(key)
-        for institution in Institution.objects.filter(apitoken__key_digest=digest):
+        for institution in institutions_with(ApiToken, key_digest=digest):
             if member := _member(
                 institution, tokens__key_digest=digest, tokens__expires_at__gt=timezone.now()
             ):
+                _note_use(member, digest)
                 return member.user, member
         raise AuthenticationFailed("This token is unknown, revoked or expired.")
 
@@ -37,7 +38,7 @@ class MemberSessionAuthentication(SessionAuthentication):
         if signed_in is None:
             return None
         user = signed_in[0]
-        for institution in institutions_of(user).filter(slug=slug):
+        for institution in sessions.institutions_open_to(request._request).filter(slug=slug):
             if member := _member(institution, user=user):
                 # On a shared computer, a tab left open must not save as whoever signs in next.
                 if request.headers.get("X-Member", str(member.pk)) != str(member.pk):
@@ -49,7 +50,21 @@ class MemberSessionAuthentication(SessionAuthentication):
 def _member(institution: Institution, **conditions: Any) -> Member | None:
     with scope(institution):
         members = Member.objects.select_related("user", "institution")
-        return members.filter(is_active=True, user__is_active=True, **conditions).first()
+        member = members.filter(is_active=True, user__is_active=True, **conditions).first()
+    if member and second_step.is_missing(member.user, institution):
+        raise AuthenticationFailed(
+            "This institution requires two-step sign-in. Sign in with a browser, and set it up."
+        )
+    return member
+
+
+def _note_use(member: Member, digest: str) -> None:
+    """One write a day, so that reading does not wait for writers."""
+    today = timezone.localdate()
+    with scope(member.institution):
+        unnoted = ApiToken.objects.filter(key_digest=digest).exclude(last_used_on=today)
+        if unnoted.exists():
+            unnoted.update(last_used_on=today)
 
 
 class DocumentedToken(TokenScheme):

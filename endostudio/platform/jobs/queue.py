@@ -1,14 +1,19 @@
 """Celery, which only ever says "look at this job"."""
 
+import logging
 from datetime import timedelta
 
 from celery import Celery
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
+from kombu.exceptions import OperationalError
 
+from endostudio.platform.errors import Unavailable
 from endostudio.platform.jobs import registry
 from endostudio.platform.models import Job
+
+logger = logging.getLogger(__name__)
 
 celery = Celery("endostudio", include=["endostudio.platform.jobs.runner"])
 celery.config_from_object("django.conf:settings", namespace="CELERY")
@@ -27,6 +32,19 @@ def wake(job: Job) -> None:
     patience = min(max(lease(), (now - job.created_at) / 2), timedelta(minutes=10))
     Job.objects.filter(pk=job.pk, state=Job.State.QUEUED).update(due_at=now + patience)
     queue = registry.kinds[job.kind].queue
-    transaction.on_commit(
-        lambda: celery.send_task(RUN_JOB, [job.institution_id, job.pk], queue=queue), robust=True
-    )
+    transaction.on_commit(lambda: _send(job, queue), robust=True)
+
+
+def _send(job: Job, queue: str) -> None:
+    try:
+        celery.send_task(RUN_JOB, [job.institution_id, job.pk], queue=queue)
+    except OperationalError:
+        logger.warning("The queue does not answer. Job %s will be woken later.", job.pk)
+
+
+def check() -> None:
+    try:
+        with celery.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+    except OperationalError as error:
+        raise Unavailable(f"The queue does not answer ({error}).") from error

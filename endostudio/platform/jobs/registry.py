@@ -24,6 +24,7 @@ class Chore:
 
 kinds: dict[str, JobKind] = {}
 chores: list[Chore] = []
+local_chores: list[Chore] = []
 
 
 def job_kind(name: str, *, queue: str, permission: Permission) -> Callable[[Handler], Handler]:
@@ -47,6 +48,12 @@ def chore(*, every_seconds: float) -> Callable[[Handler], Handler]:
         return work
 
     return register
+
+
+def local_chore(work: Handler) -> Handler:
+    """Tidies a worker's own disk. Each worker runs it in each institution's scope."""
+    local_chores.append(Chore(work, every_seconds=20))
+    return work
 
 
 def queues() -> list[str]:

@@ -1,8 +1,6 @@
 """What a worker does with a wake-up: claim the job, hold its lease, record how it ended."""
 
-import errno
 import logging
-import shutil
 import threading
 import time
 from collections.abc import Iterator
@@ -11,20 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, connection, transaction
 from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
+from endostudio.platform import scratch
 from endostudio.platform.jobs import registry
 from endostudio.platform.jobs.queue import RUN_JOB, celery, lease, wake
 from endostudio.platform.models import Institution, Job
-from endostudio.platform.tenancy import scope
+from endostudio.platform.outages import DISK_FULL, is_disk_full, is_outage
+from endostudio.platform.tenancy import institutions_with, scope
 from endostudio.vision.errors import BadInput
 from endostudio.vision.types import Progress
 
 logger = logging.getLogger(__name__)
 
 REPORT_EVERY_SECONDS = 0.5
+WAITING_FOR_SERVICE = "Waiting for the server's storage or database"
 
 
 class Superseded(Exception):
@@ -43,7 +44,12 @@ class JobRun:
     def report(self, stage: str, done: float) -> None:
         if time.monotonic() - self._reported_at >= REPORT_EVERY_SECONDS:
             self._reported_at = time.monotonic()
-            self.update(stage=stage, progress=done)
+            try:
+                self.update(stage=stage, progress=done)
+            except Error as error:
+                # Hours of work are not given up for a progress bar.
+                if connection.in_atomic_block or not is_outage(error):
+                    raise
 
     def part(self, start: float, end: float) -> Progress:
         """Reports for a step that takes the job from one share done to another."""
@@ -55,7 +61,7 @@ class JobRun:
             return
         queue = registry.kinds[self.job.kind].queue
         kinds = [name for name, kind in registry.kinds.items() if kind.queue == queue]
-        if Institution.objects.filter(job__state=Job.State.QUEUED, job__kind__in=kinds).exists():
+        if institutions_with(Job, state=Job.State.QUEUED, kind=kinds).exists():
             self.update(state=Job.State.QUEUED)
             raise Superseded
 
@@ -69,6 +75,8 @@ class JobRun:
     def update(self, **values: Any) -> None:
         """Writes to the job's row and renews the lease."""
         mine = Job.objects.filter(pk=self.job.pk, state="running", attempt=self.job.attempt)
+        if "stage" in values:
+            values["stage"] = values["stage"][: Job._meta.get_field("stage").max_length]
         # A job that shares a dataset reports from inside the consortium's scope.
         with scope(self.job.institution):
             if not mine.update(due_at=timezone.now() + lease(), **values):
@@ -77,7 +85,18 @@ class JobRun:
 
 @celery.task(name=RUN_JOB)
 def run_job(institution_id: int, job_id: int) -> None:
-    institution = Institution.objects.get(pk=institution_id)
+    try:
+        _run(institution_id, job_id)
+    except Error as error:
+        if not is_outage(error):
+            raise
+        logger.warning("The database does not answer. The sweeper will see to job %s.", job_id)
+
+
+def _run(institution_id: int, job_id: int) -> None:
+    institution = Institution.objects.filter(pk=institution_id).first()
+    if institution is None:
+        return
     with scope(institution):
         job = _claim(job_id)
         if job is None:
@@ -87,44 +106,43 @@ def run_job(institution_id: int, job_id: int) -> None:
             _attempt(run)
         # One that gave way goes last.
         waiting = Job.objects.filter(subject=job.subject, state=Job.State.QUEUED)
+        waiting = waiting.exclude(stage=WAITING_FOR_SERVICE)
         if following := waiting.exclude(pk=job_id).first() or waiting.first():
             wake(following)
-
-
-def clear_scratch(job: Job) -> None:
-    for folder in settings.SCRATCH_DIR.glob(f"{job.pk}-*"):
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 @transaction.atomic
 def _claim(job_id: int) -> Job | None:
     rivals = Job.objects.filter(subject=OuterRef("subject"), state=Job.State.RUNNING)
     claimed = Job.objects.filter(~Exists(rivals), pk=job_id, state=Job.State.QUEUED).update(
-        state=Job.State.RUNNING, attempt=F("attempt") + 1, due_at=timezone.now() + lease()
+        state=Job.State.RUNNING, stage="", attempt=F("attempt") + 1, due_at=timezone.now() + lease()
     )
     return Job.objects.get(pk=job_id) if claimed else None
 
 
 def _attempt(run: JobRun) -> None:
     try:
-        run.scratch.mkdir()
-        registry.kinds[run.job.kind].handler(run, **run.job.arguments)
+        with scratch.folder(run.name):
+            registry.kinds[run.job.kind].handler(run, **run.job.arguments)
     except Superseded:
         raise
     except Exception as error:
-        run.update(state=Job.State.FAILED, error=_explain(error, run.job))
+        if is_outage(error):
+            # The sweeper wakes it when this lease is over.
+            logger.warning("Job %s (%s) waits: %s", run.job.pk, run.job.kind, type(error).__name__)
+            run.update(state=Job.State.QUEUED, stage=WAITING_FOR_SERVICE, progress=0)
+        else:
+            run.update(state=Job.State.FAILED, error=_explain(error, run.job))
     else:
         run.update(state=Job.State.DONE, stage="", progress=1)
-    finally:
-        shutil.rmtree(run.scratch, ignore_errors=True)
 
 
 def _explain(error: Exception, job: Job) -> str:
     if isinstance(error, BadInput):
         return str(error)
     logger.error("Job %s (%s) failed", job.pk, job.kind, exc_info=error)
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return "The server's disk is full. Free some space, then try again."
+    if is_disk_full(error):
+        return DISK_FULL
     return f"An internal error ({type(error).__name__}). The server's log has it as job {job.pk}."
 
 
@@ -136,7 +154,7 @@ def _heartbeat(run: JobRun, institution: Institution) -> Iterator[None]:
     def beat() -> None:
         with scope(institution), suppress(Superseded):
             while not ended.wait(lease().total_seconds() / 4):
-                with suppress(DatabaseError):
+                with suppress(Error):
                     run.update()
         connection.close()
 

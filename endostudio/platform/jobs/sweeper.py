@@ -3,14 +3,17 @@
 import logging
 import threading
 import time
+from collections.abc import Iterable
 
 from django.db import transaction
 from django.utils import timezone
 
+from endostudio.platform import scratch
+from endostudio.platform.errors import Unavailable
 from endostudio.platform.jobs import registry
-from endostudio.platform.jobs.queue import wake
-from endostudio.platform.jobs.runner import clear_scratch
+from endostudio.platform.jobs.queue import lease, wake
 from endostudio.platform.models import Institution, Job
+from endostudio.platform.outages import is_outage, wait_for
 from endostudio.platform.tenancy import scope
 
 logger = logging.getLogger(__name__)
@@ -18,12 +21,21 @@ logger = logging.getLogger(__name__)
 MOST_INTERRUPTIONS = 3
 
 
-def keep_sweeping(stop: threading.Event) -> None:
-    due = dict.fromkeys(registry.chores, 0.0)
+def keep_sweeping(chores: Iterable[registry.Chore], stop: threading.Event) -> None:
+    due = dict.fromkeys(chores, 0.0)
     while not stop.wait(1):
-        for chore in [chore for chore, moment in due.items() if moment <= time.monotonic()]:
-            due[chore] = time.monotonic() + chore.every_seconds
-            run_chore(chore)
+        try:
+            scratch.clear_abandoned()
+            for chore in [chore for chore, moment in due.items() if moment <= time.monotonic()]:
+                due[chore] = time.monotonic() + chore.every_seconds
+                run_chore(chore)
+        except Exception as error:
+            if not is_outage(error):
+                logger.exception("Sweeping failed")
+                continue
+            wait_for("the database", Institution.objects.exists)
+            # No worker could renew its lease meanwhile: let those that are alive do so.
+            stop.wait(lease().total_seconds() / 3)
 
 
 def run_chore(chore: registry.Chore) -> None:
@@ -31,7 +43,13 @@ def run_chore(chore: registry.Chore) -> None:
         try:
             with scope(institution):
                 chore.work()
-        except Exception:
+        except Exception as error:
+            if isinstance(error, Unavailable):
+                logger.warning("%s waits: %s", chore.work.__name__, error)
+                return
+            if is_outage(error):
+                # Raises if the whole database is away, and not only this institution's turn.
+                Institution.objects.exists()
             # One institution's trouble must not stop the others' upkeep.
             logger.exception("%s failed for institution %s", chore.work.__name__, institution.pk)
 
@@ -41,7 +59,7 @@ def rescue_jobs() -> None:
     overdue = Job.objects.filter(state__in=Job.ACTIVE, due_at__lt=timezone.now())
     for job_id in overdue.values_list("pk", flat=True):
         with transaction.atomic():
-            job = overdue.select_for_update().filter(pk=job_id).first()
+            job = overdue.filter(pk=job_id).first()
             if job is None:
                 continue
             if job.state == Job.State.RUNNING:
@@ -60,4 +78,3 @@ def _note_interruption(job: Job) -> None:
             "The server may be short of memory."
         )
     job.save()
-    transaction.on_commit(lambda: clear_scratch(job))

@@ -12,15 +12,15 @@ from endostudio.platform import keys
 from endostudio.platform.models import ApiToken, Institution, Invitation, Member, User
 from endostudio.platform.permissions import Role
 from endostudio.platform.services import audit
-from endostudio.platform.tenancy import scope
+from endostudio.platform.tenancy import institutions_with, scope
 from endostudio.vision.errors import BadInput
 
 INVITATION_LIFETIME = timedelta(days=7)
-TOKEN_LIFETIME = timedelta(days=365)
+LONGEST_TOKEN_DAYS = 365
 
 
 def institutions_of(user: User) -> QuerySet[Institution]:
-    return Institution.objects.filter(member__user=user, member__is_active=True)
+    return institutions_with(Member, user=user, is_active=True)
 
 
 @transaction.atomic
@@ -52,14 +52,21 @@ def invite(email: str, roles: Sequence[str], invited_by: Member | None) -> str:
         raise BadInput("This person is a member already.")
     Invitation.objects.filter(email=email).delete()
     key = keys.new_key()
-    Invitation.objects.create(
+    invitation = Invitation.objects.create(
         email=email,
         roles=list(roles),
         invited_by=invited_by,
         key_digest=keys.digest(key),
         expires_at=timezone.now() + INVITATION_LIFETIME,
     )
+    audit.record(invited_by, "invitation.made", invitation.pk)
     return key
+
+
+@transaction.atomic
+def withdraw_invitation(invitation: Invitation, by: Member) -> None:
+    audit.record(by, "invitation.withdrawn", invitation.pk)
+    invitation.delete()
 
 
 def open_invitations() -> QuerySet[Invitation]:
@@ -76,31 +83,61 @@ def accept(invitation: Invitation, user: User) -> Member:
     member, _ = Member.objects.update_or_create(
         user=user, defaults={"roles": invitation.roles, "is_active": True}
     )
+    audit.record(member, "invitation.accepted", invitation.pk)
     audit.record(member, "member.joined", member.pk)
+    _record_roles(member, [], invitation.invited_by)
     return member
 
 
 @transaction.atomic
 def set_roles(member: Member, roles: Sequence[str], by: Member) -> None:
     """With no roles, the member is removed. Their work stays."""
+    before = Member.objects.get(pk=member.pk).roles
     member.roles, member.is_active = list(roles), bool(roles)
-    member.save()
+    member.save(update_fields=["roles", "is_active"])
     if not any(Role.ADMIN in other.roles for other in Member.objects.filter(is_active=True)):
         raise BadInput("The institution needs at least one admin.")
     if Role.ADMIN not in roles:
         # They have seen these links, and could come back in through one.
-        Invitation.objects.filter(invited_by=member).delete()
+        for invitation in Invitation.objects.filter(invited_by=member):
+            withdraw_invitation(invitation, by)
+    _record_roles(member, before, by)
     if not roles:
-        member.tokens.all().delete()
-    audit.record(by, "member.roles-changed", member.pk)
+        _close_ways_in(member, by)
+        audit.record(by, "member.removed", member.pk)
 
 
-def create_token(member: Member, name: str) -> str:
+def _record_roles(member: Member, before: Sequence[str], by: Member | None) -> None:
+    for role in Role:
+        if (role in member.roles) != (role in before):
+            change = "taken" if role in before else "given"
+            audit.record(by, f"role.{role}-{change}", member.pk)
+
+
+def _close_ways_in(member: Member, by: Member) -> None:
+    """For good: admitting them again revives none."""
+    for token in member.tokens.all():
+        revoke_token(token, by)
+    Member.objects.filter(pk=member.pk).update(provider_subject="")
+    member.user.end_sessions()
+
+
+@transaction.atomic
+def create_token(member: Member, name: str, days: int = LONGEST_TOKEN_DAYS) -> str:
+    if not Member.objects.filter(pk=member.pk, is_active=True).exists():
+        raise BadInput("This person is no longer a member.")
     key = keys.new_key()
-    ApiToken.objects.create(
+    token = ApiToken.objects.create(
         member=member,
         name=name,
         key_digest=keys.digest(key),
-        expires_at=timezone.now() + TOKEN_LIFETIME,
+        expires_at=timezone.now() + timedelta(days=days),
     )
+    audit.record(member, "token.created", token.pk)
     return key
+
+
+@transaction.atomic
+def revoke_token(token: ApiToken, by: Member) -> None:
+    audit.record(by, "token.revoked", token.pk)
+    token.delete()

@@ -1,6 +1,6 @@
 """The ways in: the first start, invitations, and the choice of institution."""
 
-from django.contrib import auth
+from allauth.account.utils import perform_login
 from django.contrib.auth.decorators import login_required
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
@@ -11,20 +11,20 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from endostudio.platform import keys
 from endostudio.platform.forms import AccountForm, AdministratorForm
-from endostudio.platform.models import Institution, Invitation, User
+from endostudio.platform.models import Invitation, User
 from endostudio.platform.pages import FORM, posted, submit
 from endostudio.platform.services import first_start, institutions
-from endostudio.platform.tenancy import scope
+from endostudio.platform.sign_in import sessions
+from endostudio.platform.tenancy import institutions_with, scope
 
 
 @require_safe
 @login_required
 def home(request: HttpRequest) -> HttpResponse:
-    assert isinstance(request.user, User)
-    mine = institutions.institutions_of(request.user)
+    mine = sessions.institutions_open_to(request)
     if len(mine) == 1:
         return redirect("projects", mine[0].slug)
-    if not mine and request.user.is_system_admin:
+    if not mine and sessions.user_of(request).is_system_admin:
         return redirect("institutions")
     return render(request, "platform/home.html", {"institutions": mine})
 
@@ -36,8 +36,7 @@ def setup(request: HttpRequest, key: str) -> HttpResponse:
         raise Http404
     form = AdministratorForm(posted(request))
     if user := submit(form, first_start.create_administrator):
-        auth.login(request, user)
-        return redirect("institutions")
+        return perform_login(request, user, redirect_url=reverse("institutions"))
     return render(request, "platform/setup.html", {"form": form})
 
 
@@ -48,7 +47,7 @@ def invitation_link(request: HttpRequest, key: str) -> str:
 @sensitive_post_parameters()
 @require_http_methods(list(FORM))
 def join(request: HttpRequest, key: str) -> HttpResponse:
-    for institution in Institution.objects.filter(invitation__key_digest=keys.digest(key)):
+    for institution in institutions_with(Invitation, key_digest=keys.digest(key)):
         with scope(institution):
             invitation = institutions.open_invitations().filter(key_digest=keys.digest(key)).first()
             if invitation:
@@ -68,8 +67,7 @@ def _join(request: HttpRequest, invitation: Invitation) -> HttpResponse:
     form = AccountForm(posted(request))
     if account is None:
         if user := submit(form, sign_up):
-            auth.login(request, user)
-            return done
+            return perform_login(request, user, redirect_url=done.url)
     # Whoever made the link has seen it, so it must never open an account that exists.
     elif request.method == "POST" and request.user == account:
         institutions.accept(invitation, account)

@@ -6,15 +6,15 @@ from typing import Any
 
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
-from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods
 
 from endostudio.platform.forms import EmailForm, InstitutionForm
-from endostudio.platform.models import Institution
+from endostudio.platform.models import Institution, Member
 from endostudio.platform.pages import FORM, posted, submit
 from endostudio.platform.services import institutions
+from endostudio.platform.tenancy import scope
 from endostudio.platform.views.joining import invitation_link
 
 
@@ -36,9 +36,14 @@ def institution_list(request: HttpRequest) -> HttpResponse:
     if onboarded := submit(form, institutions.onboard):
         link, invited = invitation_link(request, onboarded[1]), form.cleaned_data["admin_email"]
         context = {"form": InstitutionForm(), "link": link, "invited": invited}
-    members = Count("member", filter=Q(member__is_active=True))
-    context["institutions"] = Institution.objects.annotate(members=members).order_by("name")
+    context["institutions"] = [_with_member_count(one) for one in Institution.objects.all()]
     return render(request, "platform/institutions.html", context)
+
+
+def _with_member_count(institution: Any) -> Institution:
+    with scope(institution):
+        institution.members = Member.objects.filter(is_active=True).count()
+    return institution
 
 
 @system_page

@@ -73,13 +73,10 @@ def run_report(attempt: JobRun, report_id: int) -> None:
     report.comparison = compare(*evaluations).model_dump(mode="json") if report.rival else None
     evaluations[0].write(attempt.scratch)
     report.key = f"{report.folder}/{attempt.name}"
-    try:
+    with media.purged_on_failure(report.key):
         media.store(f"{report.key}/{EVALUATION}", attempt.scratch / EVALUATION)
         with attempt.saving():
             report.save(update_fields=["key", "headline", "comparison", "notes"])
-    except BaseException:
-        media.purge(report.key)
-        raise
 
 
 def _as_learnt(model: ModelVersion, data: ExampleSet) -> ExampleSet:

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from endostudio.datasets.models import DatasetVersion
-from endostudio.platform.models import Job
+from endostudio.platform.models import Institution, Job
 from endostudio.platform.tenancy import current_institution
 from endostudio.training.models import Run
 
@@ -22,6 +22,7 @@ def workspace_of(run: Run) -> Path:
 
 def tidy() -> None:
     """Deletes those of runs that are done, removed, withdrawn, or were stopped long ago."""
+    _forget_departed()
     # Listed first, so that a run which starts meanwhile is either unseen or known.
     folders = set(_ours().glob("*"))
     if not folders:
@@ -32,6 +33,12 @@ def tidy() -> None:
     resumable = unfinished.filter(Q(job__state__in=Job.ACTIVE) | lately)
     for folder in folders - set(map(workspace_of, resumable.only("pk"))):
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _forget_departed() -> None:
+    for folder in _ours().parent.glob("[0-9]*"):
+        if not Institution.objects.filter(pk=folder.name).exists():
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _ours() -> Path:

@@ -6,7 +6,7 @@ from endostudio.platform.jobs import control
 from endostudio.platform.services.projects import create_project, update_project
 from endostudio.platform.tenancy import scope
 from endostudio.vision.encoding import VideoWriter, write_png
-from tests.support.stored import files_in
+from tests.support.stored import stored_keys
 
 
 def test_a_video_is_released_by_its_check_and_repeats_are_recognised(
@@ -44,12 +44,10 @@ def test_another_hospitals_copy_is_no_duplicate(hospital, other_hospital, exam, 
         (b"#EXTM3U\n#EXTINF:5,\nother.mp4\n", "playlist"),
     ],
 )
-def test_a_file_that_is_no_video_fails_clearly_and_leaves_nothing(
-    hospital, settings, content, cause
-):
+def test_a_file_that_is_no_video_fails_clearly_and_leaves_nothing(hospital, content, cause):
     upload = hospital.ingest(content)
     assert upload.job.state == "failed" and cause in upload.job.error
-    assert not Recording.objects.exists() and not files_in(settings.MEDIA_ROOT)
+    assert not Recording.objects.exists() and not stored_keys()
     page = hospital.browser(hospital.admin).get(hospital.url("upload", hospital.project.pk)).text
     assert cause in page and "Try again" in page
 

@@ -9,7 +9,7 @@ from endostudio.platform.models import Patient
 from endostudio.platform.services.projects import create_project
 from endostudio.vision.encoding import write_png
 from endostudio.vision.pipeline import Box
-from tests.support.stored import files_in, pixels, video_pixels
+from tests.support.stored import pixels, stored_keys, video_pixels
 
 MIDDLE = Box(0.6, 0.3, 0.8, 0.45)
 
@@ -21,9 +21,9 @@ def brightest_under_mask(image):
     ].max()
 
 
-def test_masks_and_cuts_reach_every_stored_picture(hospital, video, settings):
+def test_masks_and_cuts_reach_every_stored_picture(hospital, video):
     recording, first = video.recording, video.frames.first()
-    seen, stored_before = Recording.objects.get().revision, len(files_in(settings.MEDIA_ROOT))
+    seen, stored_before = Recording.objects.get().revision, len(stored_keys())
     assert brightest_under_mask(pixels(first)) > 80
     statuses = list(video.frames.values_list("status"))
     privacy.add_masks(first, [MIDDLE], False, hospital.admin)
@@ -40,7 +40,7 @@ def test_masks_and_cuts_reach_every_stored_picture(hospital, video, settings):
     )
     assert [index for index, image in enumerate(played) if image.max() < 16] == list(range(25, 38))
     assert {frame.status for frame in video.frames.filter(index__range=(25, 37))} == {"cut"}
-    assert len(files_in(settings.MEDIA_ROOT)) == stored_before
+    assert len(stored_keys()) == stored_before
 
     privacy.undo_edits(recording, hospital.admin)
     hospital.work()
@@ -108,12 +108,12 @@ def test_many_recordings_are_confirmed_from_one_page(hospital):
     assert list(Recording.objects.filter(is_confirmed=True)) == [first, second]
 
 
-def test_only_a_recording_with_no_work_can_be_deleted(hospital, settings):
+def test_only_a_recording_with_no_work_can_be_deleted(hospital):
     (worked_on,) = hospital.frames(1)
     hospital.answer(worked_on)
-    kept = files_in(settings.MEDIA_ROOT)
+    kept = stored_keys()
     with pytest.raises(Conflict, match="Experts have worked"):
         privacy.delete_files(worked_on.recording, hospital.admin)
     privacy.delete_files(hospital.frames(2, patient="Typo-1")[0].recording, hospital.admin)
-    assert files_in(settings.MEDIA_ROOT) == kept
+    assert stored_keys() == kept
     assert Upload.objects.count() == Patient.objects.count() == 1

@@ -1,0 +1,40 @@
+"""Bringing the database up to date, from any number of processes at once."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection  # noqa: TID251
+from filelock import FileLock
+
+from endostudio.platform.outages import wait_for
+from endostudio.platform.postgres import MIGRATION
+from endostudio.platform.postgres.policies import role_problem
+from endostudio.vision.errors import BadInput
+
+
+def migrate() -> None:
+    wait_for("the database", connection.ensure_connection)
+    if problem := role_problem():
+        raise BadInput(problem)
+    with _alone():
+        call_command("migrate", verbosity=0, interactive=False)
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with FileLock(settings.DATA_DIR / "migrate.lock"):
+            yield
+        return
+    try:
+        with connection.cursor() as cursor:
+            # Asking again and again, as another's migration may outlast our lock time-out.
+            while not cursor.execute(f"SELECT pg_try_advisory_lock({MIGRATION})").fetchone()[0]:
+                time.sleep(0.2)
+        yield
+    finally:
+        # Which frees the lock.
+        connection.close()

@@ -1,0 +1,9 @@
+"""Django's PostgreSQL backend, with row-level security and writers that take turns."""
+
+# PostgreSQL's variables: the scope, and the one table that `institutions_with` is reading.
+INSTITUTION, OPENED = "endostudio.institution", "endostudio.opened"
+# In place of a table's name, it opens all.
+MIGRATING = "*"
+
+# Advisory locks. The positive numbers are the institutions'.
+NO_INSTITUTION, CROSSING, MIGRATION = 0, -1, -2

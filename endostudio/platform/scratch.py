@@ -1,0 +1,44 @@
+"""Folders for work in progress. Each is locked while in use, so a dead process's are known."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from django.conf import settings
+
+
+@contextmanager
+def folder(name: str = "") -> Iterator[Path]:
+    """A name must hold a dash. Other names under the scratch folder are left to their owners."""
+    path = settings.SCRATCH_DIR / (name or f"copy-{uuid4().hex}")
+    with ExitStack() as stack:
+        with _locked(settings.SCRATCH_DIR, fcntl.LOCK_SH):
+            path.mkdir()
+            stack.enter_context(_locked(path, fcntl.LOCK_SH))
+        stack.callback(shutil.rmtree, path, ignore_errors=True)
+        yield path
+
+
+def clear_abandoned() -> None:
+    with _locked(settings.SCRATCH_DIR, fcntl.LOCK_EX):
+        made = list(settings.SCRATCH_DIR.glob("*-*"))
+    for path in made:
+        with (
+            suppress(BlockingIOError, FileNotFoundError),
+            _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB),
+        ):
+            shutil.rmtree(path, ignore_errors=True)
+
+
+@contextmanager
+def _locked(path: Path, how: int) -> Iterator[None]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,157 @@
+"""Throwaway PostgreSQL, Redis and MinIO, on loopback. ENDOSTUDIO_TEST_SERVICES=1 turns them on."""
+
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import psycopg
+import urllib3
+
+from tests.support.processes import Process, free_port
+
+IN_USE = bool(os.environ.get("ENDOSTUDIO_TEST_SERVICES"))
+# The settings of a site that uses none of them.
+ONE_MACHINE = dict.fromkeys(("DATABASE_URL", "REDIS_URL", "S3_URL", "SECRET_KEY"), "")
+ROLE = "endostudio"
+
+
+def program(name):
+    """Looks where scripts/install-services does."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    places = [*debian, os.environ["PATH"], Path(sys.prefix, "services/bin")]
+    found = shutil.which(name, path=os.pathsep.join(map(str, places)))
+    assert found, f"{name} is missing: `make test-services` installs it."
+    return found
+
+
+class Server(Process):
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self.process, self.log = None, folder.with_suffix(".log")
+
+
+class Postgres(Server):
+    stop_signal = signal.SIGINT
+
+    def __init__(self, folder, password):
+        super().__init__(folder)
+        self.password = password
+
+    def set_up(self):
+        # It refuses to run as root.
+        user = {"user": "nobody"} if os.geteuid() == 0 else {}
+        (password_file := self.folder.with_suffix(".password")).touch(mode=0o600)
+        password_file.write_text(self.password)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        for path in (self.folder, password_file) if user else ():
+            shutil.chown(path, **user)
+        initdb = [program("initdb"), self.folder, "--no-sync", "--auth=password", "-U", "postgres"]
+        initdb += ["--pwfile", password_file, "--encoding=UTF8", "--locale=C"]
+        # Not the order of bytes, as on a hospital's server.
+        initdb += ["--locale-provider=icu", "--icu-locale=en-u-ka-shifted"]
+        subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, cwd="/", **user)
+        options = ["-h", "127.0.0.1", "-p", self.port, "-k", "", "-c", "fsync=off", "-N", 200]
+        command = [program("postgres"), "-D", self.folder, *options]
+        Process.__init__(self, command, self.log, "ready to accept connections", cwd="/", **user)
+
+    def url(self, database, role=ROLE):
+        return f"postgres://{role}:{self.password}@127.0.0.1:{self.port}/{database}"
+
+    def as_superuser(self, sql, values=None, database="postgres"):
+        with psycopg.connect(self.url(database, "postgres"), autocommit=True) as connection:
+            cursor = connection.execute(sql, values)
+            return cursor.fetchall() if cursor.description else []
+
+    def dump(self, database):
+        command = [program("pg_dump"), "--data-only", self.url(database, "postgres")]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+class Redis(Server):
+    def set_up(self, password):
+        self.folder.mkdir(exist_ok=True)
+        options = ["--bind", "127.0.0.1", "--port", self.port, "--requirepass", password]
+        command = [program("redis-server"), *options, "--save", "", "--databases", 1000]
+        Process.__init__(self, command, self.log, "Ready to accept", cwd=self.folder)
+
+
+class Minio(Server):
+    def set_up(self, password):
+        self.folder.mkdir(exist_ok=True)
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder.parent),
+            "MINIO_ROOT_USER": ROLE,
+            "MINIO_ROOT_PASSWORD": password,
+            "MINIO_CI_CD": "on",
+        } | {f"MINIO_{name}": "off" for name in ("UPDATE", "CALLHOME_ENABLE", "BROWSER")}
+        command = [program("minio"), "server", "--address", f"127.0.0.1:{self.port}", self.folder]
+        Process.__init__(self, command, self.log, env=environment)
+
+    def is_ready(self):
+        url = f"http://127.0.0.1:{self.port}/minio/health/cluster"
+        try:
+            return urllib3.request("GET", url, retries=False, timeout=5).status == 200
+        except urllib3.exceptions.HTTPError:
+            return False
+
+
+class Services:
+    """The addresses are known at once. The servers run inside `with`."""
+
+    def __init__(self):
+        # Not under pytest's folder, which PostgreSQL's user may not enter.
+        self.folder = Path(tempfile.gettempdir(), f"endostudio-services-{secrets.token_hex(4)}")
+        self.password, self._sites = secrets.token_hex(16), count(1)
+        self.postgres = Postgres(self.folder / "postgres", self.password)
+        self.redis, self.minio = Redis(self.folder / "redis"), Minio(self.folder / "minio")
+        self.servers = self.minio, self.redis, self.postgres
+
+    def __enter__(self):
+        self.folder.mkdir(mode=0o711)
+        try:
+            self.minio.set_up(self.password)
+            self.redis.set_up(self.password)
+            self.postgres.set_up()
+            for server in self.servers:
+                server.start()
+            self.postgres.as_superuser(
+                f"CREATE ROLE {ROLE} LOGIN CREATEDB PASSWORD '{self.password}'"
+            )
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *error):
+        self.minio.kill()
+        self.redis.kill()
+        self.postgres.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def settings(self, number):
+        return {
+            "DATABASE_URL": self.postgres.url(f"site{number}"),
+            "REDIS_URL": f"redis://:{self.password}@127.0.0.1:{self.redis.port}/{number}",
+            "S3_URL": f"http://127.0.0.1:{self.minio.port}",
+            "S3_BUCKET": f"site{number}",
+            "S3_ACCESS_KEY": ROLE,
+            "S3_SECRET_KEY": self.password,
+            "SECRET_KEY": self.password * 2,
+        }
+
+    def fresh(self):
+        """The settings of an empty site."""
+        number = next(self._sites)
+        self.postgres.as_superuser(f"CREATE DATABASE site{number} OWNER {ROLE}")
+        return self.settings(number)
+
+
+# Those of this test process, which is site 0. The `services` fixture runs them.
+shared = Services()
