@@ -58,14 +58,18 @@ def generated_fields(count: int, chance: np.random.Generator) -> Iterator[WholeF
     from scipy.ndimage import find_objects
 
     radius = PROBE_DIAMETER_UM / UM_PER_PX / 2
-    field, size = Field(x=radius, y=radius, radius=radius), (round(2 * radius),) * 2
+    # Tissue goes on beyond the probe, so its nuclei do not thin out towards the rim.
+    reach = round(radius * 1.05)
+    tissue, size = Field(x=reach, y=reach, radius=reach), (2 * reach, 2 * reach)
     for number in range(count):
         per_mm2 = chance.uniform(200, 450) if number % 2 else chance.uniform(30, 180)
         total = per_mm2 + chance.uniform(400, 900)
-        nuclei, abnormal = draw_nuclei(size, field, UM_PER_PX, total, per_mm2 / total, chance)
+        nuclei, abnormal = draw_nuclei(size, tissue, UM_PER_PX, total, per_mm2 / total, chance)
         centres = [complex(x.start + x.stop, y.start + y.stop) / 2 for y, x in find_objects(nuclei)]
         area_mm2 = np.pi * (PROBE_DIAMETER_UM / 2000) ** 2
-        yield WholeField(np.array(centres) / radius - (1 + 1j), np.array(abnormal), area_mm2)
+        positions = (np.array(centres) - complex(reach, reach)) / radius
+        within = np.abs(positions) <= 1
+        yield WholeField(positions[within], np.array(abnormal)[within], area_mm2)
 
 
 def coverage(

@@ -18,6 +18,7 @@ _LEAST_RADIUS, _MOST_RADIUS = 0.2, 0.8
 """As shares of the picture's shorter side."""
 _LEAST_RIM = 0.3
 """The share of the circle that must show as an edge. The rest may be dark, or off the picture."""
+_BRIGHTEST_SURROUND = 80
 _MOST_LIT_OUTSIDE = 0.15
 """Room for a logo and a scale bar."""
 
@@ -81,6 +82,8 @@ def find_field(image: Rgb | Grey) -> Field:
     shrunk = cv2.resize(whole_steps, (columns, rows), interpolation=cv2.INTER_AREA)
     small = np.asarray(cv2.GaussianBlur(shrunk, (0, 0), 1.2), np.float32)
     darkest, brightest = np.percentile(small, [2, 99])
+    if darkest > _BRIGHTEST_SURROUND:
+        raise NoProbe
     found = []
     for share in (0.01, 0.025, 0.05, 0.1, 0.2, 0.35):
         lit = small > darkest + max(share * (brightest - darkest), 0.5)

@@ -15,14 +15,18 @@ from endostudio.vision.types import Mask, Rgb
 
 SATURATED, DIM = 250, 20
 """Grey levels, of 255."""
-LEAST_CONTRAST = 0.2
+LEAST_CONTRAST, LEAST_SHARPNESS = 0.25, 0.1
+"""By how much a spot exceeds its surroundings, and itself blurred by `BLUR_UM`."""
+BLUR_UM = 3
 NUCLEUS_UM, GAP_UM = 24, 110
 """Wider than a nucleus, and than the gaps between nuclei in benign tissue."""
+LEAST_ISLAND_UM2 = 5000
+"""A few specks in a failed image would otherwise make a high density, and a verdict."""
 
 RULE = (
-    f"Excluded by rule: saturated patches (at least {SATURATED} of 255, and wider than "
+    f"The rule excludes saturated patches (at least {SATURATED} of 255, and wider than "
     f"{NUCLEUS_UM} µm), and gaps wider than {GAP_UM} µm in which everything is dim (under {DIM} of "
-    f"255) or of low contrast (no spot {LEAST_CONTRAST:.0%} brighter than its surroundings)."
+    f"255) or of low contrast (no sharp spot {LEAST_CONTRAST:.0%} brighter than its surroundings)."
 )
 
 
@@ -44,13 +48,17 @@ def by_rule(raw: Grey, smooth: Grey, inside: Mask, um_per_px: float) -> Regions:
     window = np.ones((round(nucleus) | 1,) * 2, np.uint8)
     floor = cv2.erode(np.where(inside, spots, 255), window)
     surroundings = cv2.dilate(floor * inside, window)
-    sharpness = spots - blurred_within(smooth, inside, nucleus / 4)
-    stands_out = np.minimum(spots - surroundings, sharpness) > LEAST_CONTRAST * surroundings
+    sharpness = spots - blurred_within(smooth, inside, BLUR_UM / um_per_px)
+    stands_out = (spots > (1 + LEAST_CONTRAST) * surroundings) & (
+        sharpness > LEAST_SHARPNESS * surroundings
+    )
     lit = inside & (smooth >= DIM)
     nuclei = stands_out & lit & ~saturated
 
     in_gap = _grown(inside & ~_grown(nuclei, gap / 2), gap / 2 - nucleus / 3)
-    unseen = in_gap & inside & ~saturated
+    _, islands = cv2.connectedComponents((inside & ~in_gap & ~saturated).astype(np.uint8))
+    is_small = np.bincount(islands.ravel()) * um_per_px**2 < LEAST_ISLAND_UM2
+    unseen = (in_gap | is_small[islands]) & inside & ~saturated
     excluded = {"saturated": saturated, "dim": unseen & ~lit, "low contrast": unseen & lit}
     return Regions(inside & ~saturated & ~unseen, excluded)
 

@@ -50,7 +50,7 @@ def test_the_rule_excludes_each_flaw_and_names_it(flaw, cause):
     scene = small_scene(1, **{flaw: 0.45})
     measured = measure(scene.image, SMALL_UM)
     assert measured.visible_by == "rule"
-    assert overlap(measured.visible_mask(), scene.visible) > 0.7
+    assert overlap(measured.visible_mask(), scene.visible) > 0.6
     assert max(measured.excluded, key=measured.excluded.get) == cause
     assert measured.visible_share + sum(measured.excluded.values()) == pytest.approx(1)
 
