@@ -65,8 +65,10 @@ class QualityFrames:
         for start in range(0, len(ids), BATCH):
             frames = Frame.objects.filter(pk__in=ids[start : start + BATCH])
             for pk, details in frame_details(frames.filter(recording__is_confirmed=True)).items():
-                shapes = [Shape(Kind.FRAME, self._labels[pk])]
-                yield Record(**details | {"seconds": None}, shapes=shapes)
+                record = Record(**details, shapes=[Shape(Kind.FRAME, self._labels[pk])])
+                # The time that its outlines took says nothing of its class.
+                record.seconds = None
+                yield record
 
 
 def _agreed_classes(

@@ -15,7 +15,7 @@ def curves_of(epochs: list[dict[str, Any]]) -> list[tuple[str, float | None, str
     """The title, the latest value and the plot of each."""
     if not epochs:
         return []
-    curves = []
+    curves: list[tuple[str, float | None, str]] = []
     for key, title, colour in (
         ("loss", "Training loss", plots.WARN),
         ("score", f"{epochs[-1]['score_name']}, on validation patients", plots.ACCENT),

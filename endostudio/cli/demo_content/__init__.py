@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from endostudio.cli.demo_content import annotations, datasets, recordings
+from endostudio.cli.demo_content import annotations, datasets, hrme, motility, recordings, tissue
 from endostudio.cli.demo_content.people import Hospital, create_administrator, create_hospital
 from endostudio.platform.models import Institution
 from endostudio.platform.tenancy import scope
@@ -19,6 +19,10 @@ def populate(progress: Progress) -> dict[str, Any]:
     administrator = create_administrator()
     hospitals = [create_hospital(name, domain) for name, domain in HOSPITALS.items()]
     _fill(hospitals, progress)
+    progress("Adding the clinical screens", 1)
+    with scope(hospitals[0].institution):
+        for screen in (hrme, tissue, motility):
+            screen.add(hospitals[0])
     progress("Freezing and sharing datasets", 1)
     datasets.freeze_and_share(*hospitals)
     institutions = [{"name": one.institution.name, "users": one.accounts} for one in hospitals]
@@ -30,7 +34,7 @@ def _fill(hospitals: list[Hospital], progress: Progress) -> None:
     for hospital, plan in zip(hospitals, recordings.PLANS, strict=True):
         with scope(hospital.institution):
             for wish in plan:
-                progress("Generating videos", 0.05 * len(cases))
+                progress("Generating videos", 0.04 * len(cases))
                 cases.append(recordings.upload(hospital, wish))
     for position, case in enumerate(cases):
         with scope(case.hospital.institution):

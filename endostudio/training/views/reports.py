@@ -51,11 +51,17 @@ def report(request: MemberRequest, pk: int) -> HttpResponse:
         serving = Deployment.objects.select_related("project", "current")
         context |= {
             "comparison": comparison,
-            "figures": sections_html(comparison.sections),
+            "figures": _under_its_verdict(comparison),
             "to_replace": serving.filter(current__version=shown.rival),
             "in_service": serving.filter(current__version=shown.model),
         }
     return render(request, "training/report.html", context)
+
+
+def _under_its_verdict(comparison: Comparison) -> str:
+    first, *others = comparison.sections
+    headed = {"title": comparison.verdict, "text": first.text.removeprefix(comparison.verdict)}
+    return sections_html([first.model_copy(update=headed), *others])
 
 
 def _drawn(key: str, version: DatasetVersion | None) -> str:
