@@ -1,0 +1,106 @@
+"""The tissue-svm recipe on public laryngeal images. See docs/tissue.md.
+
+Each set is embedded once. Then, for each fold, the recipe's own search, calibration and fit see
+only the other folds. Arguments are the recipe's options, as in `normalise_colour=true`.
+"""
+
+import json
+import sys
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from endostudio.config import data_folder
+from endostudio.vision import balancing
+from endostudio.vision.decoding import read_stills
+from endostudio.vision.evaluation.classification import figures_of
+from endostudio.vision.evaluation.verdicts import Verdicts
+from endostudio.vision.examples import Example, ExampleSet
+from endostudio.vision.formats import Split
+from endostudio.vision.pipeline.options import unreported
+from endostudio.vision.serving.card import ModelLabel
+from endostudio.vision.shapes import Kind, Shape
+from endostudio.vision.training.recipes.tissue_svm import TissueOptions, baseline
+from endostudio.vision.training.recipes.tissue_svm.describing import Descriptions
+from endostudio.vision.training.recipes.tissue_svm.fitting import best_machine
+from endostudio.vision.training.recipes.tissue_svm.folds import truth_of
+from endostudio.vision.training.session import Session
+from scripts.fitting.public_data import stills
+
+# The column of classes, and the number of folds.
+SETS = {"larynx-patches-moccia": ("class", 3), "larynx-contact-nbi": ("lesion_type", 5)}
+
+
+def examples_in(name: str, column: str) -> ExampleSet:
+    found = list(stills(name))
+    names = sorted({still.labels[column] for still in found})
+    examples = []
+    for still in found:
+        height, width, _ = next(iter(read_stills(still.path))).shape
+        shapes = [Shape(Kind.FRAME, names.index(still.labels[column]))]
+        examples.append(
+            Example(str(still.path), still.path, (width, height), shapes, still.group, Split.TRAIN)
+        )
+    return ExampleSet([ModelLabel(name=one) for one in names], examples)
+
+
+def measure(name: str, options: TissueOptions, scratch: Path) -> dict[str, Any]:
+    column, count = SETS[name]
+    data = examples_in(name, column)
+    examples, truth = data.examples, truth_of(data.examples)
+    source = Descriptions(data, options, Session(scratch, scratch, data_folder.DEFAULT / "models"))
+    start = time.process_time()
+    descriptions = source.of(examples, unreported)
+    seconds = (time.process_time() - start) / len(examples)
+
+    tally = balancing.tally_of((one.patient, "", [one.label]) for one in examples)
+    dealt = balancing.deal(tally, [1] * count, {})
+    fold = np.array([dealt[example.patient] for example in examples])
+    ours, plain = np.zeros((2, len(examples), len(data.labels)))
+    folds = []
+    for held in (fold == number for number in range(count)):
+        learnt, tried = ([examples[at] for at in np.flatnonzero(rows)] for rows in (~held, held))
+        training = replace(data, examples=learnt)
+        machine, _ = best_machine(training, descriptions[~held], options, unreported)
+        ours[held] = machine.probabilities(descriptions[held])
+        plain[held] = baseline.probabilities(learnt, tried, len(data.labels), unreported)
+        right = ours[held].argmax(axis=1) == truth[held]
+        folds.append(asdict(machine.choice) | {"accuracy": round(right.mean(), 3)})
+    return {
+        **figures(data, ours),
+        "folds": folds,
+        "baseline": figures(data, plain),
+        "cpu_seconds_a_patch": round(seconds, 3),
+    }
+
+
+def figures(data: ExampleSet, chances: np.ndarray) -> dict[str, Any]:
+    names, patients = [one.name for one in data.labels], [one.patient for one in data.examples]
+    verdicts = Verdicts.of(truth_of(data.examples), chances, names, patients)
+    overall, counts = figures_of(verdicts), verdicts.confusion()
+    kept = ("accuracy", "f1", "roc_auc")
+    return {
+        **{key: round(overall[key].value, 3) for key in kept},
+        "intervals": {key: overall[key].interval for key in kept},
+        "recalls": dict(zip(names, (counts.diagonal() / counts.sum(axis=1)).round(3), strict=True)),
+        "mean_confidence": round(chances.max(axis=1).mean(), 3),
+    }
+
+
+def main() -> None:
+    options = TissueOptions.model_validate(dict(one.split("=", 1) for one in sys.argv[1:]))
+    results = {}
+    for name in SETS:
+        with TemporaryDirectory() as scratch:
+            results[name] = measure(name, options, Path(scratch))
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()
