@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from endostudio.annotation.models import Draft
 from endostudio.vision.motility.terms import Phase
-from tests.analysis.motility.support import deploy, frames_of, motility_project, told
+from tests.analysis.motility.support import deploy, frames_of, motility_project, send, told
 from tests.support.motility import poses
 from tests.support.pages import assert_accessible
 
@@ -58,3 +58,30 @@ def test_an_expert_places_the_points_and_only_then_sees_the_model(hospital, page
     assert agreed["diagnosis"] == "fixation" and not agreed["result"]["queries"]
     assert agreed["result"]["excursion"] == pytest.approx({"left": 5, "right": 20}, abs=0.3)
     assert [result["type"] for result in Draft.objects.get().results] == ["keypointlabels"] * 5
+
+
+@pytest.mark.thorough
+def test_neither_a_lost_connection_nor_another_tab_loses_a_moved_point(hospital, page_of):
+    frames = hospital.frames(3, project=motility_project())
+    seen = send(hospital, frames).json()["seen"]
+    page = page_of(hospital.annotator)
+    page.goto(hospital.url("recording", frames[0].recording_id) + "#motility")
+    expect(page.locator("#motility-state")).to_have_text("Saved")
+    page.route("**/draft/", lambda request: request.abort())
+    start, end = (page.locator("#stage").evaluate(ON_SCREEN, at) for at in ([100, 110], [90, 120]))
+    page.mouse.move(start["x"], start["y"])
+    page.mouse.down()
+    page.mouse.move(end["x"], end["y"], steps=3)
+    page.mouse.up()
+    expect(page.locator("#motility-state")).to_contain_text("kept on this computer")
+    page.unroute("**/draft/")
+    page.reload()
+    expect(page.locator("#motility-state")).to_contain_text("Draft kept")
+
+    send(hospital, frames, diagnosis="fixation", seen=seen)
+    press(page, "s")
+    page.get_by_role("button", name="Save these points").click()
+    expect(page.locator("#motility-state")).to_have_text("Saved")
+    own = told(hospital, frames)["own"]
+    assert own["points"]["abducted"]["A"] == pytest.approx([90, 120], abs=0.5)
+    assert own["diagnosis"] == "preserved-motility" and not Draft.objects.exists()

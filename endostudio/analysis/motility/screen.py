@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from django.db.models import Q
 from django.template.loader import render_to_string
 from markupsafe import Markup
@@ -15,6 +16,7 @@ from endostudio.platform.models import Member
 from endostudio.platform.pages import url_for
 from endostudio.platform.permissions import Permission
 from endostudio.vision.errors import BadInput
+from endostudio.vision.motility.features import LARGEST_DYNAMIC_INDEX
 from endostudio.vision.motility.terms import Landmark, Phase, Poses
 from endostudio.vision.plots import PINK, WARN, plot
 
@@ -84,6 +86,7 @@ def preview(recording: Recording, member: Member, poses: Poses) -> dict[str, Any
         "angles": list(features.angles.values()),
         "excursion": features.excursion(),
         "plot": _excursion_plot(excursions) if features.excursion() != (None, None) else "",
+        "is_at_limit": abs(features.dynamic_index or 0) == LARGEST_DYNAMIC_INDEX,
         "model": model,
         "blind": blind,
         "refusal": refusal,
@@ -100,10 +103,16 @@ def preview(recording: Recording, member: Member, poses: Poses) -> dict[str, Any
 def _excursion_plot(excursions: Excursions) -> Markup:
     def draw(axes: "Axes") -> None:
         names = [phase.capitalize() for phase in Phase]
-        looks = ("Left fold", WARN, "o-"), ("Right fold", PINK, "s--")
-        for degrees, (side, colour, line) in zip(zip(*excursions, strict=True), looks, strict=True):
-            known = [float("nan") if one is None else one for one in degrees]
-            axes.plot(names, known, line, color=colour, label=side)
+        looks = ("Left fold", WARN, "o-", 10), ("Right fold", PINK, "s--", 5)
+        for at, (side, colour, line, size) in enumerate(looks):
+            axes.plot(
+                names,
+                np.array(excursions, float)[:, at],
+                line,
+                color=colour,
+                markersize=size,
+                label=side,
+            )
         low, high = axes.get_ylim()
         # Or the jitter of two fixed folds would fill the plot.
         axes.set(ylabel="Degrees closed since abduction", ylim=(min(low, -2), max(high, 20)))

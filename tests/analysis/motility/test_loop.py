@@ -24,6 +24,7 @@ def annotate(hospital, project, preserved, fixation):
         assert send(hospital, frames, larynx=small, diagnosis=diagnosis).status_code == 200
 
 
+@pytest.mark.thorough
 def test_from_points_to_a_prediction(hospital, project, tmp_path):
     annotate(hospital, project, 12, 10)
     version = freeze(hospital, project)

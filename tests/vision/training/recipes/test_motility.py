@@ -76,7 +76,6 @@ def test_what_is_left_out_is_counted_with_its_reason(tmp_path):
         recording_examples(replace(data, examples=frames[:2]), MotilityOptions())
 
 
-@pytest.mark.thorough
 def test_the_commands_train_and_predict_on_a_table_of_points(tmp_path):
     def call(command, *arguments):
         CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)

@@ -137,9 +137,9 @@ function onStage(action) {
 function actionFor({ key, target, shiftKey }) {
   if (target.matches("select, textarea, input:not([type=radio])")) return null;
   const { top, height } = player?.getBoundingClientRect() ?? {};
-  const isWatching = top + height / 2 > 0;
+  const isWatching = top + height / 2 > 0 && target !== bench.stage;
   const phase = PHASES[key - 1];
-  if (phase && isWatching && target !== bench.stage) return () => pickOnScreen(phase);
+  if (isWatching) return phase && (() => pickOnScreen(phase));
   if (byId("bench").hidden) return null;
   if (phase) return () => onStage(() => bench.show(phase));
   const placing = target === bench.stage && {

@@ -5,9 +5,11 @@ import { api } from "../platform/api.js";
 export const PHASES = ["abducted", "neutral", "adducted"];
 export const POINTS = ["A", "LV", "RV", "LE", "RE"];
 const DIAGNOSES = ["preserved-motility", "fixation"];
+const LONGEST_PAUSE_S = 60;
 
 export class Work {
   #frames = new Map();
+  #lastActive = performance.now();
   picked = {};
   diagnosis = null;
 
@@ -27,8 +29,14 @@ export class Work {
   #add(frame) {
     frame.sitting = new Sitting(frame, false);
     frame.sitting.payload(frame.results);
+    frame.seconds = frame.draft?.seconds ?? 0;
     this.#frames.set(frame.id, frame);
     return frame;
+  }
+
+  // Three sittings are open at once, so each one's own clock would count the time thrice.
+  #payload(frame) {
+    return { ...frame.sitting.payload(frame.results), seconds: frame.seconds };
   }
 
   pose(phase) {
@@ -54,6 +62,8 @@ export class Work {
   // With no place, the point is removed.
   place(phase, name, place) {
     const frame = this.picked[phase];
+    frame.seconds += Math.min((performance.now() - this.#lastActive) / 1000, LONGEST_PAUSE_S);
+    this.#lastActive = performance.now();
     frame.results = frame.results.filter((result) => this.#pointOf(result) !== name);
     if (!place) return;
     const [width, height] = frame.size;
@@ -84,7 +94,7 @@ export class Work {
     for (const frame of this.#frames.values()) {
       this.#writeClasses(frame);
       if (JSON.stringify(frame.results) === frame.sitting.content) continue;
-      this.drafts.keep(frame.id, frame.sitting.payload(frame.results));
+      this.drafts.keep(frame.id, this.#payload(frame));
       frame.draft = true;
     }
   }
@@ -96,7 +106,7 @@ export class Work {
   async save() {
     this.keep();
     const frames = [...this.#frames.values()];
-    const marked = frames.map((frame) => ({ frame: frame.id, ...frame.sitting.payload(frame.results) }));
+    const marked = frames.map((frame) => ({ frame: frame.id, ...this.#payload(frame) }));
     const saved = await api("POST", `motility/${this.recording}/save/`, { marked, seen: this.seen });
     frames.forEach((frame, at) => {
       // It may have been changed again while the request was under way.
@@ -105,7 +115,7 @@ export class Work {
       if (!frame.draft) this.drafts.drop(marked[at].key);
     });
     this.buildOn(saved);
-    for (const frame of frames) if (frame.draft) this.drafts.keep(frame.id, frame.sitting.payload(frame.results));
+    for (const frame of frames) if (frame.draft) this.drafts.keep(frame.id, this.#payload(frame));
   }
 
   // The next save knowingly follows these versions.
