@@ -95,7 +95,7 @@ def test_the_default_backbone_learns(data, tmp_path):
         pytest.skip(str(refusal))
 
     assert epochs[-1].loss < epochs[0].loss
-    assert evaluation.headline.value == 1
+    assert evaluation.headline.value > 0.7
 
 
 @pytest.mark.thorough

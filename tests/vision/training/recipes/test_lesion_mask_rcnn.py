@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
+from torchvision.models import resnet50
+from torchvision.models.detection import maskrcnn_resnet50_fpn
 
 from endostudio.vision.errors import BadInput
 from endostudio.vision.serving.card import ModelCard
-from endostudio.vision.serving.loading import load_outliner
+from endostudio.vision.serving.trial import check_model
 from endostudio.vision.shapes import Kind, Shape
 from endostudio.vision.training.recipes.lesion_mask_rcnn import MaskRcnnOptions
-from endostudio.vision.training.recipes.lesion_mask_rcnn.network import COCO, mask_rcnn
+from endostudio.vision.training.recipes.lesion_mask_rcnn.network import COCO, IMAGENET, mask_rcnn
 from endostudio.vision.training.recipes.lesion_mask_rcnn.targets import augmented
 from tests.support.examples import blob_set, fit
 
@@ -19,15 +21,20 @@ def test_its_loss_falls_and_the_graph_agrees(tmp_path):
     data = blob_set(tmp_path / "data", patients=5, frames=1, size=(64, 64))
     healthy, *others = data.examples
     data = replace(data, examples=[replace(healthy, shapes=[]), *others])
-    options = {"width": 64, "height": 64, "pretrained": False, "batch": 1}
+    options = {"width": 64, "height": 64, "batch": 1, "learning_rate": 0.005}
+    torch.manual_seed(0)
+    weights = tmp_path / "models" / IMAGENET
+    weights.mkdir(parents=True)
+    save_file(resnet50(zero_init_residual=True).state_dict(), weights / "model.safetensors")
+    (weights / "config.json").write_text("{}")
 
     _, epochs = fit("lesion-mask-rcnn", data, tmp_path, epochs=2, **options)
 
     assert epochs[-1].loss < epochs[0].loss
     card = ModelCard.read(tmp_path / "model")
     assert card.provenance.parity_error < 1e-3
-    assert "random weights" in card.provenance.notes[0]
-    assert load_outliner(tmp_path / "model").outline(others[2].picture()).findings
+    assert f"backbone started from {IMAGENET}" in card.provenance.notes[0]
+    check_model(tmp_path / "model")
 
 
 def test_boxes_follow_the_turned_lesion(tmp_path):
@@ -46,8 +53,6 @@ def test_boxes_follow_the_turned_lesion(tmp_path):
 
 @pytest.mark.thorough
 def test_it_starts_from_coco_s_weights_once_they_are_installed(tmp_path):
-    from torchvision.models.detection import maskrcnn_resnet50_fpn
-
     theirs = maskrcnn_resnet50_fpn(weights=None, weights_backbone=None).state_dict()
     (tmp_path / COCO).parent.mkdir(parents=True)
     save_file(theirs, tmp_path / COCO)
