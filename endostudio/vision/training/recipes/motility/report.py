@@ -66,11 +66,11 @@ def _curves(verdicts: Mapping[str, Verdicts], label: int, name: str) -> Chart:
 
 
 def importance(served: Trial, boosted: Trial, seed: int) -> Section:
-    shuffled = served.losses_by_shuffling(seed)
+    shuffled = served.losses_by_shuffling(seed).clip(min=0)
     return Section(
         title="Feature importance",
         text="Over the three folds. The features overlap, so one can rank low only because "
-        "another says the same.",
+        "another says the same. Where shuffling helped by chance, 0 is shown.",
         charts=[
             _bars(
                 f"{served.family.title}, with a feature shuffled", "Rise in Brier score", shuffled
