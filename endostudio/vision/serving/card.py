@@ -35,10 +35,10 @@ class Strict(BaseModel):
 
 class ModelLabel(Strict):
     name: str = Field(min_length=1, max_length=200)
-    code: str = Field("", max_length=60)
-    index: int | None = Field(None, ge=0, le=65534)
+    code: str = Field(default="", max_length=60)
+    index: int | None = Field(default=None, ge=0, le=65534)
     """The dataset's class index, where it differs from the label's position."""
-    colour: str = Field("#2dd4bf", pattern=r"^#[0-9a-fA-F]{6}$")
+    colour: str = Field(default="#2dd4bf", pattern=r"^#[0-9a-fA-F]{6}$")
     kind: LabelKind = LabelKind.REGION
 
 
