@@ -74,6 +74,14 @@ class InvitationForm(EmailForm, RolesForm):
 
 class TokenForm(forms.Form):
     name = forms.CharField(label="What is it for?", max_length=80)
+    days = forms.TypedChoiceField(
+        label="It expires in",
+        choices=[(7, "A week"), (30, "A month"), (90, "Three months"), (365, "A year")],
+        initial=90,
+        coerce=int,
+        required=False,
+        empty_value=90,
+    )
 
 
 class NewProjectForm(forms.ModelForm):

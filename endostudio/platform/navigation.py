@@ -17,3 +17,4 @@ class Link:
 
 main_menu: list[Link] = []
 project_tabs: list[Link] = []
+member_tabs: list[Link] = []

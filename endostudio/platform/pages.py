@@ -11,7 +11,7 @@ from django.core.paginator import Page, Paginator
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponseRedirect, QueryDict
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods
@@ -20,7 +20,7 @@ from django_htmx.middleware import HtmxDetails
 
 from endostudio.platform.models import Member
 from endostudio.platform.permissions import Permission
-from endostudio.platform.services.institutions import institutions_of
+from endostudio.platform.sign_in import second_step, sessions
 from endostudio.platform.tenancy import current_institution, scope
 from endostudio.vision.errors import BadInput
 
@@ -49,7 +49,12 @@ def member_page(permission: Permission, methods: Sequence[str] = SHOW) -> Callab
                 if request.htmx:
                     return HttpResponseClientRefresh()
                 return redirect_to_login(request.get_full_path())
-            ours = get_object_or_404(institutions_of(request.user), slug=institution)
+            ours = get_object_or_404(sessions.institutions_open_to(request), slug=institution)
+            if second_step.is_missing(request.user, ours):
+                if request.htmx:
+                    return HttpResponseClientRefresh()
+                context = {"institution": ours}
+                return render(request, "platform/needs_second_step.html", context, status=403)
             with scope(ours):
                 request.member = Member.objects.get(user=request.user)
                 request.member.user, request.member.institution = request.user, ours

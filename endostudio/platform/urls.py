@@ -1,14 +1,43 @@
 from allauth.account import views as account
+from allauth.mfa.base import views as mfa
+from allauth.mfa.recovery_codes import views as codes
+from allauth.mfa.totp import views as totp
 from django.urls import path
 
 from endostudio.platform.api import endpoints
 from endostudio.platform.api.base import routes
-from endostudio.platform.views import jobs, joining, members, onboarding, patients, projects
+from endostudio.platform.views import (
+    audit,
+    jobs,
+    joining,
+    members,
+    onboarding,
+    patients,
+    projects,
+    security,
+    signing_in,
+)
 
 # Of allauth's pages only these are routed: there is no sign-up.
 outside_institutions = [
     path("", joining.home, name="home"),
-    path("sign-in/", account.login, name="account_login"),
+    path("sign-in/", signing_in.SignIn.as_view(), name="account_login"),
+    path("sign-in/code/", mfa.authenticate, name="mfa_authenticate"),
+    path(
+        "sign-in/hospital/<slug:provider_id>/", signing_in.provider_sign_in, name="provider-sign-in"
+    ),
+    path(
+        "sign-in/hospital/<slug:provider_id>/done/",
+        signing_in.provider_callback,
+        name="openid_connect_callback",
+    ),
+    path("session/", signing_in.session, name="session"),
+    path("confirm/", account.reauthenticate, name="account_reauthenticate"),
+    path("two-step/", mfa.index, name="mfa_index"),
+    path("two-step/on/", totp.activate_totp, name="mfa_activate_totp"),
+    path("two-step/off/", totp.deactivate_totp, name="mfa_deactivate_totp"),
+    path("two-step/codes/", codes.view_recovery_codes, name="mfa_view_recovery_codes"),
+    path("two-step/codes/new/", codes.generate_recovery_codes, name="mfa_generate_recovery_codes"),
     path("sign-in/closed/", account.account_inactive, name="account_inactive"),
     path("sign-out/", account.logout, name="account_logout"),
     path("password/", account.password_change, name="account_change_password"),
@@ -24,6 +53,12 @@ pages = [
     path("invitations/<int:pk>/withdraw/", members.withdraw_invitation, name="withdraw-invitation"),
     path("tokens/", members.tokens, name="tokens"),
     path("tokens/<int:pk>/revoke/", members.revoke_token, name="revoke-token"),
+    path("hospital-account/", signing_in.hospital_account, name="hospital-account"),
+    path("members/security/", security.security, name="security"),
+    path("members/<int:pk>/lost-phone/", security.reset_second_step, name="reset-second-step"),
+    path("members/tokens/<int:pk>/revoke/", security.revoke_any_token, name="revoke-any-token"),
+    path("audit/", audit.audit_trail, name="audit"),
+    path("audit/download/", audit.download_trail, name="download-audit"),
     path("clinical-data/", patients.clinical_data, name="clinical-data"),
     path("projects/new/", projects.new_project, name="new-project"),
     path("projects/<int:pk>/settings/", projects.project_settings, name="project-settings"),

@@ -1,5 +1,6 @@
 """Plots as inline SVG, in the pages' colours."""
 
+import html
 import io
 import re
 import threading
@@ -59,14 +60,23 @@ def plot(description: str, draw: Callable[["Axes"], None], height: float = 2.7) 
     element = svg.getvalue()[svg.getvalue().index("<svg") :]
     # Its one rule would apply to the whole page.
     element = re.sub(r"<style.*?</style>", "", element, count=1, flags=re.DOTALL)
-    element = re.sub(r"<[^>]+>", _with_variables, element)
+    element = re.sub(r"<[^>]+>", _without_style, element)
     # matplotlib escapes the text that it writes.
     frame = Markup('<div class="plot" role="img" aria-label="{}">{}</div>')
     return frame.format(description, Markup(element))
 
 
-def _with_variables(tag: re.Match[str]) -> str:
-    text = tag[0]
-    for colour, name in _VARIABLES.items():
-        text = text.replace(f": {colour}", f": var(--{name}, {colour})")
-    return text
+def _without_style(tag: re.Match[str]) -> str:
+    """The pages allow no style attribute, and SVG has an attribute for each property."""
+    return re.sub(r' style="([^"]*)"', _as_attributes, tag[0])
+
+
+def _as_attributes(style: re.Match[str]) -> str:
+    attributes = {}
+    for declaration in html.unescape(style[1]).split(";"):
+        name, _, value = (part.strip() for part in declaration.partition(":"))
+        if value:
+            attributes[name] = (
+                f"var(--{_VARIABLES[value]}, {value})" if value in _VARIABLES else value
+            )
+    return "".join(f' {name}="{html.escape(value)}"' for name, value in attributes.items())

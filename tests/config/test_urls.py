@@ -12,7 +12,7 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from endostudio.ingest.models import DeviceProfile, Recording, Upload
 from endostudio.platform.jobs import control
-from endostudio.platform.models import User
+from endostudio.platform.models import IdentityProvider, User
 from endostudio.platform.services import institutions
 from endostudio.platform.tenancy import scope
 from tests.analysis.hrme import routes as hrme
@@ -35,6 +35,12 @@ PAGES = {
     "withdraw-invitation": route("invitation", post=ADMINS),
     "tokens": route(get=ALL, post=ALL),
     "revoke-token": route("token", post=ALL),
+    "hospital-account": route(get=ALL, post=ALL),
+    "security": route(get=ADMINS, post=ADMINS),
+    "reset-second-step": route("member", post=ADMINS),
+    "revoke-any-token": route("token", post=ADMINS),
+    "audit": route(get=ADMINS),
+    "download-audit": route(get=ADMINS),
     "clinical-data": route(get=ALL, post=ALL),
     "new-project": route(get=ADMINS, post=ADMINS),
     "project-settings": route("project", get=ADMINS, post=ADMINS),
@@ -144,9 +150,20 @@ for app in MODEL_APPS:
     API |= app.API
 
 SYSTEM = {"institutions": (), "invite-admin": ("institution",)}
-SIGNED_IN = ["home", "account_change_password"]
-PUBLIC = ["account_login", "account_logout", "account_inactive", "api-schema"]
-BY_KEY = ["setup", "join"]
+SIGNED_IN = [
+    *("home", "account_change_password", "account_reauthenticate", "mfa_index"),
+    *("mfa_activate_totp", "mfa_deactivate_totp", "mfa_view_recovery_codes"),
+    "mfa_generate_recovery_codes",
+]
+PUBLIC = [
+    "account_login",
+    "mfa_authenticate",
+    "session",
+    "account_logout",
+    "account_inactive",
+    "api-schema",
+]
+BY_KEY = ["setup", "join", "provider-sign-in", "openid_connect_callback"]
 
 
 def furnish(hospital):
@@ -160,6 +177,7 @@ def furnish(hospital):
         Upload.objects.create(**owner, length=1, recording=video, video_key=frame.image_key)
         upload = Upload.objects.create(**owner, length=9, sender=hospital.admin)
         institutions.invite(f"new@{name}.example", ["annotator"], hospital.admin)
+        IdentityProvider.objects.create(issuer=f"https://{name}.invalid", endpoints={})
         keys = {role: institutions.create_token(getattr(hospital, role), name) for role in ALL}
         return SimpleNamespace(
             keys=keys,

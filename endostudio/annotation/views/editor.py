@@ -9,6 +9,7 @@ from endostudio.annotation.editor_data import frame_data
 from endostudio.annotation.selectors import editable_frames
 from endostudio.annotation.services import assist, queue
 from endostudio.ingest.models import Frame
+from endostudio.platform.middleware import EDITOR_POLICY
 from endostudio.platform.models import Patient, Project
 from endostudio.platform.pages import ACT, MemberRequest, go_back, member_page, url_for, values_of
 from endostudio.platform.permissions import Permission
@@ -55,4 +56,6 @@ def _editor(
     request: MemberRequest, frame: Frame, data: dict[str, Any], **page: Any
 ) -> HttpResponse:
     start = {"frame": data, "assistOff": assist.why_off(), **page}
-    return render(request, "annotation/editor.html", {"project": frame.project, "start": start})
+    editor = render(request, "annotation/editor.html", {"project": frame.project, "start": start})
+    editor["Content-Security-Policy"] = EDITOR_POLICY
+    return editor

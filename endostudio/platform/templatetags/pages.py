@@ -1,17 +1,36 @@
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.urls import reverse
 
 from endostudio.platform import navigation
-from endostudio.platform.models import Project
+from endostudio.platform.models import IdentityProvider, Member, Project
 from endostudio.platform.pages import url_for
-from endostudio.platform.services.institutions import institutions_of
+from endostudio.platform.sign_in import sessions
+from endostudio.platform.tenancy import scope
 
 register = template.Library()
 
 register.simple_tag(url_for, name="here")
-register.simple_tag(institutions_of)
+register.simple_tag(sessions.institutions_open_to)
+register.filter(sessions.is_confined)
+
+
+@register.simple_tag
+def idle_seconds() -> int:
+    return int(settings.IDLE_SECONDS)
+
+
+@register.filter
+def has_provider(member: Member) -> bool:
+    with scope(member.institution):
+        return IdentityProvider.objects.exists()
+
+
+@register.inclusion_tag("platform/_links.html", takes_context=True)
+def member_tabs(context: template.Context) -> dict[str, Any]:
+    return _links(context, navigation.member_tabs)
 
 
 @register.inclusion_tag("platform/_links.html", takes_context=True)

@@ -46,7 +46,7 @@ def change_member(request: MemberRequest, pk: int) -> HttpResponse:
 
 @member_page(Permission.MANAGE, ACT)
 def withdraw_invitation(request: MemberRequest, pk: int) -> HttpResponse:
-    get_object_or_404(Invitation, pk=pk).delete()
+    institutions.withdraw_invitation(get_object_or_404(Invitation, pk=pk), by=request.member)
     return go_to("members")
 
 
@@ -60,5 +60,5 @@ def tokens(request: MemberRequest) -> HttpResponse:
 
 @member_page(Permission.VIEW, ACT)
 def revoke_token(request: MemberRequest, pk: int) -> HttpResponse:
-    get_object_or_404(request.member.tokens, pk=pk).delete()
+    institutions.revoke_token(get_object_or_404(request.member.tokens, pk=pk), by=request.member)
     return go_to("tokens")

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from endostudio.platform.models import ApiToken, Invitation, Member, User
 from endostudio.platform.services import first_start, institutions
+from endostudio.platform.sign_in import providers
 from endostudio.vision.errors import BadInput
 from tests.support.hospital import PASSWORD
 
@@ -53,9 +54,35 @@ def test_removing_a_member_ends_their_access_and_their_invitations(hospital):
     browser, api = hospital.browser(leaver), hospital.api(leaver)
     institutions.invite("accomplice@example.org", ["admin"], leaver)
     institutions.set_roles(leaver, [], by=hospital.admin)
-    assert browser.get(hospital.url("projects")).status_code == 404
     assert api.get("/api/v1/me/").status_code == 401
     assert not Invitation.objects.exists()
+    assert browser.get("/").url.startswith("/sign-in/")
+
+
+def test_admitting_someone_again_revives_no_session_token_or_link(hospital):
+    leaver = hospital.annotator
+    browser, api = hospital.browser(leaver), hospital.api(leaver)
+    providers.link(leaver, "subject")
+    institutions.set_roles(leaver, [], by=hospital.admin)
+    institutions.invite(leaver.user.email, ["annotator"], hospital.admin)
+    back = institutions.accept(Invitation.objects.get(), leaver.user)
+    assert browser.get(hospital.url("projects")).url.startswith("/sign-in/")
+    assert api.get("/api/v1/me/").status_code == 401
+    assert back.provider_subject == ""
+    assert hospital.browser(back).get(hospital.url("projects")).status_code == 200
+
+
+def test_an_admin_sees_a_token_in_use_and_revokes_it(hospital, client):
+    page = hospital.browser(hospital.engineer).post(
+        hospital.url("tokens"), {"name": "x", "days": 7}
+    )
+    headers = {"Authorization": "Token " + re.search(r'value="([0-9a-f]{48})"', page.text)[1]}
+    assert client.get("/api/v1/me/", headers=headers).status_code == 200
+    token = ApiToken.objects.get()
+    assert token.last_used_on == timezone.localdate()
+    assert (token.expires_at - timezone.now()).days == 6
+    hospital.browser(hospital.admin).post(hospital.url("revoke-any-token", token.pk))
+    assert client.get("/api/v1/me/", headers=headers).status_code == 401
 
 
 def test_the_last_admin_stays(hospital):

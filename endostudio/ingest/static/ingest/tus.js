@@ -2,7 +2,8 @@
 import { send } from "../platform/api.js";
 
 const PIECE_BYTES = 8 * 1024 * 1024;
-const TUS = { "Tus-Resumable": "1.0.0" };
+// A long upload keeps its sender signed in.
+const TUS = { "Tus-Resumable": "1.0.0", "X-Idle-Seconds": 0 };
 
 const base64 = (text) => btoa(String.fromCharCode(...new TextEncoder().encode(text)));
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

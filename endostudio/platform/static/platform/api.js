@@ -21,6 +21,12 @@ export class ApiError extends Error {
 const csrfToken = () =>
   document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
 
+// Each call says how long the person has been away, so that polling keeps no sign-in alive.
+let lastInput = Date.now();
+for (const type of ["pointermove", "pointerdown", "keydown", "wheel"]) {
+  window.addEventListener(type, () => (lastInput = Date.now()), { capture: true, passive: true });
+}
+
 export async function send(method, url, { headers, ...options } = {}) {
   let response;
   try {
@@ -30,6 +36,7 @@ export async function send(method, url, { headers, ...options } = {}) {
         "X-Institution": document.body.dataset.institution,
         "X-Member": document.body.dataset.member,
         "X-CSRFToken": csrfToken(),
+        "X-Idle-Seconds": Math.max(Math.floor((Date.now() - lastInput) / 1000), 0),
         ...headers,
       },
       ...options,

@@ -1,4 +1,5 @@
 // Small behaviours that every page shares.
+import "./idle.js";
 
 document.addEventListener("click", async (event) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) {

@@ -40,6 +40,13 @@ def image_row(path: str, sample: Sample) -> dict[str, Any]:
     return sample.facts | {"image": path, "width": sample.size[0], "height": sample.size[1]}
 
 
+def csv_line(values: Sequence[Any]) -> str:
+    """One row, for a file that is streamed."""
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, values))
+    return line.getvalue()
+
+
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         return compact_json(value).decode()

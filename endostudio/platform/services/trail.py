@@ -1,0 +1,72 @@
+"""Reading the audit trail."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from endostudio.platform.audit_actions import ACTIONS, KINDS
+from endostudio.platform.models import AuditEvent, Institution, Member
+from endostudio.platform.tenancy import scope
+from endostudio.vision.formats.writers.table import csv_line
+
+COLUMNS = ("event", "time_utc", "member", "person", "kind", "action", "object", "description")
+BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Entry:
+    event: AuditEvent
+    person: str
+    kind: str
+    words: str
+
+
+def events(
+    kind: str = "",
+    person: Member | None = None,
+    since: date | None = None,
+    until: date | None = None,
+) -> QuerySet[AuditEvent]:
+    """Both days are included, in the site's time zone."""
+    zone = timezone.get_current_timezone()
+    conditions = {
+        "action__in": kind and list(KINDS[kind]),
+        "member": person,
+        "created_at__gte": since and datetime.combine(since, time.min, zone),
+        "created_at__lte": until and datetime.combine(until, time.max, zone),
+    }
+    return AuditEvent.objects.filter(**{path: value for path, value in conditions.items() if value})
+
+
+def in_words(found: Iterable[AuditEvent]) -> list[Entry]:
+    names: dict[int | None, str] = dict(Member.objects.values_list("pk", "user__name"))
+    entries = []
+    for event in found:
+        kind, words = ACTIONS.get(event.action, ("Other", "{action} {id}"))
+        about = {"id": event.object_id, "person": names.get(event.object_id)}
+        words = words.format(action=event.action, **about)
+        entries.append(Entry(event, names.get(event.member_id, ""), kind, words))
+    return entries
+
+
+def as_csv(institution: Institution, found: QuerySet[AuditEvent]) -> Iterator[str]:
+    """Oldest first. It is read after the view has returned, so each batch enters the scope."""
+    yield "\N{BYTE ORDER MARK}" + csv_line(COLUMNS)
+    after = 0
+    while True:
+        with scope(institution):
+            batch = in_words(found.filter(pk__gt=after).order_by("pk")[:BATCH])
+        if not batch:
+            return
+        yield "".join(map(_line, batch))
+        after = batch[-1].event.pk
+
+
+def _line(entry: Entry) -> str:
+    event = entry.event
+    when = event.created_at.astimezone(UTC).isoformat(timespec="seconds")
+    what = (entry.kind, event.action, event.object_id, entry.words)
+    return csv_line((event.pk, when, event.member_id, entry.person, *what))

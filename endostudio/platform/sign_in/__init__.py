@@ -1,0 +1,1 @@
+"""What is ours in signing in. Passwords, codes, limits and OpenID Connect are django-allauth's."""

@@ -1,0 +1,137 @@
+"""Where django-allauth asks us what to do."""
+
+from typing import Any, NoReturn
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.utils import perform_login
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialApp, SocialLogin
+from django.conf import settings
+from django.contrib import auth, messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from endostudio.platform.models import IdentityProvider, Institution, Member, User
+from endostudio.platform.services import audit
+from endostudio.platform.sign_in import providers, sessions
+from endostudio.platform.tenancy import current_institution, scope
+from endostudio.vision.errors import BadInput
+
+PROVIDER_FAILED = "The hospital's sign-in did not go through. Try again, or use your password."
+# Lets the sign-in page offer the provider that this browser last used.
+HOSPITAL_COOKIE = "hospital"
+
+
+class Accounts(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        try:
+            super().pre_authenticate(request, **credentials)
+        except ValidationError:
+            # Once an hour, as these attempts have no limit of their own.
+            _record_failure(credentials, "sign-in.blocked", once=True)
+            raise
+
+    def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
+        _record_failure(credentials, "sign-in.wrong-password")
+
+
+def _record_failure(credentials: dict[str, Any], action: str, once: bool = False) -> None:
+    if user := User.objects.filter(email=credentials.get("email", "").lower()).first():
+        sessions.record_for(user, action, once=once)
+
+
+class Providers(DefaultSocialAccountAdapter):
+    """allauth does the handshake. Providers and links are tenant rows, so its tables stay empty."""
+
+    def list_apps(
+        self, request: HttpRequest, provider: str | None = None, client_id: str | None = None
+    ) -> list[SocialApp]:
+        for institution in Institution.objects.filter(slug=provider):
+            with scope(institution):
+                return [_app(found, institution) for found in IdentityProvider.objects.all()]
+        return []
+
+    def get_requests_session(self) -> Any:
+        session = super().get_requests_session()
+        session.max_redirects = 0
+        return session
+
+    def on_authentication_error(self, request: HttpRequest, *args: Any, **kwargs: Any) -> NoReturn:
+        raise ImmediateHttpResponse(turn_away(request, PROVIDER_FAILED))
+
+    def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
+        """The subject alone says who this is. No other claim is read, and no account is made."""
+        subject = sociallogin.account.uid
+        try:
+            if not 0 < len(subject) <= 255:
+                raise BadInput(PROVIDER_FAILED)
+            if linking := sociallogin.state["data"]:
+                response = _link(request, linking, subject)
+            else:
+                response = _sign_in(request, subject, sociallogin.get_redirect_url(request))
+        except BadInput as refusal:
+            raise ImmediateHttpResponse(turn_away(request, str(refusal))) from None
+        response.set_cookie(
+            HOSPITAL_COOKIE,
+            current_institution().slug,
+            max_age=365 * 24 * 3600,
+            secure=settings.SESSION_COOKIE_SECURE,
+            httponly=True,
+            samesite="Lax",
+        )
+        raise ImmediateHttpResponse(response)
+
+
+def turn_away(request: HttpRequest, why: str) -> HttpResponse:
+    messages.error(request, why)
+    return redirect("home" if request.user.is_authenticated else "account_login")
+
+
+def _app(provider: IdentityProvider, institution: Institution) -> SocialApp:
+    return SocialApp(
+        provider="openid_connect",
+        provider_id=institution.slug,
+        name=institution.name,
+        client_id=provider.client_id,
+        secret=provider.client_secret,
+        settings={
+            "server_url": provider.issuer.rstrip("/"),
+            "scope": ["openid"],
+            "oauth_pkce_enabled": True,
+            "fetch_userinfo": False,
+            "openid_configuration_overrides": {
+                **provider.endpoints,
+                "issuer": provider.issuer,
+                # allauth would ask there in place of a missing ID token.
+                "userinfo_endpoint": "",
+            },
+        },
+    )
+
+
+def _link(request: HttpRequest, member_id: int, subject: str) -> HttpResponse:
+    member = Member.objects.filter(pk=member_id, is_active=True).first()
+    if member is None or member.user != request.user or sessions.is_confined(request):
+        raise BadInput(PROVIDER_FAILED)
+    providers.link(member, subject)
+    messages.success(request, "Linked. You can now sign in with your hospital account.")
+    return redirect("projects", current_institution().slug)
+
+
+def _sign_in(request: HttpRequest, subject: str, next_url: str | None) -> HttpResponse:
+    institution = current_institution()
+    member = Member.objects.filter(provider_subject=subject, is_active=True).first()
+    if member is None:
+        audit.record(None, "sign-in.not-linked", institution.pk)
+        raise BadInput(
+            "That hospital account is not linked yet. Sign in with your password, "
+            "then choose Hospital account in the menu under your name."
+        )
+    auth.logout(request)
+    confinement = {sessions.ONLY_INSTITUTION: institution.pk}
+    return perform_login(request, member.user, redirect_url=next_url, signal_kwargs=confinement)

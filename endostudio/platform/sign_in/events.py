@@ -1,0 +1,66 @@
+"""What follows from allauth's signals: a session's limits, and the audit trail."""
+
+import time
+from typing import Any
+
+from allauth.account import signals as account
+from allauth.mfa import signals as mfa
+from allauth.mfa.models import Authenticator
+from django.contrib.auth import user_logged_in
+from django.dispatch import receiver
+from django.http import HttpRequest
+
+from endostudio.platform.models import User
+from endostudio.platform.sign_in import sessions
+
+
+@receiver(user_logged_in)
+def start_the_clock(request: HttpRequest, **signal: Any) -> None:
+    request.session[sessions.ACTIVE_AT] = time.time()
+    request.session.clear_expired()
+
+
+@receiver(account.user_logged_in)
+def signed_in(request: HttpRequest, user: User, **signal: Any) -> None:
+    if only := signal.get(sessions.ONLY_INSTITUTION):
+        request.session[sessions.ONLY_INSTITUTION] = only
+    sessions.record_for(user, "sign-in.provider" if only else "sign-in.password", request)
+
+
+@receiver(account.user_logged_out)
+def signed_out(request: HttpRequest, user: User, **signal: Any) -> None:
+    sessions.record_for(user, "sign-out.asked", request)
+
+
+@receiver(account.password_changed)
+def password_changed(user: User, **signal: Any) -> None:
+    sessions.record_for(user, "password.changed")
+
+
+@receiver(mfa.authenticator_added)
+def second_step_added(request: HttpRequest, authenticator: Authenticator, **signal: Any) -> None:
+    if authenticator.type == Authenticator.Type.TOTP:
+        sessions.end_other_sessions(request)
+        sessions.record_for(authenticator.user, "second-step.added")
+
+
+@receiver(mfa.authenticator_removed)
+def second_step_removed(user: User, authenticator: Authenticator, **signal: Any) -> None:
+    if authenticator.type == Authenticator.Type.TOTP:
+        sessions.record_for(user, "second-step.removed")
+
+
+@receiver(mfa.authenticator_reset)
+def codes_renewed(user: User, **signal: Any) -> None:
+    sessions.record_for(user, "second-step.codes-renewed")
+
+
+@receiver(mfa.authenticator_used)
+def code_used(user: User, authenticator: Authenticator, **signal: Any) -> None:
+    if authenticator.type == Authenticator.Type.RECOVERY_CODES:
+        sessions.record_for(user, "second-step.code-used")
+
+
+@receiver(mfa.authentication_failed)
+def wrong_code(user: User, **signal: Any) -> None:
+    sessions.record_for(user, "sign-in.wrong-code")

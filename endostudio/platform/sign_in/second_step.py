@@ -1,0 +1,61 @@
+"""Two-step sign-in: an institution's rule, and the way back after a lost phone.
+
+Setting it up ends the account's other sessions, and every later sign-in asks for a code. So a
+session of someone who has it has always passed it.
+"""
+
+from allauth.mfa.models import Authenticator
+from django.db import transaction
+from django.db.models import QuerySet
+
+from endostudio.platform.models import Institution, Member, User
+from endostudio.platform.services import audit
+from endostudio.platform.services.institutions import institutions_of
+from endostudio.platform.tenancy import current_institution, scope
+from endostudio.vision.errors import BadInput
+
+
+def apps() -> QuerySet[Authenticator]:
+    return Authenticator.objects.filter(type=Authenticator.Type.TOTP)
+
+
+def is_set_up(user: User) -> bool:
+    return apps().filter(user=user).exists()
+
+
+def is_missing(user: User, institution: Institution) -> bool:
+    return institution.requires_second_step and not is_set_up(user)
+
+
+@transaction.atomic
+def require(required: bool, by: Member) -> None:
+    if required and not is_set_up(by.user):
+        raise BadInput("Set up two-step sign-in for yourself first.")
+    institution = current_institution()
+    institution.requires_second_step = required
+    institution.save(update_fields=["requires_second_step"])
+    audit.record(by, "second-step.required" if required else "second-step.optional", institution.pk)
+
+
+@transaction.atomic
+def reset_by_admin(member: Member, by: Member) -> None:
+    """Only for an account that nobody else relies on."""
+    if member == by:
+        raise BadInput("Change your own two-step sign-in from the menu under your name.")
+    if member.user.is_system_admin or institutions_of(member.user).count() > 1:
+        raise BadInput(
+            f"The account of {member} is also used outside this institution, "
+            "so only the site's operator can reset it."
+        )
+    reset(member.user, by)
+
+
+@transaction.atomic
+def reset(user: User, by: Member | None = None) -> None:
+    if not Authenticator.objects.filter(user=user).delete()[0]:
+        raise BadInput(f"{user} has no two-step sign-in.")
+    # The lost phone may be signed in.
+    user.end_sessions()
+    for institution in institutions_of(user):
+        with scope(institution):
+            audit.record(by, "second-step.reset", Member.objects.get(user=user).pk)
