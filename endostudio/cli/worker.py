@@ -20,8 +20,7 @@ def worker(data_dir: Path, queues: tuple[str, ...]) -> None:
     from endostudio.platform.jobs import registry
 
     if unknown := sorted(set(queues) - set(registry.queues())):
-        raise BadInput(
-            f"No queue is called {unknown[0]}. Choose from {', '.join(registry.queues())}."
-        )
+        known = ", ".join(registry.queues())
+        raise BadInput(f"No queue is called {unknown[0]}. Choose from {known}.")
     with server.prepared(), server.sweeping(registry.local_chores), server.workers(queues):
         site.run_until_stopped(f"The worker for {', '.join(queues)} is running")

@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from endostudio.datasets.importing import adoption
 from endostudio.datasets.models import DatasetVersion, Export, Import, import_quarantine_of
-from endostudio.datasets.services import exports, imports, withdrawal
+from endostudio.datasets.services import exports, imports
 from endostudio.platform import media
+from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.jobs.registry import chore
 from endostudio.platform.models import Job, Project
 from endostudio.platform.tenancy import current_institution
@@ -24,7 +25,7 @@ def tidy_archives() -> None:
     idle = Export.objects.exclude(job__state__in=Job.ACTIVE)
     for export in idle.filter(created_at__lt=timezone.now() - exports.KEPT_FOR):
         with transaction.atomic():
-            withdrawal.purge_after_commit(export.folder)
+            purge_after_commit(export.folder)
             export.delete()
 
     # What a crash between a commit and a file operation leaves behind.

@@ -1,4 +1,4 @@
-"""Annotate, freeze, train, promote, see proposals and roll back, on a real `endostudio serve`."""
+"""Annotate, freeze, train, promote, see proposals and roll back, on a real site."""
 
 import shutil
 import sqlite3
@@ -9,9 +9,10 @@ from django.conf import global_settings
 from django.db import connection
 from playwright.sync_api import expect
 
+from tests.support import services
 from tests.support.hospital import PASSWORD
 from tests.support.pages import Editor, assert_accessible, sign_in
-from tests.support.site import Site, wait_until
+from tests.support.site import Network, Site, wait_until
 from tests.training.support import TINY, showing_squares, with_lesions
 
 EPOCHS = 60
@@ -23,6 +24,8 @@ def serve_a_copy(hospital, settings, folder):
     settings.PASSWORD_HASHERS = global_settings.PASSWORD_HASHERS
     hospital.admin.user.set_password(PASSWORD)
     hospital.admin.user.save()
+    if services.IN_USE:
+        return Network(folder, **services.shared.settings(0), JOB_LEASE_SECONDS=4)
     shutil.copytree(settings.MEDIA_ROOT, folder / "data/files")
     with closing(sqlite3.connect(folder / "data/endostudio.sqlite3")) as copy:
         connection.connection.backup(copy)
@@ -46,13 +49,15 @@ def train(page):
 
 def kill_the_worker_midway(site):
     wait_until(lambda: site.query("select 1 from training_run where epochs != '[]'"), 900)
-    workers = psutil.Process(site.process.pid).children()
+    workers = [
+        one for part in site.processes for one in psutil.Process(part.process.pid).children()
+    ]
     (worker,) = (one for one in workers if one.cmdline()[-1] == "train")
     (training,) = worker.children()
     worker.kill()
     wait_until(lambda: not training.is_running() or training.status() == psutil.STATUS_ZOMBIE)
     # A run that began again would not know of this mark.
-    (checkpoint,) = site.data_dir.rglob("checkpoint.safetensors")
+    (checkpoint,) = site.folder.rglob("checkpoint.safetensors")
     checkpoint.write_bytes(checkpoint.read_bytes().replace(b'\\"Dice', b'\\"Mark', 1))
 
 
@@ -82,7 +87,7 @@ def test_the_whole_loop_survives_a_killed_worker(hospital, settings, new_page, t
         assert_accessible(page)
         expect(page.get_by_text("On test patients")).to_be_visible(timeout=TRAINING_MS)
         expect(page.get_by_text(f"after epoch {EPOCHS}")).to_have_count(2)
-        assert '"Mark"' in site.query("select epochs from training_run")[0][0]
+        assert '"Mark"' in site.query("select cast(epochs as text) from training_run")[0][0]
         assert_accessible(page)
 
         page.get_by_role("link", name="Read the report").click()
@@ -103,5 +108,5 @@ def test_the_whole_loop_survives_a_killed_worker(hospital, settings, new_page, t
         Editor(page, hospital.url("annotate", fresh.pk))
         expect(page.locator("#proposed")).to_be_hidden()
 
-        assert not list(site.data_dir.rglob("checkpoint.safetensors"))
-        assert "Traceback" not in site.log.read_text()
+        assert not list(site.folder.rglob("checkpoint.safetensors"))
+        assert "Traceback" not in site.logs()

@@ -1,4 +1,4 @@
-"""The whole path on a real `endostudio serve`, from an empty folder to an exported polygon."""
+"""The whole path on a real site, from an empty folder to an exported polygon."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from endostudio.vision.decoding import read_stills
 from endostudio.vision.synthetic import Exam
 from tests.support.hospital import PASSWORD
 from tests.support.pages import Editor, assert_accessible
-from tests.support.site import Site
+from tests.support.site import whole_site
 from tests.support.stored import files_in
 
 # In fractions of the frame. Lopsided, so that a flip or a swap of axes shows.
@@ -135,7 +135,7 @@ def inside(polygon, size):
 
 
 def test_from_video_to_exported_polygon(new_page, videos, tmp_path):
-    with Site(tmp_path) as site:
+    with whole_site(tmp_path) as site:
         setup = re.search(r"http\S+/setup/\S+", site.log.read_text())[0]
         system = create_account(new_page(site.url), setup, "Root", "root@example.org")
         admin = create_account(new_page(site.url), onboard(system, "north"), "North admin")
@@ -183,6 +183,5 @@ def test_from_video_to_exported_polygon(new_page, videos, tmp_path):
 
     # The names in the files' names, pixels and metadata are nowhere: database, log, keys or files.
     assert not files_in(site.data_dir / "quarantine")
-    for file in (site.log, *files_in(site.data_dir)):
-        content = str(file.relative_to(tmp_path)).encode() + file.read_bytes()
-        assert not re.search(rb"Rossi|ROSSI|ESEMPIA|Esempia", content), file
+    for name, content in site.everything_kept():
+        assert not re.search(rb"Rossi|ROSSI|ESEMPIA|Esempia", name.encode() + content), name

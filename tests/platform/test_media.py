@@ -1,9 +1,12 @@
+import io
 import time
 
 import pytest
 
 from endostudio.platform import media
 from endostudio.platform.models import AuditEvent
+from endostudio.platform.tenancy import ScopeError, scope
+from tests.support.stored import everything_stored, stored_keys
 
 
 @pytest.fixture
@@ -62,3 +65,40 @@ def test_a_cache_loses_its_oldest_files_first(hospital, tmp_path):
         time.sleep(0.02)
     media.trim(media.key_for("cache"), 25)
     assert [media.exists(key) for key in keys] == [False, True, True]
+
+
+def put(*parts, content=b"12345"):
+    return media.write(media.key_for(*parts), io.BytesIO(content), len(content))
+
+
+def test_listing_and_purging_keep_to_their_folder_and_institution(hospital, other_hospital):
+    with scope(other_hospital.institution):
+        theirs = put("uploads", 1, "a")
+    kept, _, neighbour = (
+        put("uploads", 1, "a"),
+        put("uploads", 1, "b", "c"),
+        put("uploads", 10, "a"),
+    )
+    assert [file.size for file in media.listing()] == [5, 5, 5]
+    media.purge(media.key_for("uploads", 1), keep=[kept])
+    assert stored_keys() == [kept, neighbour]
+    media.purge(media.key_for())
+    assert list(everything_stored()) == [theirs]
+    with pytest.raises(ScopeError):
+        media.purge("institutions")
+
+
+def test_local_paths_give_files_and_folders_and_leave_nothing(hospital, settings):
+    key, _ = put("one.jpg"), put("model", "inner", "graph", content=b"graph")
+    with media.local_paths([key, media.key_for("model"), media.key_for("gone")]) as paths:
+        file, folder, missing = paths
+        assert (file.name, file.read_bytes()) == ("one.jpg", b"12345")
+        assert (folder / "inner/graph").read_bytes() == b"graph" and not missing.exists()
+    assert not any(settings.SCRATCH_DIR.iterdir())
+
+
+def test_a_file_that_arrives_short_replaces_nothing(hospital):
+    key = put("one.jpg")
+    with pytest.raises(OSError):
+        media.write(key, io.BytesIO(b"12"), 5)
+    assert everything_stored() == {key: b"12345"}

@@ -19,6 +19,8 @@ IN_USE = bool(os.environ.get("ENDOSTUDIO_TEST_SERVICES"))
 # The settings of a site that uses none of them.
 ONE_MACHINE = dict.fromkeys(("DATABASE_URL", "REDIS_URL", "S3_URL", "SECRET_KEY"), "")
 ROLE = "endostudio"
+# As a migration does.
+SEE_ALL = "-c endostudio.opened=*"
 
 
 def program(name):
@@ -28,6 +30,11 @@ def program(name):
     found = shutil.which(name, path=os.pathsep.join(map(str, places)))
     assert found, f"{name} is missing: `make test-services` installs it."
     return found
+
+
+def dump(url):
+    command = [program("pg_dump"), "--data-only", "--enable-row-security", url]
+    return subprocess.check_output(command, env=os.environ | {"PGOPTIONS": SEE_ALL}, text=True)
 
 
 class Server(Process):
@@ -67,10 +74,6 @@ class Postgres(Server):
         with psycopg.connect(self.url(database, "postgres"), autocommit=True) as connection:
             cursor = connection.execute(sql, values)
             return cursor.fetchall() if cursor.description else []
-
-    def dump(self, database):
-        command = [program("pg_dump"), "--data-only", self.url(database, "postgres")]
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 class Redis(Server):
@@ -121,9 +124,8 @@ class Services:
             self.postgres.set_up()
             for server in self.servers:
                 server.start()
-            self.postgres.as_superuser(
-                f"CREATE ROLE {ROLE} LOGIN CREATEDB PASSWORD '{self.password}'"
-            )
+            role = f"{ROLE} LOGIN CREATEDB PASSWORD '{self.password}'"
+            self.postgres.as_superuser(f"CREATE ROLE {role}")
         except BaseException:
             self.__exit__()
             raise

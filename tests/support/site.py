@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psycopg
 import requests
+from minio import Minio
 
 from tests.support import services
 from tests.support.processes import Process, free_port
@@ -34,6 +35,7 @@ class Running:
 
     def __init__(self, folder, settings):
         self.folder, self.data_dir, self.processes = folder, folder / "data", []
+        self.other_node = folder / "other-node"
         settings = {"DATA_DIR": self.data_dir} | settings
         if services.IN_USE and "DATABASE_URL" not in settings:
             settings = services.shared.fresh() | settings
@@ -67,10 +69,24 @@ class Running:
     def logs(self):
         return "".join(process.log.read_text() for process in self.processes)
 
+    def everything_kept(self):
+        """The name and content of each log, file and stored object, and of the database."""
+        folders = self.data_dir, self.other_node
+        files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+        for path in (*(process.log for process in self.processes), *files):
+            yield str(path.relative_to(self.folder)), path.read_bytes()
+        if url := self.settings.get("DATABASE_URL"):
+            yield "database", services.dump(url).encode()
+        if url := self.settings.get("S3_URL"):
+            keys = self.settings["S3_ACCESS_KEY"], self.settings["S3_SECRET_KEY"]
+            store = Minio(url.removeprefix("http://"), *keys, secure=False)
+            for one in store.list_objects(self.settings["S3_BUCKET"], recursive=True):
+                yield one.object_name, store.get_object(one.bucket_name, one.object_name).data
+
     def query(self, sql, *values):
         """Sees every institution's rows. A value's place is a question mark."""
         if url := self.settings.get("DATABASE_URL"):
-            with psycopg.connect(url, options="-c endostudio.opened=*") as database:
+            with psycopg.connect(url, options=services.SEE_ALL) as database:
                 cursor = database.execute(sql.replace("%", "%%").replace("?", "%s"), values)
                 return cursor.fetchall() if cursor.description else []
         with closing(sqlite3.connect(self.data_dir / "endostudio.sqlite3", timeout=30)) as database:
@@ -98,7 +114,6 @@ class Network(Running):
 
     def __init__(self, folder, **settings):
         super().__init__(folder, settings)
-        self.other_node = folder / "other-node"
         self.web = self.add("web", "web", "--port", free_port())
         self.sweeper = self.add("sweeper", "sweeper")
         self.workers = [

@@ -39,4 +39,4 @@ def database_as_text():
     """Every row of every table, whoever's it is."""
     if connection.vendor == "sqlite":
         return "\n".join(connection.connection.iterdump())
-    return services.shared.postgres.dump("site0")
+    return services.dump(services.shared.postgres.url("site0"))

@@ -12,6 +12,7 @@ from django.db import transaction
 from endostudio.ingest.models import Frame, Recording
 from endostudio.platform import media
 from endostudio.platform.jobs import control
+from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.jobs.registry import job_kind
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Job, Member
@@ -92,8 +93,7 @@ def encode_frames(run: JobRun, frame_ids: list[int]) -> None:
 
 def forget_recording(recording: Recording, **signal: Any) -> None:
     """An embedding is a copy of the picture, in another form."""
-    keys = [_key(frame) for frame in recording.frames.only("sha256")]
-    transaction.on_commit(lambda: media.delete(keys))
+    purge_after_commit(keys=[_key(frame) for frame in recording.frames.only("sha256")])
 
 
 def _cache() -> str:

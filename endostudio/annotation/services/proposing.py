@@ -13,6 +13,7 @@ from endostudio.inference.outlining import Outline, outline
 from endostudio.inference.selectors import deployment_of, labels_of
 from endostudio.ingest.models import Frame, Recording
 from endostudio.platform import media
+from endostudio.platform.errors import Unavailable
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.registry import chore, job_kind
 from endostudio.platform.jobs.runner import JobRun
@@ -102,6 +103,8 @@ def _picture_of(frame: Frame) -> Rgb | None:
     try:
         with media.local_path(frame.image_key) as path:
             return next(read_stills(path))
+    except Unavailable:
+        raise
     except (BadInput, OSError):
         return None
 

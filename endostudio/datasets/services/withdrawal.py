@@ -7,10 +7,10 @@ from django.dispatch import Signal
 
 from endostudio.datasets.models import DatasetVersion, Export, Item
 from endostudio.ingest.models import Recording
-from endostudio.platform import media
 from endostudio.platform.jobs import control
+from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.models import Job
-from endostudio.platform.tenancy import crossing, current_institution, scope
+from endostudio.platform.tenancy import crossing
 
 State = DatasetVersion.State
 
@@ -68,13 +68,3 @@ def empty(version: DatasetVersion) -> None:
     version.items.all().delete()
     for folder in folders:
         purge_after_commit(folder)
-
-
-def purge_after_commit(folder: str) -> None:
-    owner = current_institution()
-
-    def purge() -> None:
-        with scope(owner):
-            media.purge(folder)
-
-    transaction.on_commit(purge, robust=True)

@@ -9,9 +9,9 @@ from django.conf import settings
 from django.db import transaction
 
 from endostudio.ingest.models import DeviceProfile, Upload, quarantine_of
-from endostudio.platform import media
 from endostudio.platform.errors import Conflict, TooLarge
 from endostudio.platform.jobs import control
+from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.models import Member, Patient, Project
 from endostudio.platform.services.patients import patient_called
 from endostudio.platform.tenancy import current_institution
@@ -89,7 +89,7 @@ def delete(upload: Upload) -> None:
     upload.delete()
     transaction.on_commit(lambda: original.unlink(missing_ok=True))
     transaction.on_commit(lambda: dropped.unlink(missing_ok=True), robust=True)
-    transaction.on_commit(lambda: media.purge(folder))
+    purge_after_commit(folder)
 
 
 def delete_original(upload: Upload) -> None:

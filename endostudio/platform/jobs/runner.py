@@ -75,8 +75,6 @@ class JobRun:
     def update(self, **values: Any) -> None:
         """Writes to the job's row and renews the lease."""
         mine = Job.objects.filter(pk=self.job.pk, state="running", attempt=self.job.attempt)
-        if "stage" in values:
-            values["stage"] = values["stage"][: Job._meta.get_field("stage").max_length]
         # A job that shares a dataset reports from inside the consortium's scope.
         with scope(self.job.institution):
             if not mine.update(due_at=timezone.now() + lease(), **values):

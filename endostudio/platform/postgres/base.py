@@ -39,6 +39,8 @@ class SchemaEditor(schema.DatabaseSchemaEditor):
 
 class DatabaseWrapper(base.DatabaseWrapper):
     SchemaEditorClass = SchemaEditor
+    # Forms and serializers hold the limits, so that whatever SQLite stored can move here.
+    data_types = base.DatabaseWrapper.data_types | {"CharField": "varchar", "SlugField": "varchar"}
 
     # Set by `tenancy`.
     opened = ""
@@ -59,7 +61,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 return execute(sql, *more)
         except DataError as error:
             raise Unstorable(
-                "A value is too long or too large, or holds a character that cannot be stored."
+                "A number is too large, or a text holds a character that cannot be stored."
             ) from error
 
     def _prepare(self, verb: str, stack: ExitStack) -> None:

@@ -48,13 +48,14 @@ def role_problem() -> str:
         return ""
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT rolname FROM pg_roles WHERE rolname = current_user AND (rolsuper OR rolbypassrls)"
+            "SELECT rolname FROM pg_roles "
+            "WHERE rolname = current_user AND (rolsuper OR rolbypassrls)"
         )
         found = cursor.fetchone()
     if found is None:
         return ""
     return (
         f"PostgreSQL's row-level security does not hold for the role {found[0]}. Put a plain role "
-        "in ENDOSTUDIO_DATABASE_URL: CREATE ROLE name LOGIN NOSUPERUSER NOBYPASSRLS PASSWORD '...'; "
-        "CREATE DATABASE name OWNER name;"
+        "in ENDOSTUDIO_DATABASE_URL: CREATE ROLE name LOGIN NOSUPERUSER NOBYPASSRLS "
+        "PASSWORD '...'; CREATE DATABASE name OWNER name;"
     )

@@ -5,9 +5,9 @@ from typing import Any
 from django.db import transaction
 
 from endostudio.datasets.models import DatasetVersion
-from endostudio.datasets.services.withdrawal import purge_after_commit
 from endostudio.inference.services import registry
 from endostudio.platform.jobs import control
+from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.tenancy import current_institution, scope
 from endostudio.training.services import workspaces
 

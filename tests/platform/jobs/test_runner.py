@@ -3,9 +3,10 @@ import errno
 import pytest
 from django.utils import timezone
 
-from endostudio.platform.errors import Conflict
+from endostudio.platform.errors import Conflict, Unavailable
 from endostudio.platform.jobs import control, registry, sweeper
-from endostudio.platform.jobs.runner import run_job
+from endostudio.platform.jobs.queue import celery
+from endostudio.platform.jobs.runner import WAITING_FOR_SERVICE, run_job
 from endostudio.platform.models import Job, Patient
 from endostudio.platform.permissions import Permission
 from endostudio.vision.errors import BadInput
@@ -107,9 +108,23 @@ def test_a_job_that_keeps_killing_its_worker_fails(start):
     assert states == ["queued", "queued", "failed"]
 
 
-def test_a_lost_wake_up_is_sent_again(start, settings):
+def test_a_lost_wake_up_is_sent_again(start):
     start(add_patient)
-    for message in (settings.DATA_DIR / "queue").iterdir():
-        message.unlink()
-    expire_leases()
-    assert len(list((settings.DATA_DIR / "queue").iterdir())) == 1
+    with celery.connection_for_read() as broker:
+        assert broker.default_channel.queue_purge("quick")
+        expire_leases()
+        assert broker.default_channel.queue_purge("quick") == 1
+
+
+def test_a_job_that_meets_an_outage_waits_and_then_goes_on(hospital, start):
+    def needs_the_store(run):
+        if run.job.attempt == 1:
+            raise Unavailable
+        add_patient(run)
+
+    job = start(needs_the_store)
+    run_job(hospital.institution.pk, job.pk)
+    job.refresh_from_db()
+    assert (job.state, job.stage) == ("queued", WAITING_FOR_SERVICE)
+    hospital.work()
+    assert Job.objects.get().state == "done" and Patient.objects.count() == 1

@@ -18,6 +18,5 @@ class Command(BaseCommand):
         found = Institution.objects.filter(slug=institution).first()
         if found is None:
             raise BadInput(f"No institution has the short name {institution}.")
-        return (
-            f"{found} now uses the bucket {bucket}. Files moved: {move_to_bucket(found, bucket)}."
-        )
+        moved = move_to_bucket(found, bucket)
+        return f"{found} now uses the bucket {bucket}. Files moved: {moved:,}."

@@ -1,0 +1,79 @@
+import io
+import random
+
+import pytest
+from django.core.management import call_command
+from minio.versioningconfig import VersioningConfig
+
+from endostudio.platform import buckets, media
+from endostudio.platform.jobs.purging import purge_after_commit
+from endostudio.platform.models import Institution
+from endostudio.platform.tenancy import scope
+from endostudio.vision.errors import BadInput
+from tests.support.processes import free_port
+from tests.support.stored import everything_stored, stored_keys
+
+pytestmark = pytest.mark.services
+
+
+def test_a_range_or_a_cached_copy_does_not_fetch_the_whole_object(hospital, monkeypatch):
+    (frame,) = hospital.frames(1)
+    content = random.Random(0).randbytes(12 * buckets.PIECE)
+    media.write(frame.image_key, io.BytesIO(content), len(content))
+    client, fetched = media.store_in("").client, []
+    get_object = client.get_object
+
+    def counted(*arguments):
+        response = get_object(*arguments)
+        fetched.append(int(response.headers["Content-Length"]))
+        return response
+
+    monkeypatch.setattr(client, "get_object", counted)
+    browser, url = hospital.browser(hospital.admin), hospital.url("frame-image", frame.pk)
+    part = browser.get(url, headers={"Range": "bytes=7000000-7000099"})
+    assert part.getvalue() == content[7_000_000:7_000_100]
+    assert browser.get(url, headers={"If-None-Match": part["ETag"]}).status_code == 304
+    assert fetched == [buckets.PIECE]
+    assert browser.get(url).getvalue() == content
+
+
+def test_an_institution_moves_to_its_own_bucket(hospital, other_hospital):
+    (before,) = hospital.frames(1)
+    with scope(other_hospital.institution):
+        (theirs,) = other_hospital.frames(1)
+    picture = everything_stored()[before.image_key]
+    call_command("bucket", "north", "north-own")
+    hospital.institution.refresh_from_db()
+    (after,) = hospital.frames(1)
+
+    assert list(everything_stored()) == [theirs.image_key]
+    own = media.store_in("north-own").listing("institutions")
+    assert {file.key for file in own} == {before.image_key, after.image_key}
+    served = hospital.browser(hospital.admin).get(hospital.url("frame-image", before.pk))
+    assert served.getvalue() == picture
+    for name, cause in (("north-own", "Another institution"), ("No_good", "small letters")):
+        with pytest.raises(BadInput, match=cause):
+            call_command("bucket", "south", name)
+    assert Institution.objects.get(slug="south").bucket == ""
+
+
+def test_a_bucket_that_keeps_old_versions_is_refused(services):
+    store = media.store_in("versioned")
+    store.check()
+    store.client.set_bucket_versioning("versioned", VersioningConfig("Enabled"))
+    with pytest.raises(OSError, match="without versioning"):
+        store.check()
+
+
+def test_while_the_store_is_away_pictures_are_a_503_and_deleting_waits(hospital, settings):
+    (frame,) = hospital.frames(1)
+    browser = hospital.browser(hospital.admin)
+    browser.raise_request_exception = False
+    address, settings.S3_URL = settings.S3_URL, f"http://127.0.0.1:{free_port()}"
+    answer = browser.get(hospital.url("frame-image", frame.pk))
+    assert answer.status_code == 503 and "Try again in a moment" in answer.text
+    purge_after_commit(frame.upload.folder)
+    settings.S3_URL = address
+    assert stored_keys() == [frame.image_key]
+    hospital.work()
+    assert stored_keys() == []
