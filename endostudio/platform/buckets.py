@@ -1,14 +1,13 @@
 """The store that is an S3 bucket."""
 
 import errno
-import io
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import IO, Any, BinaryIO, cast
+from typing import IO, BinaryIO, cast
 from urllib.parse import urlsplit
 
 import urllib3
@@ -17,12 +16,10 @@ from minio import Minio
 from minio.deleteobjects import DeleteObject
 from minio.error import InvalidResponseError, S3Error, ServerError
 
-from endostudio.platform import scratch
+from endostudio.platform import ranges, scratch
 from endostudio.platform.errors import Unavailable
 from endostudio.platform.storage import Stored
 
-# What one request fetches of a file that is being read.
-PIECE = 2**20
 DOWNLOADS_AT_ONCE = 8
 
 
@@ -81,10 +78,17 @@ class BucketStore:
         return self.client.stat_object(self.bucket, key).size or 0
 
     def open(self, key: str) -> IO[bytes]:
-        return io.BufferedReader(_RangeReader(self, key), PIECE)
+        return ranges.as_file(self.size(key), partial(self._read, key))
+
+    def path_in_place(self, key: str) -> Path:
+        return ranges.as_path(self.size(key), partial(self._read, key))
+
+    def _read(self, key: str, start: int, length: int) -> bytes:
+        with self._get(key, start, length) as response:
+            return response.read()
 
     @contextmanager
-    def get(self, key: str, start: int = 0, length: int = 0) -> Iterator[urllib3.BaseHTTPResponse]:
+    def _get(self, key: str, start: int = 0, length: int = 0) -> Iterator[urllib3.BaseHTTPResponse]:
         with _as_file_errors(), self.client.get_object(self.bucket, key, start, length) as response:
             yield response
 
@@ -97,10 +101,10 @@ class BucketStore:
 
     def _download(self, root: Path, key: str) -> None:
         try:
-            with self.get(key) as response:
+            with self._get(key) as response:
                 (root / key).parent.mkdir(parents=True, exist_ok=True)
                 with (root / key).open("wb") as file:
-                    shutil.copyfileobj(response, file, PIECE)
+                    shutil.copyfileobj(response, file, ranges.PIECE)
         except FileNotFoundError:
             for inner in self.listing(key):
                 self._download(root, inner.key)
@@ -134,40 +138,3 @@ class BucketStore:
                     f"The bucket {self.bucket} keeps old versions, so an erased picture would stay "
                     "in it. Use a bucket without versioning."
                 )
-
-
-class _RangeReader(io.RawIOBase):
-    """Fetches only the bytes that are read, and holds no connection in between."""
-
-    def __init__(self, store: BucketStore, key: str) -> None:
-        self._store, self._key = store, key
-        self._size, self._position = store.size(key), 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._size)[whence]
-        if position < 0:
-            raise OSError(errno.EINVAL, "Before the start of the file")
-        self._position = position
-        return position
-
-    def readall(self) -> bytes:
-        return self._fetch(self._size)
-
-    def readinto(self, buffer: Any) -> int:
-        content = self._fetch(len(buffer))
-        buffer[: len(content)] = content
-        return len(content)
-
-    def _fetch(self, most: int) -> bytes:
-        if (length := min(most, self._size - self._position)) <= 0:
-            return b""
-        with self._store.get(self._key, self._position, length) as response:
-            content = response.read()
-        self._position += len(content)
-        return content

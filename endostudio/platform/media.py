@@ -73,6 +73,11 @@ def local_paths(keys: Sequence[str]) -> Iterator[list[Path]]:
         yield [root / key for key in keys]
 
 
+def path_in_place(key: str) -> Path:
+    """For seeking in a long video, which is not copied first. No other process can open it."""
+    return _store().path_in_place(_ours(key))
+
+
 def listing(folder: str | None = None) -> Iterator[Stored]:
     """Every file under a key, or else all of the institution's."""
     return _store().listing(_our_folder(folder or key_for()))

@@ -31,6 +31,9 @@ class Store(Protocol):
     def local_root(self, keys: Sequence[str]) -> AbstractContextManager[Path]:
         """A folder that holds these files or folders, each at its key."""
 
+    def path_in_place(self, key: str) -> Path:
+        """Good only for its `open` and `stat`, and only in this process."""
+
     def listing(self, folder: str) -> Iterator[Stored]: ...
 
     def delete(self, keys: Iterable[str]) -> None: ...
@@ -72,6 +75,9 @@ class FolderStore:
     @contextmanager
     def local_root(self, keys: Sequence[str]) -> Iterator[Path]:
         yield self.root
+
+    def path_in_place(self, key: str) -> Path:
+        return self.root / key
 
     def listing(self, folder: str) -> Iterator[Stored]:
         for path in _tree(self.root / folder):

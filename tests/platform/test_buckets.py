@@ -5,10 +5,11 @@ import pytest
 from django.core.management import call_command
 from minio.versioningconfig import VersioningConfig
 
-from endostudio.platform import buckets, media
+from endostudio.platform import media, ranges
 from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.models import Institution
 from endostudio.platform.tenancy import scope
+from endostudio.vision.decoding import Video
 from endostudio.vision.errors import BadInput
 from tests.support.processes import free_port
 from tests.support.stored import everything_stored, stored_keys
@@ -16,10 +17,9 @@ from tests.support.stored import everything_stored, stored_keys
 pytestmark = pytest.mark.services
 
 
-def test_a_range_or_a_cached_copy_does_not_fetch_the_whole_object(hospital, monkeypatch):
-    (frame,) = hospital.frames(1)
-    content = random.Random(0).randbytes(12 * buckets.PIECE)
-    media.write(frame.image_key, io.BytesIO(content), len(content))
+@pytest.fixture
+def fetched(monkeypatch):
+    """The length of each download."""
     client, fetched = media.store_in("").client, []
     get_object = client.get_object
 
@@ -29,11 +29,26 @@ def test_a_range_or_a_cached_copy_does_not_fetch_the_whole_object(hospital, monk
         return response
 
     monkeypatch.setattr(client, "get_object", counted)
+    return fetched
+
+
+def test_a_video_is_read_in_place(hospital, exam_video, fetched, monkeypatch):
+    monkeypatch.setattr(ranges, "PIECE", 4096)
+    key = media.store(media.key_for("video.mp4"), exam_video)
+    with Video(media.path_in_place(key)) as distant, Video(exam_video) as near:
+        assert (next(distant.frames()).rgb() == next(near.frames()).rgb()).all()
+    assert max(fetched) < exam_video.stat().st_size / 2
+
+
+def test_a_range_or_a_cached_copy_does_not_fetch_the_whole_object(hospital, fetched):
+    (frame,) = hospital.frames(1)
+    content = random.Random(0).randbytes(12 * ranges.PIECE)
+    media.write(frame.image_key, io.BytesIO(content), len(content))
     browser, url = hospital.browser(hospital.admin), hospital.url("frame-image", frame.pk)
     part = browser.get(url, headers={"Range": "bytes=7000000-7000099"})
     assert part.getvalue() == content[7_000_000:7_000_100]
     assert browser.get(url, headers={"If-None-Match": part["ETag"]}).status_code == 304
-    assert fetched == [buckets.PIECE]
+    assert fetched == [ranges.PIECE]
     assert browser.get(url).getvalue() == content
 
 

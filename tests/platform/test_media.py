@@ -74,7 +74,8 @@ def put(*parts, content=b"12345"):
 def test_listing_and_purging_keep_to_their_folder_and_institution(hospital, other_hospital):
     with scope(other_hospital.institution):
         theirs = put("uploads", 1, "a")
-    kept, _, neighbour = (
+    kept, neighbour = put("uploads", 1, "a"), put("uploads", 10, "a")
+    put("uploads", 1, "b", "c")
         put("uploads", 1, "a"),
         put("uploads", 1, "b", "c"),
         put("uploads", 10, "a"),

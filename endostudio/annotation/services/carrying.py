@@ -37,9 +37,9 @@ def run_carry(run: JobRun, version_id: int) -> None:
     targets = _neighbours(version)
     analysis = analysis_of(frame.upload)
     # The file is one that we encoded, so it needs no process of its own.
-    with media.local_path(frame.upload.video_key) as video:
-        lines, indices = [line for _, line in regions], [target.index for target in targets]
-        carried = carry_in_video(video, analysis, frame.index, lines, indices, run.report)
+    video = media.path_in_place(frame.upload.video_key)
+    lines, indices = [line for _, line in regions], [target.index for target in targets]
+    carried = carry_in_video(video, analysis, frame.index, lines, indices, run.report)
 
     proposals = [
         Proposal(frame=target, shape=moved.to_json(), only_for=author, carried_from=version)

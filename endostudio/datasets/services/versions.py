@@ -11,9 +11,9 @@ from endostudio.datasets import agreed, quality
 from endostudio.datasets.contents import Record
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.datasets.services import filling, splits
-from endostudio.datasets.services.withdrawal import purge_after_commit
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
+from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Label, Member, Project
 from endostudio.platform.services import audit

@@ -48,7 +48,7 @@ class Video:
     """After a whole pass: a note for users on what was lost, or empty."""
 
     def __init__(self, path: Path | str, limits: Limits = DEFAULT_LIMITS) -> None:
-        self._source = _open_source(Path(path), limits)
+        self._source = _open_source(Path(path) if isinstance(path, str) else path, limits)
         self._limits = limits
         self._passes: WeakSet[Generator[VideoFrame, None, None]] = WeakSet()
         self.expected_frames = self._source.expected_frames

@@ -17,7 +17,7 @@ def test_what_cannot_be_stored_is_bad_input(hospital, values):
     assert Project.objects.get().name == "North larynx"
 
 
-def test_a_search_for_a_null_character_is_refused(hospital):
+def test_a_search_for_a_null_character_is_no_server_error(hospital):
     assert hospital.api(hospital.admin).get("/api/projects/?title=a%00").status_code == 400
     page = hospital.browser(hospital.admin).get(
         hospital.url("project", hospital.project.pk) + "?q=%00"
