@@ -76,10 +76,6 @@ def test_listing_and_purging_keep_to_their_folder_and_institution(hospital, othe
         theirs = put("uploads", 1, "a")
     kept, neighbour = put("uploads", 1, "a"), put("uploads", 10, "a")
     put("uploads", 1, "b", "c")
-        put("uploads", 1, "a"),
-        put("uploads", 1, "b", "c"),
-        put("uploads", 10, "a"),
-    )
     assert [file.size for file in media.listing()] == [5, 5, 5]
     media.purge(media.key_for("uploads", 1), keep=[kept])
     assert stored_keys() == [kept, neighbour]

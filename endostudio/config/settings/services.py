@@ -1,5 +1,6 @@
 """The database, the files and the queue: all that differs between one machine and a network."""
 
+import socket
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -79,8 +80,16 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
 }
 if REDIS_URL:
     _patience = {"socket_connect_timeout": 2, "socket_timeout": 5}
+    # A worker must notice a Redis that vanished without a word. macOS has other names.
+    _probes = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
+    _keepalive = {getattr(socket, name): _probes[name] for name in _probes if hasattr(socket, name)}
     # A sender does not wait for Redis: the sweeper repeats a lost wake-up.
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_keepalive": True, **_patience}
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "max_retries": 0,
+        "socket_keepalive": True,
+        "socket_keepalive_options": _keepalive,
+        **_patience,
+    }
     CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
     if REDIS_URL.startswith("rediss:"):
         CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": "required"}

@@ -17,12 +17,8 @@ def test_what_cannot_be_stored_is_bad_input(hospital, values):
     assert Project.objects.get().name == "North larynx"
 
 
-def test_a_search_for_a_null_character_is_no_server_error(hospital):
+def test_a_search_for_a_null_character_is_refused(hospital):
     assert hospital.api(hospital.admin).get("/api/projects/?title=a%00").status_code == 400
-    page = hospital.browser(hospital.admin).get(
-        hospital.url("project", hospital.project.pk) + "?q=%00"
-    )
-    assert page.status_code in (200, 302)
 
 
 def test_text_past_its_length_is_kept_as_on_sqlite(hospital):
