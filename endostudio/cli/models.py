@@ -1,3 +1,7 @@
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -6,6 +10,9 @@ from endostudio.cli.progress import progress_bar
 from endostudio.config import data_folder
 from endostudio.vision.assist.sam import is_installed
 from endostudio.vision.assist.sam.installing import DEFAULT_SOURCE, install
+from endostudio.vision.errors import BadInput
+from endostudio.vision.training import pretrained
+from endostudio.vision.training.fetching import fetch_weights
 
 
 @click.group()
@@ -24,18 +31,71 @@ def models() -> None:
     help="The server's data folder.",
 )
 @click.option(
+    "--models-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="ENDOSTUDIO_MODELS_DIR",
+    show_envvar=True,
+    help="The folder to fill.  [default: models, in the data folder]",
+)
+@click.option("--only", type=click.Choice(["sam", "weights"]), help="Fetch one kind alone.")
+@click.option("--backbone", "backbones", metavar="NAME", multiple=True, help="A timm network too.")
+@click.option(
     "--source",
     metavar="NAME_OR_FOLDER",
-    help="A name on Hugging Face, a folder of its files, or another machine's models/sam.  "
-    f"[default: {DEFAULT_SOURCE}]",
+    help="Fetch SAM alone, from a name on Hugging Face, a folder of its files, or another "
+    f"machine's models/sam.  [default: {DEFAULT_SOURCE}]",
 )
-@click.option("--force", is_flag=True, help="Replace the model if it is already there.")
-def fetch(data_dir: Path, source: str | None, force: bool) -> None:
-    """Prepare SAM 2.1, which turns a box or a click into an outline."""
-    folder = data_folder.prepare(data_dir) / "models" / "sam"
-    if is_installed(folder) and not force:
-        click.echo(f"A model is already in {folder}. Use --force to replace it.")
-        return
+@click.option("--force", is_flag=True, help="Replace a model that is already there.")
+def fetch(
+    data_dir: Path,
+    models_dir: Path | None,
+    only: str | None,
+    backbones: tuple[str, ...],
+    source: str | None,
+    force: bool,
+) -> None:
+    """Prepare SAM 2.1, for assisted outlines, and the weights that training starts from.
+
+    It goes on past a model that cannot be had, and then ends with status 1.
+    """
+    sam_alone = only == "sam" or source is not None
+    if sam_alone and (only == "weights" or backbones):
+        raise BadInput("--source and `--only sam` fetch SAM alone. Fetch the weights separately.")
+    weights = [] if sam_alone else [*pretrained.DEFAULTS, *map(_weights_of_backbone, backbones)]
+    folder = models_dir or data_folder.prepare(data_dir) / "models"
+    outcomes = []
+    if only != "weights":
+        work = partial(_install_sam, source or DEFAULT_SOURCE, folder / "sam")
+        outcomes.append(_attempt("SAM", folder / "sam", is_installed, work, force))
+    for name in dict.fromkeys(weights):
+        work = partial(fetch_weights, name, folder)
+        outcomes.append(_attempt(name, folder / name, pretrained.is_whole, work, force))
+    sys.exit(0 if all(outcomes) else 1)
+
+
+def _attempt(
+    name: str, folder: Path, is_there: Callable[[Path], bool], work: Callable[[], None], force: bool
+) -> bool:
+    if is_there(folder) and not force:
+        click.echo(f"{name} is already in {folder}. Use --force to replace it.")
+        return True
+    try:
+        work()
+    except BadInput as error:
+        click.echo(f"Error: {name} was not fetched. {error}", err=True)
+        return False
+    click.echo(f"{name} is ready in {folder}.")
+    return True
+
+
+def _install_sam(source: str, folder: Path) -> None:
     with progress_bar() as progress:
-        install(source or DEFAULT_SOURCE, folder, progress)
-    click.echo(f"The model is ready in {folder}.")
+        install(source, folder, progress)
+
+
+def _weights_of_backbone(backbone: str) -> str:
+    if not find_spec("timm"):
+        raise BadInput("--backbone needs Endostudio's `train` extra.")
+    from endostudio.vision.training.backbones import weights_name
+
+    return weights_name(backbone)

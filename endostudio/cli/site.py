@@ -37,12 +37,13 @@ def start_django(data_dir: Path) -> None:
 
 
 def offer_setup(address: str) -> None:
+    from django.conf import settings
     from django.urls import reverse
 
     from endostudio.platform.services.first_start import setup_key
 
     if key := setup_key():
-        link = address + reverse("setup", args=[key])
+        link = (settings.PUBLIC_URL or address) + reverse("setup", args=[key])
         click.echo(f"Create the administrator with this one-time link:\n  {link}")
 
 

@@ -18,7 +18,7 @@ def web(data_dir: Path, host: str, port: int, threads: int) -> None:
     site.start_django(data_dir)
     from endostudio.config import server
 
-    with server.prepared(), server.sweeping([]):
+    with server.prepared(), server.sweeping([], server.WEB):
         address = server.start_web(port, host, threads)
         site.offer_setup(address)
         site.serve_until_stopped(address)

@@ -13,6 +13,8 @@ from django.core.wsgi import get_wsgi_application
 from filelock import FileLock, Timeout
 
 from endostudio.config import database
+from endostudio.operations import logs
+from endostudio.operations.heartbeats import SWEEPER, WEB, Pulse
 from endostudio.platform import media
 from endostudio.platform.jobs import registry, sweeper
 from endostudio.platform.outages import wait_for
@@ -24,7 +26,8 @@ def running(port: int) -> Iterator[str]:
     """Serves in the background while the block runs, and gives the site's address."""
     with only_server(), prepared():
         address = start_web(port)
-        with sweeping([*registry.chores, *registry.local_chores]), workers(registry.queues()):
+        chores = [*registry.chores, *registry.local_chores]
+        with sweeping(chores, WEB, SWEEPER), workers(registry.queues()):
             yield address
 
 
@@ -34,6 +37,7 @@ def prepared() -> Iterator[None]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     database.migrate()
     wait_for("the object store", media.check)
+    logs.catch_the_rest()
     with suppress(KeyboardInterrupt):
         yield
 
@@ -73,9 +77,11 @@ def start_web(port: int, host: str = "127.0.0.1", threads: int = 8) -> str:
 
 
 @contextmanager
-def sweeping(chores: Iterable[registry.Chore]) -> Iterator[None]:
+def sweeping(chores: Iterable[registry.Chore], *parts: str) -> Iterator[None]:
+    """Its rounds are also the heartbeat of these parts of the site."""
     stop = threading.Event()
-    threading.Thread(target=sweeper.keep_sweeping, args=[chores, stop], daemon=True).start()
+    arguments = chores, stop, Pulse(*parts)
+    threading.Thread(target=sweeper.keep_sweeping, args=arguments, daemon=True).start()
     try:
         yield
     finally:

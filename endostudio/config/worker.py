@@ -21,7 +21,11 @@ def main(queue: str) -> None:
     django.setup()
     # Celery warns about root because of pickled messages. Ours are JSON.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
+    from endostudio.operations import heartbeats, logs
     from endostudio.platform.jobs.queue import celery
+
+    logs.catch_the_rest()
+    heartbeats.keep_beating(queue)
 
     # Jobs start child processes of their own, which a prefork pool's children may not.
     options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]

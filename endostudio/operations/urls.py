@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-outside_institutions: list[URLPattern] = []
+from endostudio.operations import views
+
+outside_institutions = [
+    path("health/live", views.live, name="live"),
+    path("health/ready", views.ready, name="ready"),
+    path("metrics", views.metrics, name="metrics"),
+]

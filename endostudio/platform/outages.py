@@ -45,7 +45,7 @@ def _sqlite_code(error: Exception) -> str:
 
 
 def wait_for(service: str, check: Callable[[], object]) -> None:
-    said = ""
+    has_said = False
     while True:
         try:
             check()
@@ -53,8 +53,9 @@ def wait_for(service: str, check: Callable[[], object]) -> None:
         except Exception as error:
             if not is_outage(error):
                 raise
-            if said != (said := " ".join(str(error).split())):
-                logger.warning("Waiting for %s: %s", service, said)
+            if not has_said:
+                logger.warning("Waiting for %s (%s). `endostudio doctor` says why.", service, error)
+            has_said = True
             time.sleep(1)
 
 

@@ -109,4 +109,4 @@ def test_the_whole_loop_survives_a_killed_worker(hospital, settings, new_page, t
         expect(page.locator("#proposed")).to_be_hidden()
 
         assert not list(site.folder.rglob("checkpoint.safetensors"))
-        assert "Traceback" not in site.logs()
+        assert "traceback" not in site.logs().lower()

@@ -46,7 +46,7 @@ def finish_export(api, export):
 
 def test_each_migration_ran_once(site):
     assert not site.query("SELECT 1 FROM django_migrations GROUP BY app, name HAVING count(*) > 1")
-    assert "Traceback" not in site.logs()
+    assert "traceback" not in site.logs().lower()
 
 
 @pytest.mark.parametrize("name", ["postgres", "redis", "minio"])

@@ -162,6 +162,7 @@ PUBLIC = [
     "account_logout",
     "account_inactive",
     "api-schema",
+    *("live", "ready", "metrics"),
 ]
 BY_KEY = ["setup", "join", "provider-sign-in", "openid_connect_callback"]
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from endostudio.config.settings.base import env
 
 DEBUG = env.bool("DEBUG", False)
-ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
 
 INSTALLED_APPS = [
     "endostudio.platform",
@@ -36,6 +35,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
 ]
 MIDDLEWARE = [
+    "endostudio.operations.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "endostudio.platform.middleware.security_headers",

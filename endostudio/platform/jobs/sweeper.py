@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from django.db import transaction
 from django.utils import timezone
@@ -21,10 +21,15 @@ logger = logging.getLogger(__name__)
 MOST_INTERRUPTIONS = 3
 
 
-def keep_sweeping(chores: Iterable[registry.Chore], stop: threading.Event) -> None:
+def keep_sweeping(
+    chores: Iterable[registry.Chore],
+    stop: threading.Event,
+    on_round: Callable[[], None] = lambda: None,
+) -> None:
     due = dict.fromkeys(chores, 0.0)
     while not stop.wait(1):
         try:
+            on_round()
             scratch.clear_abandoned()
             for chore in [chore for chore, moment in due.items() if moment <= time.monotonic()]:
                 due[chore] = time.monotonic() + chore.every_seconds

@@ -1,6 +1,7 @@
 """The ways in: the first start, invitations, and the choice of institution."""
 
 from allauth.account.utils import perform_login
+from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
@@ -41,7 +42,7 @@ def setup(request: HttpRequest, key: str) -> HttpResponse:
 
 
 def invitation_link(request: HttpRequest, key: str) -> str:
-    return request.build_absolute_uri(reverse("join", args=[key]))
+    return request.build_absolute_uri(settings.PUBLIC_URL + reverse("join", args=[key]))
 
 
 @sensitive_post_parameters()

@@ -11,7 +11,6 @@ import signal
 import subprocess
 import sys
 import threading
-import traceback
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -19,7 +18,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from endostudio.vision.errors import BadInput
+from endostudio.vision.errors import BadInput, Crashed, places_of
 from endostudio.vision.examples import ExampleSet
 from endostudio.vision.training import run
 from endostudio.vision.training.recipe import Options, Recipe
@@ -50,7 +49,10 @@ def train(recipe: Recipe, data: ExampleSet, options: Options, session: Session) 
         recipe=recipe.name, data=data, options=dict(options), folders=folders, seed=session.seed
     )
     pipe = subprocess.PIPE
-    with subprocess.Popen(COMMAND, stdin=pipe, stdout=pipe, bufsize=0, process_group=0) as child:
+    # What a library prints can quote data, so it stays out of the log.
+    with subprocess.Popen(
+        COMMAND, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, bufsize=0, process_group=0
+    ) as child:
         assert child.stdin
         try:
             # The pipe then stays open: its closing tells the child that this process has died.
@@ -86,8 +88,8 @@ def _follow(child: "subprocess.Popen[bytes]", session: Session) -> None:
                     raise BadInput(message)
                 case {"os_error": number}:
                     raise OSError(number, os.strerror(number))
-                case {"crash": trace}:
-                    raise RuntimeError(trace)
+                case {"crash": [kind, places]}:
+                    raise Crashed(kind, places)
                 case _:
                     return
 
@@ -106,12 +108,12 @@ def _outcome(error: Exception) -> dict[str, Any]:
         return {"bad_input": OUT_OF_MEMORY}
     if isinstance(error, OSError) and error.errno:
         return {"os_error": error.errno}
-    return {"crash": "".join(traceback.format_exception(error))}
+    return {"crash": [type(error).__name__, places_of(error)]}
 
 
 def main() -> None:
     channel = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    # Whatever a library prints goes to the log, and not among the messages.
+    # Whatever a library prints must not get among the messages.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     def send(**message: Any) -> None:

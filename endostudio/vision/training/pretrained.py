@@ -5,6 +5,8 @@ from pathlib import Path
 from endostudio.vision.errors import BadInput
 
 FILES = ["config.json", "model.safetensors"]
+# What the recipes start from, unless they are given another backbone.
+DEFAULTS = ("facebook/dinov2-small", "timm/efficientnet_b0.ra_in1k", "timm/resnet50.a1_in1k")
 
 
 class Unavailable(BadInput):
@@ -13,24 +15,25 @@ class Unavailable(BadInput):
 
 def weights_of(name: str, models_dir: Path) -> Path:
     """A folder with `FILES`: `models_dir/name` if it is there, or else Hugging Face's copy."""
-    if _is_whole(models_dir / name):
-        return models_dir / name
+    if folder := models_dir / name if is_whole(models_dir / name) else download(name):
+        return folder
+    raise Unavailable(
+        f"The pretrained weights {name} could not be downloaded from Hugging Face. "
+        f"Put their {' and '.join(FILES)} in the data folder, under models/{name}."
+    )
+
+
+def download(name: str) -> Path | None:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
     disable_progress_bars()
-    missing = Unavailable(
-        f"The pretrained weights {name} could not be downloaded from Hugging Face. "
-        f"Put their {' and '.join(FILES)} in the data folder, under models/{name}."
-    )
     try:
         folder = Path(snapshot_download(name, allow_patterns=FILES))
-    except Exception as error:  # The hub's own errors, and those of its HTTP client.
-        raise missing from error
-    if not _is_whole(folder):
-        raise missing
-    return folder
+    except Exception:  # The hub's own errors, and those of its HTTP client.
+        return None
+    return folder if is_whole(folder) else None
 
 
-def _is_whole(folder: Path) -> bool:
+def is_whole(folder: Path) -> bool:
     return all((folder / name).is_file() for name in FILES)

@@ -22,8 +22,12 @@ RECORDED = (
 )
 
 
+def can_train() -> bool:
+    return all(map(find_spec, ("torch", "timm", "transformers", "sklearn")))
+
+
 def require_training_packages() -> None:
-    if not all(map(find_spec, ("torch", "timm", "transformers", "sklearn"))):
+    if not can_train():
         raise BadInput(
             "Training needs packages that are not installed. "
             'Install Endostudio with its `train` extra: pip install ".[train]".'

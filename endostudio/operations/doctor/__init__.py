@@ -1,0 +1,41 @@
+"""The doctor looks at a site, changes nothing, and names the cure for each fault."""
+
+from collections.abc import Iterator
+
+from django.db import Error
+
+from endostudio.operations import heartbeats
+from endostudio.operations.doctor import processes, services
+from endostudio.operations.doctor.finding import Finding, Level
+from endostudio.vision.errors import BadInput
+
+
+def examine() -> Iterator[Finding]:
+    yield (database := services.database())
+    is_usable = database.level == Level.OK
+    if is_usable:
+        yield (migrations := services.migrations())
+        is_usable = migrations.level == Level.OK
+        yield from services.row_security()
+    yield (queue := services.queue())
+    yield from services.storage(own_buckets_too=is_usable)
+    yield processes.own_disk()
+    if is_usable and queue.level == Level.OK:
+        yield from processes.examine()
+    else:
+        text = "Workers, GPUs and models were not checked."
+        yield Finding(Level.WARNING, "workers", text, "Cure the faults above, and ask again.")
+
+
+def examine_own(parts: list[str]) -> Iterator[Finding]:
+    """A container's health check: are these parts alive on this machine?"""
+    if unknown := sorted(set(parts) - set(heartbeats.parts())):
+        known = ", ".join(heartbeats.parts())
+        raise BadInput(f"No part is called “{unknown[0]}”. Choose from {known}.")
+    try:
+        alive = list(heartbeats.alive().filter(node=heartbeats.this_node()))
+    except Error:
+        database = services.database()
+        yield services.migrations() if database.level == Level.OK else database
+        alive = []
+    yield from processes.running(parts, alive)

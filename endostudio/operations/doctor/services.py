@@ -1,0 +1,85 @@
+"""The database, the queue and the store."""
+
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.db import Error, connection  # noqa: TID251
+from django.db.migrations.executor import MigrationExecutor
+
+from endostudio.operations import health
+from endostudio.operations.doctor.finding import Finding, Level
+from endostudio.platform.jobs import queue as broker
+from endostudio.platform.models import Institution
+from endostudio.platform.postgres.policies import role_problem, unprotected_tables
+
+RESTART = "Restart the site, which migrates as it starts."
+
+
+def database() -> Finding:
+    try:
+        connection.introspection.table_names()
+    except Error as error:
+        cure = "Check the data folder's owner, or put back a backup with `endostudio restore`."
+        if settings.DATABASE_URL:
+            cure = "Start PostgreSQL. Check ENDOSTUDIO_DATABASE_URL, and its password."
+        return Finding(Level.FAULT, "database", _first_line(error), cure)
+    return Finding(Level.OK, "database", f"{connection.display_name} answers.")
+
+
+def migrations() -> Finding:
+    executor = MigrationExecutor(connection)
+    known = executor.loader.graph
+    if waiting := executor.migration_plan(known.leaf_nodes()):
+        return Finding(Level.FAULT, "migrations", f"{len(waiting)} are not applied.", RESTART)
+    if set(executor.loader.applied_migrations) - set(executor.loader.disk_migrations):
+        text = "A later release has migrated this database."
+        return Finding(Level.FAULT, "migrations", text, "Install that release on every node.")
+    return Finding(Level.OK, "migrations", "All are applied.")
+
+
+def row_security() -> Iterator[Finding]:
+    if connection.vendor != "postgresql":
+        return
+    if problem := role_problem():
+        text, _, cure = problem.partition(". ")
+        yield Finding(Level.FAULT, "role", f"{text}.", cure)
+    else:
+        yield Finding(Level.OK, "role", "It is no superuser, and cannot bypass row-level security.")
+    if tables := unprotected_tables():
+        yield Finding(Level.FAULT, "row security", f"It is off for {', '.join(tables)}.", RESTART)
+    else:
+        yield Finding(Level.OK, "row security", "It is forced on every tenant table.")
+
+
+def queue() -> Finding:
+    try:
+        broker.check()
+    except Exception as error:  # A refused password is Redis's own error.
+        cure = "Start Redis. Check ENDOSTUDIO_REDIS_URL, and its password."
+        return Finding(Level.FAULT, "queue", _first_line(error), cure)
+    return Finding(Level.OK, "queue", "Redis answers." if settings.REDIS_URL else "It is a folder.")
+
+
+def storage(own_buckets_too: bool) -> Iterator[Finding]:
+    if not settings.S3_URL:
+        yield _store("", str(settings.MEDIA_ROOT), "Free some space, or check the folder's owner.")
+        return
+    cure = (
+        "Start the object store. Check ENDOSTUDIO_S3_URL, the two keys, and that the bucket exists."
+    )
+    yield (shared := _store("", f"The bucket {settings.S3_BUCKET}", cure))
+    if own_buckets_too and shared.level == Level.OK:
+        for bucket in Institution.objects.exclude(bucket="").values_list("bucket", flat=True):
+            yield _store(bucket, f"The bucket {bucket}", cure)
+
+
+def _store(bucket: str, name: str, cure: str) -> Finding:
+    try:
+        health.reach_store(bucket)
+    except OSError as error:
+        return Finding(Level.FAULT, "storage", f"{name}: {_first_line(error)}", cure)
+    return Finding(Level.OK, "storage", f"{name} can be used.")
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0] or type(error).__name__

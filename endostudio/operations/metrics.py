@@ -1,0 +1,78 @@
+"""Prometheus metrics. Every label comes from a fixed table, so none names a hospital or a person."""
+
+from collections import Counter as Tally
+from collections.abc import Iterator
+
+from django.db.models import Count, Min
+from django.utils import timezone
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily as Gauge
+from prometheus_client.registry import Collector
+
+from endostudio.operations import health, heartbeats
+from endostudio.platform.jobs import registry as jobs
+from endostudio.platform.models import Institution, Job
+from endostudio.platform.tenancy import scope
+
+
+class Site(Collector):
+    """Read at each scrape, so that any web process tells of the whole site."""
+
+    def collect(self) -> Iterator[Gauge]:
+        services = health.services()
+        up = Gauge("endostudio_service_up", "1 if the service can be used.", labels=["service"])
+        for name, is_up in services.items():
+            up.add_metric([name], is_up)
+        yield up
+        if services["database"]:
+            yield from _jobs()
+            yield from _processes()
+
+
+def _jobs() -> Iterator[Gauge]:
+    counts: Tally[tuple[str, str]] = Tally()
+    waits, now = dict.fromkeys(jobs.queues(), 0.0), timezone.now()
+    groups = Job.objects.filter(kind__in=list(jobs.kinds)).order_by().values_list("kind", "state")
+    for institution in Institution.objects.all():
+        with scope(institution):
+            for kind, state, count, oldest in groups.annotate(Count("pk"), Min("created_at")):
+                queue = jobs.kinds[kind].queue
+                counts[queue, state] += count
+                if state == Job.State.QUEUED:
+                    waits[queue] = max(waits[queue], (now - oldest).total_seconds())
+    by_state = Gauge("endostudio_jobs", "Jobs in the database.", labels=["queue", "state"])
+    waiting = Gauge(
+        "endostudio_oldest_wait_seconds", "The age of the oldest waiting job.", labels=["queue"]
+    )
+    for queue, seconds in waits.items():
+        waiting.add_metric([queue], seconds)
+        for state in Job.State.values:
+            by_state.add_metric([queue, state], counts[queue, state])
+    yield from (by_state, waiting)
+
+
+def _processes() -> Iterator[Gauge]:
+    alive = list(heartbeats.alive())
+    count = Gauge("endostudio_processes", "Live web servers, sweepers, workers.", labels=["part"])
+    disk = Gauge("endostudio_disk_free_bytes", "On the part's fullest disk.", labels=["part"])
+    for part in heartbeats.parts():
+        free = [beat.equipment["free_bytes"] for beat in alive if beat.part == part]
+        count.add_metric([part], len(free))
+        if free:
+            disk.add_metric([part], min(free))
+    yield from (count, disk)
+
+
+registry = CollectorRegistry()
+registry.register(Site())
+ProcessCollector(registry=registry)
+requests = Counter(
+    "endostudio_requests", "Requests answered.", ["route", "method", "status"], registry=registry
+)
+latency = Histogram(
+    "endostudio_request_seconds",
+    "Time until the answer begins.",
+    ["route"],
+    buckets=(0.025, 0.05, 0.1, 0.2, 0.3, 0.5, 1, 2.5, 10),
+    registry=registry,
+)
