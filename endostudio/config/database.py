@@ -9,6 +9,7 @@ from django.core.management import call_command
 from django.db import connection  # noqa: TID251
 from filelock import FileLock
 
+from endostudio.operations.backup import schema, upgrade_copies
 from endostudio.platform.outages import wait_for
 from endostudio.platform.postgres import MIGRATION
 from endostudio.platform.postgres.policies import role_problem
@@ -19,12 +20,16 @@ def migrate() -> None:
     wait_for("the database", connection.ensure_connection)
     if problem := role_problem():
         raise BadInput(problem)
-    with _alone():
+    with alone():
+        schema.refuse_half_restored()
+        upgrade_copies.copy_if_migrating()
         call_command("migrate", verbosity=0, interactive=False)
+    # For as long as this process runs, so that a restore can tell.
+    wait_for("the database", connection.ensure_connection)
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     if connection.vendor == "sqlite":
         with FileLock(settings.DATA_DIR / "migrate.lock"):
             yield

@@ -82,6 +82,10 @@ class Upload(TenantModel):
     video_key = models.CharField(max_length=200, blank=True)
     # Microscopy only, and never served: later frames and masks start from it, not from `video_key`.
     lossless_key = models.CharField(max_length=200, blank=True)
+    # Empty for files that were stored before these were kept.
+    analysis_sha256 = models.CharField(max_length=64, blank=True)
+    video_sha256 = models.CharField(max_length=64, blank=True)
+    lossless_sha256 = models.CharField(max_length=64, blank=True)
     # The trained model that judged its frames, or None for the built-in filter.
     frame_filter = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="+")
     # [left, top, right, bottom] in fractions of the source screen; [start, end] in seconds.

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from hashlib import sha256
 from pathlib import Path
 
 from endostudio.annotation.services.answers import MOST_SHAPES
@@ -12,6 +11,7 @@ from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Placed, Plan,
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import, WaitingAnswer
 from endostudio.datasets.services import splits
+from endostudio.inference.services.registry import sha256_of
 from endostudio.ingest.models import Frame, Recording, Upload
 from endostudio.ingest.services.rendering import Rendered, frames_of
 from endostudio.platform import media
@@ -37,6 +37,7 @@ class Cleaned:
     analysis: Analysis
     source_bytes: int
     sha256: str
+    analysis_sha256: str
     answers: list[Answer]
 
 
@@ -52,8 +53,8 @@ def cleaned(
             notes.add(reason, image.path)
         else:
             answers.append(replace(answer, shapes=kept))
-    digest = sha256((folder / STILL).read_bytes()).hexdigest()
-    return Cleaned(placed, folder, analysis, image.file.stat().st_size, digest, answers)
+    digests = sha256_of(folder / STILL), sha256_of(folder / ANALYSIS)
+    return Cleaned(placed, folder, analysis, image.file.stat().st_size, *digests, answers)
 
 
 def _on_still(
@@ -146,6 +147,7 @@ def _upload_for(source: Import, image: Cleaned, recording: Recording) -> Upload:
         state=Upload.State.DONE,
         checksum=image.placed.entry.checksum,
         has_original=False,
+        analysis_sha256=image.analysis_sha256,
         recording=recording,
         masks=image.placed.masks,
     )

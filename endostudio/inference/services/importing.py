@@ -55,9 +55,12 @@ def run_import(run: JobRun, import_id: int) -> None:
         raise BadInput("This import was removed.")
     if source.version_id is None:
         run.update(stage="Checking the model")
+        if not waiting_folder(source).exists():
+            raise BadInput("This file is no longer on the server. Send it again.")
         _unpack(waiting_folder(source), run.scratch)
         admit(run.scratch).write(run.scratch)
         about: dict[str, Any] = {"project": source.project, "member": source.member}
+        about["attempt"] = run.name
         with (
             registry.staged(
                 run.scratch, source.name, origin=ModelVersion.Origin.IMPORTED, **about

@@ -36,10 +36,12 @@ def staged(
     project: Project | None = None,
     member: Member | None = None,
     origin: str = ModelVersion.Origin.TRAINED,
+    attempt: str = "files",
 ) -> Iterator[ModelVersion]:
     """Stores the folder's files, and gives their version, to be saved in a short transaction.
 
-    Unless it has been saved when the block ends, the files are deleted again.
+    Unless it has been saved when the block ends, the files are deleted again. Given the name of
+    a job's `attempt`, that also happens after its worker was killed.
     """
     card = ModelCard.read(folder)
     paths = sorted(path for path in folder.iterdir() if path.is_file())
@@ -53,7 +55,7 @@ def staged(
         member=member,
         card_json=card.model_dump(mode="json"),
         headline=_headline(folder),
-        folder=media.key_for("models", uuid4().hex),
+        folder=media.key_for("models", uuid4().hex, attempt),
         files={path.name: sha256_of(path) for path in paths},
         size=sum(path.stat().st_size for path in paths),
     )

@@ -1,6 +1,5 @@
 """The life of an upload, from the last byte to a recording that waits for its privacy check."""
 
-import hashlib
 import shutil
 from contextlib import nullcontext
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from endostudio.inference.running import folder_of
 from endostudio.inference.selectors import deployed
+from endostudio.inference.services.registry import sha256_of
 from endostudio.ingest.models import Recording, Upload
 from endostudio.ingest.selectors import limits
 from endostudio.ingest.services import uploads
@@ -16,6 +16,7 @@ from endostudio.ingest.services.rendering import create_frames, edits_of, render
 from endostudio.platform import media
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Project
+from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import Analysis, choose, isolated, why_none
 from endostudio.vision.serving.card import Task
 
@@ -34,8 +35,9 @@ def ingest(run: JobRun, upload_id: int) -> None:
         shutil.move(upload.dropped, upload.original)
 
     run.report("Looking for an earlier copy", 0)
-    with upload.original.open("rb") as original:
-        upload.checksum = hashlib.file_digest(original, "sha256").hexdigest()
+    if not upload.original.exists():
+        raise BadInput("This file is no longer on the server. Send it again.")
+    upload.checksum = sha256_of(upload.original)
     with run.saving():
         if _set_aside_as_duplicate(upload):
             return
@@ -50,9 +52,10 @@ def ingest(run: JobRun, upload_id: int) -> None:
     ) as rendered:
         analysis.save(saved := run.scratch / "analysis.npz")
         upload.analysis_key = media.store(f"{rendered.folder}/{saved.name}", saved)
+        upload.analysis_sha256 = sha256_of(saved)
         with run.saving():
-            upload.state, upload.video_key = Upload.State.DONE, rendered.video_key
-            upload.lossless_key = rendered.lossless_key
+            upload.state = Upload.State.DONE
+            rendered.give_videos_to(upload)
             upload.recording = _recording_for(upload, analysis)
             upload.save()
             create_frames(upload, analysis, rendered)

@@ -122,7 +122,7 @@ def _render_again(run: JobRun, upload: Upload, start: float, end: float) -> None
         latest = Upload.objects.get(pk=upload.pk)
         # More may have been drawn meanwhile. That has a job of its own.
         latest.edits_pending = edits_of(latest) != edits_of(upload)
-        latest.video_key, latest.lossless_key = rendered.video_key, rendered.lossless_key
+        rendered.give_videos_to(latest)
         latest.save()
         Recording.objects.filter(uploads=upload).update(revision=F("revision") + 1)
 

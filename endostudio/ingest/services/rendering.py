@@ -1,6 +1,5 @@
 """From the pipeline's output to stored files and Frame rows."""
 
-import hashlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from endostudio.inference.services.registry import sha256_of
 from endostudio.ingest.models import Frame, Upload
 from endostudio.ingest.selectors import limits
 from endostudio.platform import media
@@ -24,8 +24,14 @@ FILE_FIELDS = ["image_key", "thumbnail_key", "sha256"]
 class Rendered:
     folder: str
     video_key: str = ""
+    video_sha256: str = ""
     lossless_key: str = ""
+    lossless_sha256: str = ""
     stills: dict[int, dict[str, str]] = field(default_factory=dict)
+
+    def give_videos_to(self, upload: Upload) -> None:
+        upload.video_key, upload.video_sha256 = self.video_key, self.video_sha256
+        upload.lossless_key, upload.lossless_sha256 = self.lossless_key, self.lossless_sha256
 
 
 def selection_from(settings: SelectionSettings) -> Selection:
@@ -68,8 +74,10 @@ def rendering(
     with media.purged_on_failure(rendered.folder):
         if playback:
             rendered.video_key = _store(rendered.folder, out / CLEANED_VIDEO)
+            rendered.video_sha256 = sha256_of(out / CLEANED_VIDEO)
         if playback and analysis.is_microscopy:
             rendered.lossless_key = _store(rendered.folder, out / LOSSLESS_VIDEO)
+            rendered.lossless_sha256 = sha256_of(out / LOSSLESS_VIDEO)
         for index in indices:
             image = out / f"{index}.{analysis.still_suffix}"
             rendered.stills[index] = _store_still(rendered.folder, image)
@@ -101,7 +109,7 @@ def _store_still(folder: str, image: Path) -> dict[str, str]:
     return {
         "image_key": _store(folder, image),
         "thumbnail_key": _store(folder, image.with_suffix(".thumb.jpg")),
-        "sha256": hashlib.sha256(image.read_bytes()).hexdigest(),
+        "sha256": sha256_of(image),
     }
 
 

@@ -117,7 +117,9 @@ def _train(attempt: JobRun, run: Run) -> None:
     name, project = f"{recipe.name} on {run.version}", run.version.project
     # Withdrawing the version cancels the job, so no model slips past its flag.
     with (
-        registry.staged(session.out, name, project=project, member=run.member) as model,
+        registry.staged(
+            session.out, name, project=project, member=run.member, attempt=attempt.name
+        ) as model,
         attempt.saving(),
     ):
         model.save()

@@ -1,0 +1,106 @@
+"""From a backup to a site: at the backup's migration state, and then forward."""
+
+import zlib
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import datetime
+from gzip import BadGzipFile
+from pathlib import Path
+from typing import IO, cast
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.management import call_command
+from django.db import DataError, IntegrityError, transaction
+from django.db.models import Model
+
+from endostudio.operations.backup import archive, layout, rows, schema, target
+from endostudio.operations.backup.checking import Backup, check
+from endostudio.operations.backup.settling import settle
+from endostudio.platform import media
+from endostudio.platform.models import Institution
+from endostudio.platform.tenancy import scope
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline.options import unreported
+from endostudio.vision.types import Progress
+
+UNSOUND = (
+    *(LookupError, TypeError, ValueError, OverflowError, ValidationError),
+    *(BadGzipFile, zlib.error, EOFError, IntegrityError),
+)
+
+
+@dataclass(frozen=True)
+class Restored:
+    taken_at: datetime
+    institutions: int
+    to_send_again: int
+    faults: int
+    # Where the backup's secret key was put, if this site is set to use another.
+    key_file: Path | None
+
+
+def restore(path: Path, progress: Progress = unreported) -> Restored:
+    """The caller keeps servers and migrations away."""
+    target.require_empty()
+    backup = check(path, progress)
+    closing = backup.closing
+    with target.filling({"", *closing.buckets.values()}, backup.opening.migrations):
+        try:
+            _load(backup, progress)
+        except BadInput:
+            raise
+        except UNSOUND as error:
+            raise BadInput(f"This backup's rows are not sound ({type(error).__name__}).") from None
+        progress("Upgrading the database", 1)
+        call_command("migrate", verbosity=0, interactive=False)
+        to_send_again = 0
+        for institution in Institution.objects.all():
+            with scope(institution), transaction.atomic():
+                to_send_again += settle()
+        key_file = _keep_key(closing.secret_key)
+    return Restored(closing.taken_at, len(closing.buckets), to_send_again, closing.faults, key_file)
+
+
+def _load(backup: Backup, progress: Progress) -> None:
+    registry = schema.models_at(backup.opening.migrations)
+    models = {model._meta.label_lower: model for model in schema.copied_models(registry)}
+    owners = {str(pk): Institution(pk=pk, bucket=own) for pk, own in backup.closing.buckets.items()}
+    size = backup.path.stat().st_size
+    # One transaction, as rows point at each other in circles.
+    with transaction.atomic():
+        for member in archive.members(backup.path):
+            progress("Restoring", member.position / size)
+            if file := layout.FILE.fullmatch(member.name):
+                with scope(owners[file["institution"]]):
+                    media.write(file["key"], cast(IO[bytes], member), member.size)
+            elif chunk := layout.ROWS.fullmatch(member.name):
+                owner = owners.get(chunk["institution"])
+                with scope(owner) if owner else nullcontext():
+                    _insert(models[chunk["model"]], member)
+        for label, last in backup.closing.last_ids.items():
+            schema.set_last_id(models[label], last)
+
+
+def _insert(model: type[Model], member: archive.Member) -> None:
+    try:
+        rows.insert(model, member)
+    except DataError:
+        raise BadInput(
+            f"A value in {member.name} is too long for this database, or holds a character that "
+            "it cannot store. Change it, and take a new backup."
+        ) from None
+
+
+def _keep_key(key: str) -> Path | None:
+    """Patients' codes in consortia and imports are made with it, and must stay the same."""
+    if key == settings.SECRET_KEY:
+        return None
+    own = settings.DATA_DIR / "secret-key"
+    is_generated = own.exists() and own.read_text() == settings.SECRET_KEY
+    # Beside PostgreSQL, the folder may still hold the SQLite site that this key belongs to.
+    is_shared = settings.DATABASE_URL and (settings.DATA_DIR / "endostudio.sqlite3").exists()
+    path = own if is_generated and not is_shared else own.with_name("secret-key-of-backup")
+    path.touch(mode=0o600)
+    path.write_text(key)
+    return None if path == own else path

@@ -1,0 +1,72 @@
+"""Rows as lines of JSON, the same from either database. No `save` runs, so no value is remade."""
+
+import gzip
+import io
+import json
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from datetime import date, time
+from decimal import Decimal
+from itertools import islice
+from typing import IO, Any
+from uuid import UUID
+
+from django.db import connection  # noqa: TID251
+from django.db.models import Field, JSONField, Model, QuerySet
+
+CHUNK_BYTES = 4 * 2**20
+BATCH = 200
+
+
+def is_tenant(model: type[Model]) -> bool:
+    """Also for a migration's model, which has lost its base classes."""
+    return any(field.name == "institution" for field in model._meta.fields)
+
+
+def columns_of(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.fields]
+
+
+def chunks(rows: QuerySet[Any], columns: Sequence[str]) -> Iterator[IO[bytes]]:
+    encode = json.JSONEncoder(default=_as_text, separators=(",", ":")).encode
+    lines = io.StringIO()
+    for row in rows.order_by("pk").values(*columns).iterator(BATCH):
+        lines.write(f"{encode(row)}\n")
+        if lines.tell() >= CHUNK_BYTES:
+            yield _packed(lines)
+            lines = io.StringIO()
+    if lines.tell():
+        yield _packed(lines)
+
+
+def _packed(lines: io.StringIO) -> IO[bytes]:
+    return io.BytesIO(gzip.compress(lines.getvalue().encode(), compresslevel=1))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, bytes | memoryview):
+        return b64encode(value).decode()
+    if isinstance(value, UUID | Decimal):
+        return str(value)
+    raise TypeError(f"A backup has no form for {type(value).__name__}.")
+
+
+def insert(model: type[Model], chunk: io.RawIOBase) -> None:
+    fields, quoted = model._meta.fields, connection.ops.quote_name
+    names = ", ".join(quoted(str(field.column)) for field in fields)
+    places = ", ".join(["%s"] * len(fields))
+    sql = f"INSERT INTO {quoted(model._meta.db_table)} ({names}) VALUES ({places})"
+    with gzip.open(chunk) as lines, connection.cursor() as cursor:
+        while batch := [json.loads(line) for line in islice(lines, BATCH)]:
+            values = [
+                [_stored(one, row[one.attname], cursor.db) for one in fields] for row in batch
+            ]
+            cursor.executemany(sql, values)
+
+
+def _stored(field: "Field[Any, Any]", value: Any, database: Any) -> Any:
+    if value is None and isinstance(field, JSONField) and not field.null:
+        return field.get_db_prep_value(None, database)
+    return field.get_db_prep_save(field.to_python(value), database)

@@ -1,0 +1,122 @@
+"""An archive of a site, or of one institution: the rows of one moment, and the files they name."""
+
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, nullcontext
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.apps.registry import Apps
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from endostudio.operations.backup import inventory, layout, new_file, rows, schema
+from endostudio.operations.backup.gathering import TABLES, Gathering
+from endostudio.platform.errors import Conflict
+from endostudio.platform.models import Institution, User
+from endostudio.platform.tenancy import current_institution, scope, snapshot
+from endostudio.vision.pipeline.options import unreported
+from endostudio.vision.types import Progress
+
+MOST_ROUNDS = 20
+# They open this site, and are of no use to an institution that leaves it.
+SECRETS = ("client_secret", "key_digest")
+
+
+def back_up(path: Path, progress: Progress = unreported) -> layout.Closing:
+    schema.require_site()
+    state = schema.applied()
+    registry = schema.models_at(state)
+    models = schema.copied_models(registry)
+    with _at_one_moment(path, state, registry, None, (), progress) as archive:
+        taken_at, institutions = timezone.now(), _institutions(registry, None)
+        for done, institution in enumerate([None, *institutions]):
+            with scope(institution) if institution else nullcontext():
+                for model in models:
+                    progress("Copying rows", done / (len(institutions) + 1))
+                    if rows.is_tenant(model) == bool(institution):
+                        _add_rows(archive, QuerySet(model), institution, rows.columns_of(model))
+        closing = layout.Closing(
+            taken_at=taken_at,
+            buckets={institution.pk: institution.bucket for institution in institutions},
+            last_ids=schema.last_ids(models),
+            secret_key=settings.SECRET_KEY,
+            faults=archive.faults(),
+        )
+        archive.add(layout.CLOSING, closing.model_dump_json(indent=2))
+    return closing
+
+
+def write_institution(
+    path: Path, progress: Progress = unreported, without: Container[str] = ()
+) -> int:
+    """The one in scope, but for the models named. Says how many files were lost or damaged."""
+    ours = current_institution()
+
+    def report(stage: str, done: float) -> None:
+        # A job reports by writing its row, which a snapshot cannot.
+        if not transaction.get_connection().in_atomic_block:
+            progress(stage, done)
+
+    with _at_one_moment(path, schema.applied(), apps, ours.pk, without, report) as archive:
+        _add_rows(archive, Institution.objects.filter(pk=ours.pk), None, ["id", "name", "slug"])
+        people = User.objects.filter(member__institution=ours)
+        _add_rows(archive, people, None, ["id", "name", "email"])
+        for model in filter(rows.is_tenant, schema.copied_models(apps)):
+            if model._meta.label not in without:
+                columns = [name for name in rows.columns_of(model) if name not in SECRETS]
+                _add_rows(archive, QuerySet(model), ours, columns)
+        return archive.faults()
+
+
+@contextmanager
+def _at_one_moment(
+    path: Path,
+    state: list[tuple[str, str]],
+    registry: Apps,
+    only: int | None,
+    without: Container[str],
+    progress: Progress,
+) -> Iterator[Gathering]:
+    """Runs the block in a snapshot whose files are all in the archive."""
+    with new_file.created(path) as file, inventory.ledger(*TABLES) as ledger:
+        archive = Gathering(file, ledger)
+        opening = layout.Opening(
+            whole_site=not only, release=version("endostudio"), migrations=state
+        )
+        archive.add(layout.OPENING, opening.model_dump_json())
+        # The long part needs no snapshot, which would keep the database from reusing space.
+        archive.want(_institutions(registry, only), registry, without)
+        archive.copy(progress)
+        for _ in range(MOST_ROUNDS):
+            with snapshot():
+                if schema.applied() != state:
+                    raise Conflict("The site was upgraded meanwhile. Try again.")
+                archive.want(_institutions(registry, only), registry, without)
+                if archive.copy(progress):
+                    yield archive
+                    break
+        else:
+            raise Conflict("Files were deleted faster than they could be copied. Try again.")
+        archive.finish()
+
+
+def _institutions(registry: Apps, only: int | None) -> list[Institution]:
+    """Enough of each for a scope, whichever columns its table has."""
+    found = QuerySet(registry.get_model("platform.Institution")).order_by("pk")
+    return [
+        Institution(pk=row["id"], bucket=row.get("bucket", ""))
+        for row in (found.filter(pk=only) if only else found).values()
+    ]
+
+
+def _add_rows(
+    archive: Gathering, found: QuerySet[Any], owner: Institution | None, columns: list[str]
+) -> None:
+    folder = f"rows/{owner.pk if owner else 'site'}/{found.model._meta.label_lower}"
+    found = found.filter(institution=owner.pk) if owner else found
+    for number, chunk in enumerate(rows.chunks(found, columns), 1):
+        archive.add(f"{folder}/{number}.jsonl.gz", chunk)
