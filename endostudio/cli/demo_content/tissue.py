@@ -1,17 +1,13 @@
 """Generated stills, with patches placed by the generator's own outline of its lesion."""
 
-import io
-
 import numpy as np
-from PIL import Image
 
 from endostudio.annotation.services import answers
+from endostudio.cli.demo_content import stills
 from endostudio.cli.demo_content.people import Hospital
-from endostudio.cli.demo_content.waiting import finish
-from endostudio.ingest.models import Frame, Upload
+from endostudio.ingest.models import Frame
 from endostudio.ingest.selectors import analysis_of, released_frames
-from endostudio.ingest.services import privacy, uploads
-from endostudio.platform.models import Member, Project, Site
+from endostudio.platform.models import Project, Site
 from endostudio.platform.services.projects import create_project
 from endostudio.vision.shapes import Kind, Shape
 from endostudio.vision.synthetic import Exam
@@ -32,12 +28,12 @@ def add(hospital: Hospital) -> None:
         "tissue-patches", name=NAME, description=ABOUT, patch_size=SIDE, site=Site.LARYNX
     )
     exams = {seed: Exam(seed, size=(800, 500), badge=False) for seed in SEEDS}
-    sent = {seed: _upload(admin, project, f"SYNTH-T{seed}", exam) for seed, exam in exams.items()}
+    sent = {
+        seed: stills.send(admin, project, f"SYNTH-T{seed}", map(exam.frame, MOMENTS))
+        for seed, exam in exams.items()
+    }
     for seed, upload in sent.items():
-        finish(upload.job)
-        upload.refresh_from_db()
-        assert upload.recording is not None
-        privacy.confirm(upload.recording, upload.recording.revision, admin)
+        stills.confirmed(upload, admin)
         # The last patient is left for the visitor.
         if seed != SEEDS[-1]:
             for frame in released_frames().filter(upload=upload, has_work=False):
@@ -45,17 +41,6 @@ def add(hospital: Hospital) -> None:
                 answers.submit(
                     frame, hospital.members["annotator"], boxes, False, answers.Sitting()
                 )
-
-
-def _upload(admin: Member, project: Project, patient: str, exam: Exam) -> Upload:
-    arrived = project.uploads.exclude(state=Upload.State.RECEIVING)
-    if earlier := arrived.filter(patient__pseudonym=patient).first():
-        return earlier
-    first, *others = (Image.fromarray(exam.frame(index)) for index in MOMENTS)
-    first.save(pages := io.BytesIO(), "TIFF", save_all=True, append_images=others)
-    sent = uploads.begin(project, patient, len(content := pages.getvalue()), admin)
-    uploads.append(sent, 0, io.BytesIO(content), len(content))
-    return Upload.objects.get(pk=sent.pk)
 
 
 def _patches(frame: Frame, exam: Exam) -> list[Shape]:

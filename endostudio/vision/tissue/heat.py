@@ -40,4 +40,4 @@ def heat_map(model: Classifier, image: Rgb, side: int, progress: Progress) -> Fl
             counts[row : row + span, column : column + span] += 1
     if not counts.any():
         raise BadInput(f"No patch of {side} pixels fits within the lit part of this frame.")
-    return sums / np.where(counts > 0, counts, np.float32("nan"))
+    return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)

@@ -40,7 +40,8 @@ def patch_examples(data: ExampleSet, options: TissueOptions) -> ExampleSet:
     has_outlines = any(map(_is_outlined, data.examples))
     labels = [*data.labels, patches.NORMAL]
     normal = next(at for at, label in enumerate(labels) if patches.is_normal(label))
-    made, unused = [], 0
+    made: list[Example] = []
+    unused = 0
     for frame in data.examples:
         found = []
         # Beside outlines, a class of the whole frame says how it was filmed, not what it shows.

@@ -91,7 +91,9 @@ def _section(sizes: list[int], scores: Numbers, patients: int) -> Section:
         y_label="Balanced accuracy",
         series=[Series(name=name, x=list(sizes), y=y.tolist()) for name, y in lines.items()],
     )
-    rows = [[size, *(float(y[at]) for y in lines.values())] for at, size in enumerate(sizes)]
+    table = Table(header=["Patients", *lines], rows=[])
+    for at, size in enumerate(sizes):
+        table.rows.append([size, *(float(y[at]) for y in lines.values())])
     method = (
         "Balanced accuracy is the mean of the classes' recalls, here on training and validation "
         f"patients who were held out in turn, in {SHUFFLES} shuffles."
@@ -99,6 +101,6 @@ def _section(sizes: list[int], scores: Numbers, patients: int) -> Section:
     return Section(
         title=TITLE,
         text=f"{verdict(sizes, scores, patients)} {method}",
-        tables=[Table(header=["Patients", *lines], rows=rows)],
+        tables=[table],
         charts=[chart],
     )
