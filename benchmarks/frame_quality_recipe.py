@@ -63,6 +63,10 @@ def held_out(rows: Sequence[Row], settings: Sequence[str], work: Path) -> dict[s
     return {
         "train": cost,
         "test_frames": len(test),
+        "right_and_all": {
+            one: [int((answers[truth == one] == one).sum()), int((truth == one).sum())]
+            for one in Quality
+        },
         "accuracy": round(accuracy_score(truth, answers), 3),
         "macro_f1": round(f1_score(truth, answers, average="macro"), 3),
         "binary_accuracy": round(

@@ -12,6 +12,7 @@ from endostudio.vision.training.preparing import prepared
 from endostudio.vision.training.pretrained import Unavailable
 from endostudio.vision.training.recipes.frame_quality import RECIPE
 from endostudio.vision.training.recipes.frame_quality.folds import folds_of
+from endostudio.vision.training.recipes.frame_quality.learner import noise_of, odds_of
 from endostudio.vision.types import Quality
 from tests.support.examples import class_set, fit
 
@@ -85,6 +86,14 @@ def test_each_patient_is_in_one_fold_and_no_fold_is_empty(tmp_path):
 
     assert sum(map(len, folds)) == len(examples)
     assert sorted(len({one.patient for one in fold}) for fold in folds) == [1] * 9 + [2]
+
+
+def test_a_rare_class_is_drawn_as_often_and_makes_the_score_less_sure(data):
+    common = [one for one in data.examples if one.label == 0]
+    rare = next(one for one in data.examples if one.label == 1)
+
+    assert odds_of([rare, *common])[0] == pytest.approx(0.5)
+    assert noise_of([rare, *common]) > 2 * noise_of(data.examples)
 
 
 @pytest.mark.thorough

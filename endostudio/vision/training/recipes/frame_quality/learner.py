@@ -50,6 +50,12 @@ def odds_of(examples: Sequence[Example]) -> NDArray[np.float64]:
     return odds / odds.sum()
 
 
+def noise_of(validation: Sequence[Example]) -> float:
+    """The most that the score's standard error can be: one frame of a rare class moves it far."""
+    counts = Counter(example.label for example in validation).values()
+    return math.sqrt(sum(0.25 / count for count in counts)) / max(len(counts), 1)
+
+
 class Learner:
     def __init__(self, options: QualityOptions, pictures: Pictures, session: Session) -> None:
         self._options, self._pictures, self._session = options, pictures, session
@@ -95,7 +101,7 @@ class Learner:
             loss=self._loss,
             validate=lambda: self._score(validation),
             score_name=SCORE,
-            tolerance=0.05,
+            tolerance=noise_of(validation),
             rate=loop.warm_cosine(options.epochs),
         )
         return loop.learn(lesson, self._session)
