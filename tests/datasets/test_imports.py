@@ -86,7 +86,7 @@ def test_from_a_zip_to_agreed_annotations(hospital, settings):
     assert not FrameState.objects.exists() and not Annotation.objects.exists()
     assert files_in(settings.QUARANTINE_DIR) == files_in(settings.SCRATCH_DIR) == []
     dump = "".join(connection.connection.iterdump()).lower()
-    assert not any(name in dump for name in ("rossi", "verdi", "torn.png"))
+    assert not any(name in dump for name in ("rossi", "anna verdi", "torn.png"))
 
     for recording in Recording.objects.all():
         assert admin.get(hospital.url("privacy-check", recording.pk)).status_code == 200

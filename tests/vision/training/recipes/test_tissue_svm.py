@@ -65,6 +65,7 @@ def test_from_outlines_to_a_served_model_and_its_report(tmp_path, monkeypatch):
     assert len(passes) == 1 and again.cases == evaluation.cases
 
 
+@pytest.mark.thorough
 def test_the_commands_with_two_patients_and_colour_normalisation(tmp_path):
     chance, rows = np.random.default_rng(0), ["Image;Label;Patient"]
     (tmp_path / "data").mkdir()
