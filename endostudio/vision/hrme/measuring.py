@@ -104,7 +104,7 @@ def describe(
             x=round(centre[0], 1),
             y=round(centre[1], 1),
             area_um2=round(moments["m00"] * (um_per_px / zoom) ** 2, 1),
-            eccentricity=round(np.sqrt(2 * unevenness / (spread + unevenness)), 3),
+            eccentricity=round(np.sqrt(2 * unevenness / (spread + unevenness or 1)), 3),
             visible=bool(visible[row, column]),
             outline=outline_of((origin + max(contours, key=len) / zoom).round().astype(np.int32)),
         )

@@ -19,8 +19,8 @@ Instances = NDArray[np.int32]
 MODEL = Path(__file__).parents[1] / "models/nuclei"
 STRIDE = 16
 _TILE, _OVERLAP = 1024, 64
-_INSIDE, _CORE = 0.5, 0.55
-_LEAST_PIXELS = 12
+_INSIDE, _CORE = 0.5, 0.5
+_LEAST_PIXELS = 16
 
 
 def find_nuclei(grey: Grey) -> Instances:
