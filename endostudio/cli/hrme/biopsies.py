@@ -116,8 +116,9 @@ def study(
         }
         (scratch / "study.json").write_text(json.dumps(report, indent=2), "utf-8")
     for shown in section.tables:
-        click.echo(f"{shown.title}")
-        for row in (shown.header, *shown.rows):
+        click.echo(shown.title)
+        rows: list[list[Any]] = [shown.header, *shown.rows]
+        for row in rows:
             cells = ("undefined" if cell is None else cell for cell in row)
             click.echo("".join(f"  {cell!s:<24}" for cell in cells).rstrip())
     click.echo(f"{section.text} The results are in {out}.")

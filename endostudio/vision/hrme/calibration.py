@@ -23,10 +23,10 @@ class Calibration(Strict):
 
     area_um2: float = Field(gt=0)
     eccentricity: float = Field(ge=0, le=1)
-    eccentric_area_um2: float = Field(0, ge=0)
-    boundary: float = Field(BOUNDARY, gt=0)
+    eccentric_area_um2: float = Field(default=0, ge=0)
+    boundary: float = Field(default=BOUNDARY, gt=0)
     """Abnormal nuclei per mm²."""
-    note: str = Field("", max_length=1000)
+    note: str = Field(default="", max_length=1000)
     """Where the numbers come from."""
 
     @classmethod

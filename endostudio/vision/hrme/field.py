@@ -104,7 +104,7 @@ def _circle_around(lit: Mask) -> tuple[float, Field] | None:
     height, width = lit.shape
     contours, _ = cv2.findContours(lit.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     pieces = [one[:, 0] for one in contours if cv2.contourArea(one) > 0.02 * lit.size]
-    points = np.concatenate([np.zeros((0, 2)), *pieces])
+    points = np.concatenate([np.zeros((0, 2)), *pieces]).astype(np.float64)
     points = points[((points > 0) & (points < (width - 1, height - 1))).all(axis=1)]
     if len(points) < 30:
         return None

@@ -71,7 +71,8 @@ def _shows_enough(image: Measurement) -> bool:
 
 def _candidates(areas: np.ndarray, eccentricities: np.ndarray) -> Iterator[Calibration]:
     """Over the range of these nuclei. An eccentricity of 1 leaves it to the area alone."""
-    sizes = np.linspace(*np.quantile(areas, [0.25, 0.995]), 20).round(1)
+    small, large = np.quantile(areas, [0.25, 0.995])
+    sizes = np.linspace(small, large, 20).round(1)
     shapes = np.quantile(eccentricities, [0.5, 0.65, 0.8, 0.9, 0.95, 0.99]).round(2)
     for area in sizes:
         yield Calibration(area_um2=area, eccentricity=1)

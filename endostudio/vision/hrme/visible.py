@@ -58,7 +58,7 @@ def by_rule(raw: Grey, smooth: Grey, inside: Mask, um_per_px: float) -> Regions:
     in_gap = _grown(inside & ~_grown(nuclei, gap / 2), gap / 2 - nucleus / 3)
     _, islands = cv2.connectedComponents((inside & ~in_gap & ~saturated).astype(np.uint8))
     is_small = np.bincount(islands.ravel()) * um_per_px**2 < LEAST_ISLAND_UM2
-    unseen = (in_gap | is_small[islands]) & inside & ~saturated
+    unseen = (in_gap | is_small.take(islands.astype(int))) & inside & ~saturated
     excluded = {"saturated": saturated, "dim": unseen & ~lit, "low contrast": unseen & lit}
     return Regions(inside & ~saturated & ~unseen, excluded)
 
