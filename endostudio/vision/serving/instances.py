@@ -36,7 +36,8 @@ class InstanceOutliner:
 
     def detections(self, outputs: list[Floats]) -> Iterator[Detection]:
         """The surest first."""
-        return detections_of(*outputs[1:4], len(self.card.labels))
+        labels, scores, masks = outputs[1:4]
+        return detections_of(labels, scores, masks, len(self.card.labels))
 
     def outline(self, image: Rgb) -> Outlines:
         found = self.detections(self._graph.run(graph_input(image, self._how)))
@@ -47,7 +48,7 @@ class InstanceOutliner:
 def detections_of(labels: Floats, scores: Floats, masks: Floats, known: int) -> Iterator[Detection]:
     for at in np.argsort(-scores, kind="stable")[:MOST_DETECTIONS]:
         if scores[at] >= LEAST_SCORE and 1 <= labels[at] <= known:
-            yield Detection(int(labels[at]) - 1, float(scores[at]), np.float32(masks[at, 0]))
+            yield Detection(int(labels[at]) - 1, float(scores[at]), masks[at, 0].astype("f"))
 
 
 def outlines_of(

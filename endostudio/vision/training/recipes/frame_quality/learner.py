@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -70,7 +71,7 @@ class Learner:
             exportable=True,
             **({"img_size": options.size} if is_resized else {}),
         )
-        heads = self.network.get_classifier()  # Distilled networks have two.
+        heads = cast(Any, self.network).get_classifier()  # Distilled networks have two.
         self._head = list(nn.ModuleList(heads if type(heads) is tuple else [heads]).parameters())
         for parameter in self._head:
             nn.init.zeros_(parameter)
@@ -79,7 +80,8 @@ class Learner:
         self.network.to(loop.device())
 
     def _freeze_lower_layers(self) -> None:
-        layers = group_parameters(self.network, self.network.group_matcher(), return_values=True)
+        matcher = cast(Any, self.network).group_matcher()
+        layers = group_parameters(self.network, matcher, return_values=True)
         lower = list(layers.values())[: round(len(layers) * (1 - self._options.upper_share))]
         for parameter in chain(*lower):
             parameter.requires_grad = False
@@ -90,7 +92,10 @@ class Learner:
         """With no validation frames, the last epoch is kept."""
         options, head = self._options, set(self._head)
         body = [one for one in self.network.parameters() if one.requires_grad and one not in head]
-        groups = [{"params": body}, {"params": self._head, "lr": HEAD_RATE * options.learning_rate}]
+        groups: list[dict[str, Any]] = [
+            {"params": body},
+            {"params": self._head, "lr": HEAD_RATE * options.learning_rate},
+        ]
         steps = math.ceil(np.clip(len(training), *FRAMES_AN_EPOCH) / options.batch)
         lesson = loop.Lesson(
             self.network,

@@ -49,7 +49,7 @@ def fit(data: ExampleSet, options: MaskRcnnOptions, session: Session) -> Fitted:
 
     def loss(batch: Batch) -> Tensor:
         images, targets = zip(*batch, strict=True)
-        return sum(network(images, targets).values())
+        return torch.stack([*network(images, targets).values()]).sum()
 
     def input_of(example: Example) -> Floats:
         return normalised(pictures[example.name], how)[np.newaxis]
