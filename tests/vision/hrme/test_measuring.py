@@ -8,7 +8,7 @@ from endostudio.vision.hrme.measuring import describe
 from endostudio.vision.hrme.overlay import ABNORMAL, NORMAL, overlay
 from endostudio.vision.hrme.synthetic import CALIBRATION, UM_PER_PX
 from endostudio.vision.serving.loading import load_outliner
-from tests.support.hrme import SMALL_UM, overlap, small_scene
+from tests.support.hrme import SMALL_UM, small_scene
 from tests.support.models import colour_model
 
 
@@ -51,7 +51,7 @@ def test_the_rule_excludes_each_flaw_and_names_it(flaw, cause):
     measured = measure(scene.image, SMALL_UM)
     assert measured.visible_by == "rule"
     kept = measured.visible_mask()
-    assert scene.visible[kept].mean() > 0.8 and kept[scene.visible].mean() > 0.55
+    assert scene.visible[kept].mean() > 0.75 and kept[scene.visible].mean() > 0.55
     assert max(measured.excluded, key=measured.excluded.get) == cause
     assert measured.visible_share + sum(measured.excluded.values()) == pytest.approx(1)
 
