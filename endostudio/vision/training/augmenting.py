@@ -42,8 +42,8 @@ class Augmentation:
         size = image.shape[1], image.shape[0]
         movement = self._movement(size, chance)
         moved = [cv2.warpAffine(one, movement, size, flags=cv2.INTER_NEAREST) for one in planes]
-        image = cv2.warpAffine(self._recoloured(image, chance), movement, size)
-        return np.asarray(image, np.uint8), [np.asarray(one, np.uint8) for one in moved]
+        changed = cv2.warpAffine(self._recoloured(image, chance), movement, size)
+        return np.asarray(changed, np.uint8), [np.asarray(one, np.uint8) for one in moved]
 
     def _movement(self, size: tuple[int, int], chance: np.random.Generator) -> NDArray[np.float64]:
         angle, zoom = chance.uniform(*self.rotation), chance.uniform(*self.zoom)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 from safetensors import SafetensorError
@@ -56,11 +56,12 @@ def _loaded(folder: Path) -> Dinov2Model:
     logging.disable_progress_bar()
     damaged = BadInput(f"The pretrained weights {NAME} are damaged, or are another model's.")
     try:
-        network, faults = Dinov2Model.from_pretrained(
+        loaded: Any = Dinov2Model.from_pretrained(
             folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True
         )
     except (OSError, RuntimeError, ValueError, SafetensorError) as error:
         raise damaged from error
+    network, faults = loaded
     # transformers would fill the gaps with random numbers.
     if faults["missing_keys"]:
         raise damaged

@@ -49,7 +49,7 @@ def fit(data: ExampleSet, options: QuickOptions, session: Session) -> Fitted:
 
     torch.manual_seed(session.seed)
     decoder = Decoder(features.channels, 1 + len(data.labels))
-    decoder.to(device(), memory_format=torch.channels_last)
+    decoder.to(device()).to(memory_format=torch.channels_last)
     small, steps = validation.small_area(frames), math.ceil(len(plan) / BATCH)
 
     def batches(chance: np.random.Generator) -> Iterator[Batch]:

@@ -34,7 +34,7 @@ ENCODER_RATE = 0.2
 def fit(data: ExampleSet, options: UNetOptions, session: Session) -> Fitted:
     torch.manual_seed(session.seed)
     network, how, start = network_for(options, 1 + len(data.labels), session.models_dir)
-    network.to(device(), memory_format=torch.channels_last)
+    network.to(device()).to(memory_format=torch.channels_last)
     mirror = options.mirror and not segmenting.has_sides(data.labels)
     changes = replace(CHANGES, mirror=mirror, upend=mirror)
     training, judged = data.of(Split.TRAIN), validation.spread(data.of(Split.VAL))
@@ -89,5 +89,8 @@ def _frames(examples: Sequence[Example], how: Preprocessing, session: Session) -
 def _optimizer(network: nn.Module, rate: float) -> torch.optim.Optimizer:
     weights = dict(network.named_parameters())
     pretrained = [weights.pop(name) for name in list(weights) if name.startswith("encoder.")]
-    groups = [{"params": list(weights.values())}, {"params": pretrained, "lr": rate * ENCODER_RATE}]
+    groups: list[dict] = [
+        {"params": list(weights.values())},
+        {"params": pretrained, "lr": rate * ENCODER_RATE},
+    ]
     return torch.optim.AdamW(groups, rate)

@@ -58,7 +58,9 @@ def _on_encoder(
     encoded = _channels_of(name, size, models_dir)
     encoder = backbones.timm_network(name, models_dir, features_only=True)
     settings = backbones.settings_of(name)
-    how = Preprocessing(width=size, height=size, mean=settings.mean, std=settings.std)
+    how = Preprocessing.model_validate(
+        {"width": size, "height": size, "mean": settings.mean, "std": settings.std}
+    )
     note = f"The encoder started from {backbones.weights_name(name)}."
     return EncoderUNet(encoder, encoded, classes, options), how, note
 
