@@ -61,6 +61,7 @@ KINDS: dict[str, dict[str, str]] = {
         "model.downloaded": "Downloaded model {id}",
         "audit.downloaded": "Downloaded the audit trail",
         "institution.exported": "Exported all of the institution's data",
+        "institution.downloaded": "Downloaded archive {id} of all the institution's data",
     },
     "Datasets": {
         "version.frozen": "Froze dataset version {id}",
@@ -107,6 +108,7 @@ KINDS: dict[str, dict[str, str]] = {
     },
     "Erasures": {
         "patient.erased": "Erased a patient, as erasure {id}",
+        "patient.pseudonym-allowed": "Allowed the pseudonym of erasure {id} to be used again",
         "institution.leaving": "Asked for the institution to be deleted",
         "institution.staying": "Called off the institution's deletion",
     },

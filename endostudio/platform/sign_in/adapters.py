@@ -1,5 +1,7 @@
 """Where django-allauth asks us what to do."""
 
+import logging
+import re
 from typing import Any, NoReturn
 
 from allauth.account.adapter import DefaultAccountAdapter
@@ -18,6 +20,8 @@ from endostudio.platform.services import audit
 from endostudio.platform.sign_in import providers, sessions
 from endostudio.platform.tenancy import current_institution, scope
 from endostudio.vision.errors import BadInput
+
+logger = logging.getLogger(__name__)
 
 PROVIDER_FAILED = "The hospital's sign-in did not go through. Try again, or use your password."
 # Lets the sign-in page offer the provider that this browser last used.
@@ -61,7 +65,14 @@ class Providers(DefaultSocialAccountAdapter):
         session.max_redirects = 0
         return session
 
-    def on_authentication_error(self, request: HttpRequest, *args: Any, **kwargs: Any) -> NoReturn:
+    def on_authentication_error(self, request: HttpRequest, provider: Any, **what: Any) -> NoReturn:
+        if error := what.get("exception"):
+            # The kind of failure and OAuth's code for it, and none of the provider's own words.
+            codes = re.findall(r"\b(?:invalid|unauthorized)_(?:client|grant|request)\b", str(error))
+            kind = codes[0] if codes else type(error.__cause__ or error).__name__
+            logger.warning(
+                "The provider of institution %s failed: %s", current_institution().pk, kind
+            )
         raise ImmediateHttpResponse(turn_away(request, PROVIDER_FAILED))
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
@@ -102,6 +113,8 @@ def _app(provider: IdentityProvider, institution: Institution) -> SocialApp:
         settings={
             "server_url": provider.issuer.rstrip("/"),
             "scope": ["openid"],
+            # The one way that every provider must accept, and the default for a new client.
+            "token_auth_method": "client_secret_basic",
             "oauth_pkce_enabled": True,
             "fetch_userinfo": False,
             "openid_configuration_overrides": {

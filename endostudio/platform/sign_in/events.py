@@ -6,7 +6,7 @@ from typing import Any
 from allauth.account import signals as account
 from allauth.mfa import signals as mfa
 from allauth.mfa.models import Authenticator
-from django.contrib.auth import user_logged_in
+from django.contrib.auth import user_logged_in, user_logged_out
 from django.dispatch import receiver
 from django.http import HttpRequest
 
@@ -27,9 +27,11 @@ def signed_in(request: HttpRequest, user: User, **signal: Any) -> None:
     sessions.record_for(user, "sign-in.provider" if only else "sign-in.password", request)
 
 
-@receiver(account.user_logged_out)
-def signed_out(request: HttpRequest, user: User, **signal: Any) -> None:
-    sessions.record_for(user, "sign-out.asked", request)
+@receiver(user_logged_out)
+def signed_out(request: HttpRequest, user: User | None, **signal: Any) -> None:
+    if user:
+        is_idle = sessions.seconds_left(request) <= 0
+        sessions.record_for(user, "sign-out.idle" if is_idle else "sign-out.asked", request)
 
 
 @receiver(account.password_changed)

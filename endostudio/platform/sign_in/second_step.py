@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from endostudio.platform.models import Institution, Member, User
 from endostudio.platform.services import audit
 from endostudio.platform.services.institutions import institutions_of
-from endostudio.platform.tenancy import current_institution, scope
+from endostudio.platform.tenancy import crossing, current_institution, scope
 from endostudio.vision.errors import BadInput
 
 
@@ -50,7 +50,7 @@ def reset_by_admin(member: Member, by: Member) -> None:
     reset(member.user, by)
 
 
-@transaction.atomic
+@crossing()
 def reset(user: User, by: Member | None = None) -> None:
     if not Authenticator.objects.filter(user=user).delete()[0]:
         raise BadInput(f"{user} has no two-step sign-in.")

@@ -73,7 +73,6 @@ class SessionLimits(MiddlewareMixin):
         if not request.user.is_authenticated:
             return None
         if seconds_left(request) <= 0:
-            record_for(user_of(request), "sign-out.idle", request)
             auth.logout(request)
             messages.info(request, "You were signed out after a time without input.")
             return None

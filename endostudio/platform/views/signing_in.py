@@ -6,6 +6,7 @@ from typing import Any
 from allauth.account import views as account
 from allauth.account.decorators import reauthentication_required
 from allauth.account.utils import get_next_redirect_url
+from allauth.decorators import rate_limit
 from allauth.socialaccount.adapter import get_adapter
 from allauth.socialaccount.providers.openid_connect import views as openid
 from django.contrib import messages
@@ -37,6 +38,7 @@ def session(request: HttpRequest) -> JsonResponse:
 
 
 @require_POST
+@rate_limit(action="login")
 def provider_sign_in(request: HttpRequest, provider_id: str) -> HttpResponse:
     if (hospital := _with_provider(provider_id)) is None:
         raise Http404

@@ -29,7 +29,7 @@ def member(hospital, issuer):
     connect(hospital, issuer)
     client = confirmed(hospital.annotator)
     client.get(answer_to(client, hospital.url("hospital-account"), sub="anna"))
-    return hospital.annotator
+    return Member.objects.get(provider_subject="anna", user=hospital.annotator.user)
 
 
 def answer_to(client, start, **at_provider):
@@ -113,11 +113,12 @@ def test_an_answer_counts_only_in_the_browser_that_asked(member):
     assert "did not go through" in page.text and not is_signed_in(refused)
 
 
-def test_a_token_of_another_issuer_is_refused(member):
+def test_a_token_of_another_issuer_is_refused(member, caplog):
     client = Client()
     answer = answer_to(client, START, sub="anna")
     IdentityProvider.objects.update(issuer=IdentityProvider.objects.get().issuer + "/")
     assert "did not go through" in client.get(answer, follow=True).text
+    assert "InvalidIssuerError" in caplog.text
 
 
 def test_linking_takes_the_password_and_a_free_subject(hospital, member):

@@ -18,7 +18,7 @@ export class ApiError extends Error {
 }
 
 // The cookie first: signing in again in another tab replaces the token that the page came with.
-const csrfToken = () =>
+export const csrfToken = () =>
   document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
 
 // Each call says how long the person has been away, so that polling keeps no sign-in alive.

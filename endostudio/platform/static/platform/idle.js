@@ -1,6 +1,6 @@
 // Tells the server that someone is still here, and covers the page once the sign-in has ended.
 // The page stays as it is underneath, so that nothing drawn or typed is lost.
-import { send } from "./api.js";
+import { csrfToken, send } from "./api.js";
 
 const SOON_MS = 2000;
 
@@ -14,8 +14,9 @@ function setCovered(covered) {
   if (covered && !cover) {
     cover = document.body.appendChild(template.content.firstElementChild.cloneNode(true));
     cover.showModal();
-  } else if (!covered) {
-    cover?.remove();
+  } else if (!covered && cover) {
+    for (const field of document.getElementsByName("csrfmiddlewaretoken")) field.value = csrfToken();
+    cover.remove();
     cover = undefined;
   }
 }
