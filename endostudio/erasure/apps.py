@@ -3,3 +3,18 @@ from django.apps import AppConfig
 
 class ErasureConfig(AppConfig):
     name = "endostudio.erasure"
+
+    def ready(self) -> None:
+        from endostudio.datasets.services.withdrawal import version_withdrawn
+        from endostudio.erasure.services import archives, patients
+        from endostudio.ingest.services.privacy import pictures_withdrawn
+        from endostudio.operations.backup import inventory
+        from endostudio.platform.navigation import Link, main_menu
+        from endostudio.platform.permissions import Permission
+        from endostudio.platform.services.patients import bars
+
+        inventory.columns.append(inventory.KeyColumn("erasure.Archive", "key", "sha256"))
+        bars.append(patients.barred)
+        pictures_withdrawn.connect(archives.withdraw_all)
+        version_withdrawn.connect(archives.withdraw_all)
+        main_menu.append(Link(90, "Erasure", "erasures", Permission.MANAGE))

@@ -28,6 +28,7 @@ CONTENT_TYPES = {
     ".png": "image/png",
     ".mp4": "video/mp4",
     ".zip": "application/zip",
+    ".tar": "application/x-tar",
 }
 BLOCK = 256 * 1024
 

@@ -14,6 +14,8 @@ VERDICT_NAMES = {
     Verdict.NEOPLASTIC.value: "Neoplastic",
     Verdict.CANNOT_CLASSIFY.value: "Take another image",
 }
+# Takes the place of their id in `Calibration.fitted_on`.
+ERASED_PATIENT = 0
 
 
 class Probe(TenantModel):
@@ -56,6 +58,11 @@ class Calibration(TenantModel):
 
     def __str__(self) -> str:
         return f"Calibration {self.number}"
+
+    @property
+    def why_flagged(self) -> str:
+        erased = ERASED_PATIENT in self.fitted_on
+        return "It was fitted on a patient who has been erased. Fit it again." if erased else ""
 
     @property
     def cut_offs(self) -> hrme.Calibration:

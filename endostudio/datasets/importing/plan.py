@@ -12,6 +12,7 @@ from endostudio.datasets.importing.preview import Entry, Preview
 from endostudio.datasets.models import Import
 from endostudio.ingest.models import DeviceProfile, Upload
 from endostudio.platform.models import Label, Project
+from endostudio.platform.services.patients import barred
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import ImportedImage, PatientRule, patient_of
 from endostudio.vision.formats.notes import Notes
@@ -78,7 +79,7 @@ def kinds_for(project: Project, kind: str) -> tuple[str, ...]:
 
 def plan_for(project: Project, preview: Preview, choices: Choices) -> Plan:
     here, owners = _known_images(project)
-    masks_for = _masks_by_checksum()
+    masks_for, is_barred = _masks_by_checksum(), barred()
     plan, seen = Plan([], Notes()), set()
     for position, entry in enumerate(preview.entries):
         told_by = _told_by(entry, choices)
@@ -87,6 +88,8 @@ def plan_for(project: Project, preview: Preview, choices: Choices) -> Plan:
             reason = entry.problem
         elif not told_by:
             reason = "The rule finds no patient for the image."
+        elif is_barred(pseudonym) or is_barred(told_by):
+            reason = "The image's patient was erased."
         elif entry.checksum in here:
             reason = "The image is in this project already."
         elif entry.checksum in seen:
@@ -134,6 +137,10 @@ def _pseudonym(project: Project, told_by: str, choices: Choices) -> str:
         if not is_pseudonym(told_by):
             raise BadInput(f"Not all of these are pseudonyms, so none is kept. {PSEUDONYM_RULE}")
         return told_by
-    # Keyed, so that it cannot be traced back, and the same in a later import to this project.
+    return coded(project, told_by)
+
+
+def coded(project: Project, told_by: str) -> str:
+    """Keyed, so that it cannot be traced back, and the same in a later import to this project."""
     keyed = salted_hmac("import.patient", f"{project.pk}:{told_by.casefold()}", algorithm="sha256")
     return f"IMP{project.pk}-{keyed.hexdigest()[:10].upper()}"

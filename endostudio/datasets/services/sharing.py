@@ -4,7 +4,7 @@ A hospital can share only with a consortium whose admin gave it a code, so nobod
 institutions or send to a stranger. Models travel the other way, to those same hospitals only.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
@@ -164,10 +164,13 @@ class _Disguise:
         code = label["code"] or LOCAL + self.code("label", label["id"])
         return label | {"id": label["index"], "code": code}
 
+    def patient(self, pseudonym: str) -> str:
+        return f"patient-{self.code('patient', pseudonym.lower())}"
+
     def item(self, item: Item) -> Item:
         return Item(
             name=f"frame-{self.code('frame', item.name)}",
-            patient=f"patient-{self.code('patient', item.patient.lower())}",
+            patient=self.patient(item.patient),
             shapes=[shape | {"label": self._index_of[shape["label"]]} for shape in item.shapes],
             **{name: getattr(item, name) for name in SHARED_FIELDS},
         )
@@ -189,6 +192,34 @@ def _take_back(shared: Share, reason: str) -> None:
         control.cancel_all(shared)
         with scope(shared.consortium):
             withdrawal.withdraw_version(DatasetVersion.objects.get(pk=shared.copy_id), reason)
+
+
+def in_consortia(pseudonyms: Collection[str], forget: Callable[[list[str]], None]) -> None:
+    """Calls `forget` in each consortium that ever had a share, with its codes for the patients."""
+    for shared in {one.consortium_id: one for one in Share.objects.all()}.values():
+        codes = list(map(_Disguise(shared.version, shared.consortium).patient, pseudonyms))
+        with scope(shared.consortium):
+            forget(codes)
+
+
+@crossing()
+def part_from_everyone() -> None:
+    """For an institution that leaves. Afterwards no row of another points at it."""
+    ours = current_institution()
+    reason = f"{ours} has left Endostudio."
+    for shared in Share.objects.all():
+        _take_back(shared, reason)
+    for model in ModelVersion.objects.exclude(publications=None):
+        registry.flag(model, reason)
+    for hospital in {*our_hospitals(), *institutions_with(Share, consortium=ours)}:
+        with scope(hospital):
+            _part_from(ours, reason)
+            Share.objects.filter(consortium=ours).delete()
+    for consortium in institutions_with(Publication, hospital=ours):
+        with scope(consortium):
+            for publication in Publication.objects.filter(hospital=ours):
+                control.cancel_all(publication)
+                publication.delete()
 
 
 def other_hospitals() -> QuerySet[Institution]:
@@ -230,7 +261,9 @@ def run_publish(run: JobRun, publication_id: int) -> None:
     leaving.copy_out(model, run.scratch)
     with (
         scope(hospital),
-        registry.staged(run.scratch, model.name, origin=ModelVersion.Origin.PUBLISHED) as copy,
+        registry.staged(
+            run.scratch, model.name, origin=ModelVersion.Origin.PUBLISHED, attempt=run.name
+        ) as copy,
         crossing(),
         run.saving(),
     ):

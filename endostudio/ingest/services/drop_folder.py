@@ -14,6 +14,7 @@ from django.utils.text import slugify
 
 from endostudio.ingest.services import uploads
 from endostudio.platform.models import Project
+from endostudio.platform.services.patients import barred
 from endostudio.platform.tenancy import current_institution
 from endostudio.vision.errors import BadInput
 from endostudio.vision.intake import is_clutter, is_pseudonym
@@ -85,6 +86,8 @@ def _obstacle(path: Path, projects: dict[str, Project]) -> str:
         return "in a folder that is not a project's"
     if not is_pseudonym(patient):
         return "in a patient folder that is not named by a pseudonym, such as LAR-014"
+    if barred()(patient):
+        return "in the folder of a patient who was erased"
     if not 0 < path.stat().st_size <= settings.MAX_UPLOAD_BYTES:
         return "empty, or over the size limit"
     if not os.access(path, os.R_OK) or not os.access(path.parent, os.W_OK):

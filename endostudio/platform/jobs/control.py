@@ -32,6 +32,8 @@ def visible_to(member: Member) -> QuerySet[Job]:
 
 def cancel(job: Job) -> None:
     """A running job stops at its next report, and can no longer write its results."""
+    if not registry.kinds[job.kind].cancellable:
+        raise Conflict("This work cannot be cancelled: it must not stop half-way.")
     if not Job.objects.filter(pk=job.pk, state__in=Job.ACTIVE).update(state=Job.State.CANCELLED):
         raise Conflict("This work has already ended.")
     job.refresh_from_db()

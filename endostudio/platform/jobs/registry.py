@@ -14,6 +14,7 @@ class JobKind:
     handler: Callable[..., None]
     queue: str
     permission: Permission
+    cancellable: bool = True
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,16 @@ chores: list[Chore] = []
 local_chores: list[Chore] = []
 
 
-def job_kind(name: str, *, queue: str, permission: Permission) -> Callable[[Handler], Handler]:
+def job_kind(
+    name: str, *, queue: str, permission: Permission, cancellable: bool = True
+) -> Callable[[Handler], Handler]:
     """The handler gets a `JobRun` and the job's arguments. It must be safe to run twice.
 
     `permission` is what it takes to see, cancel or retry such a job.
     """
 
     def register(handler: Handler) -> Handler:
-        kinds[name] = JobKind(handler, queue, permission)
+        kinds[name] = JobKind(handler, queue, permission, cancellable)
         return handler
 
     return register

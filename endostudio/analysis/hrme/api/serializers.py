@@ -80,7 +80,10 @@ class HrmeCalibrationSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Calibration
-        fields = ["id", "project", "number", *CALIBRATION_FIELDS, "fitted_on", "created_at"]
+        fields = [
+            *("id", "project", "number", *CALIBRATION_FIELDS),
+            *("fitted_on", "why_flagged", "created_at"),
+        ]
 
 
 class HrmeFitSerializer(serializers.Serializer):

@@ -1,0 +1,72 @@
+"""Everything that the database holds of a patient. A test fails if a model is missing here."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from endostudio.analysis.hrme.models import Biopsy, Calibration, Result
+from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
+from endostudio.annotation import models as annotation
+from endostudio.datasets.models import DatasetVersion, Export, Item, WaitingAnswer
+from endostudio.ingest.models import Frame, QualityCorrection, Recording, Upload
+from endostudio.platform.models import ClinicalFinding, Patient
+from endostudio.platform.tenancy import TenantModel
+from endostudio.training.models import Run
+
+_OF_FRAME = "frame__recording__patient"
+
+# The way from each model to its patient, in an order in which they can be deleted.
+OWNED: dict[type[TenantModel], str] = {
+    HeatMap: _OF_FRAME,
+    PatchEmbedding: _OF_FRAME,
+    Result: _OF_FRAME,
+    Biopsy: "patient",
+    WaitingAnswer: _OF_FRAME,
+    annotation.Moment: "playback__recording__patient",
+    annotation.Playback: "recording__patient",
+    annotation.Assignment: "patient",
+    annotation.Claim: _OF_FRAME,
+    annotation.FrameState: "patient",
+    annotation.Proposal: _OF_FRAME,
+    annotation.Prediction: _OF_FRAME,
+    annotation.Reception: f"answer__annotation__{_OF_FRAME}",
+    annotation.Review: _OF_FRAME,
+    annotation.Draft: _OF_FRAME,
+    annotation.Version: f"annotation__{_OF_FRAME}",
+    annotation.Annotation: _OF_FRAME,
+    QualityCorrection: "upload__patient",
+    Frame: "recording__patient",
+    Upload: "patient",
+    Recording: "patient",
+    ClinicalFinding: "patient",
+    Patient: "pk",
+}
+
+
+def rows_of(patient: Patient, model: type[TenantModel]) -> QuerySet[Any]:
+    return model.objects.filter(**{OWNED[model]: patient.pk}).order_by()
+
+
+def versions_with(patient: Patient) -> QuerySet[DatasetVersion]:
+    """The hospital's own. Copies in consortia follow their originals."""
+    items = Item.objects.filter(Q(recording__patient=patient) | Q(patient=patient.pseudonym))
+    frozen = DatasetVersion.objects.filter(state=DatasetVersion.State.FROZEN)
+    return frozen.filter(project__isnull=False, pk__in=items.values("version"))
+
+
+def exports_with(patient: Patient) -> list[Export]:
+    recordings = set(patient.recordings.values_list("pk", flat=True))
+    versions = set(versions_with(patient).values_list("pk", flat=True))
+    return [
+        export
+        for export in Export.objects.exclude(key="")
+        if export.version_id in versions or recordings.intersection(export.recordings)
+    ]
+
+
+def runs_with(patient: Patient) -> QuerySet[Run]:
+    return Run.objects.filter(version__in=versions_with(patient))
+
+
+def calibrations_with(patient: Patient) -> list[Calibration]:
+    return [one for one in Calibration.objects.all() if patient.pk in one.fitted_on]

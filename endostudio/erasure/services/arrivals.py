@@ -1,0 +1,64 @@
+"""A patient's files that are on their way in, and so belong to no row of theirs yet."""
+
+import re
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from endostudio.datasets.importing.plan import Choices, coded
+from endostudio.datasets.importing.preview import Preview
+from endostudio.datasets.models import Import
+from endostudio.ingest.services import drop_folder
+from endostudio.platform.models import Patient
+from endostudio.platform.services.patients import digest_of
+from endostudio.vision.errors import BadInput
+
+
+def drop_folders(pseudonym_digest: str) -> Iterator[Path]:
+    """Never through a link: it could lead to another institution's files."""
+    for folder in drop_folder.root().glob("[!.]*/*"):
+        is_linked = folder.is_symlink() or folder.parent.is_symlink()
+        if folder.is_dir() and not is_linked and digest_of(folder.name) == pseudonym_digest:
+            yield folder
+
+
+def delete_dropped(pseudonym_digest: str) -> None:
+    for folder in list(drop_folders(pseudonym_digest)):
+        shutil.rmtree(folder, ignore_errors=True)
+        if folder.exists():
+            raise BadInput(
+                "The server may not delete the patient's folder in the drop folder. "
+                "Ask the operator to delete it."
+            )
+
+
+def checksums_of(patient: Patient) -> list[str]:
+    return sorted(set(patient.uploads.exclude(checksum="").values_list("checksum", flat=True)))
+
+
+def imports_with(pseudonym: str, checksums: Collection[str]) -> list[Import]:
+    """Of those that have been read. An import is one file, so it can only go whole."""
+    found = []
+    for source in Import.objects.exclude(state__in=[Import.State.READING, Import.State.DONE]):
+        with suppress(FileNotFoundError):  # It ended meanwhile.
+            if _holds(source, pseudonym.lower(), set(checksums)):
+                found.append(source)
+    return found
+
+
+def _holds(source: Import, pseudonym: str, checksums: set[str]) -> bool:
+    entries = Preview.of(source).entries
+    names = {name for entry in entries for name in PurePosixPath(entry.path).parent.parts}
+    names |= {value for entry in entries for value in entry.fields.values()}
+    if source.state == Import.State.IMPORTING and Choices.of(source).patient_by == "one":
+        names.add(Choices.of(source).patient_value)
+    names = {name.strip() for name in names}
+    names |= {coded(source.project, name) for name in names}
+    # A bare number in a file's name is more likely to count frames.
+    has_letter = re.search("[a-z]", pseudonym)
+    in_path = re.compile(rf"(?<![a-z0-9]){re.escape(pseudonym)}(?![a-z0-9])", re.IGNORECASE)
+    return pseudonym in map(str.lower, names) or any(
+        entry.checksum in checksums or (has_letter and in_path.search(entry.path))
+        for entry in entries
+    )

@@ -1,0 +1,126 @@
+"""A patient who has one of everything, and a search for whatever is left of them."""
+
+import hashlib
+import io
+from pathlib import Path
+from types import SimpleNamespace
+from uuid import uuid4
+from zipfile import ZipFile, is_zipfile
+
+from django.conf import settings
+from django.db import connection
+
+from endostudio.analysis.hrme.models import Result
+from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
+from endostudio.annotation import models as annotation
+from endostudio.annotation.services import answers, queue, reviews
+from endostudio.datasets.models import Import, WaitingAnswer
+from endostudio.datasets.services import splits
+from endostudio.erasure import holdings
+from endostudio.erasure.services import patients
+from endostudio.ingest.models import Frame, QualityCorrection
+from endostudio.ingest.services import drop_folder, uploads
+from endostudio.platform import media
+from endostudio.platform.jobs import control
+from endostudio.platform.models import ClinicalFinding, Patient
+from tests.support.stored import database_as_text, everything_stored, files_in
+from tests.training.support import showing_squares
+
+
+def patient(pseudonym):
+    return Patient.objects.get(pseudonym=pseudonym)
+
+
+def erase(hospital, pseudonym):
+    return patients.erase(hospital.admin, patient(pseudonym), pseudonym)
+
+
+def agreed(hospital, pseudonym, split):
+    frames = []
+    for frame, place in showing_squares(hospital, pseudonym, 2):
+        hospital.answer(frame, hospital.square(*place))
+        frames.append(frame)
+    splits.keep({pseudonym: split})
+    return frames
+
+
+def furnish(hospital, clinic, model, pseudonym, split, picture):
+    """`traces` are what to search for: the pseudonym, planted text, and pictures' hashes."""
+    word, outline = f"planted{uuid4().hex}", 20 + int(uuid4().hex[:8], 16) / 2**32
+    frame, other = agreed(hospital, pseudonym, split)
+    first, theirs = frame.annotations.get().current, patient(pseudonym)
+    reviews.decide(frame, hospital.reviewer, "return", [first.pk], comment=word)
+    hospital.answer(frame, hospital.square(outline, 20, 70))
+    basis = [other.annotations.get().current_id]
+    reviews.decide(other, hospital.reviewer, "accept", basis, comment=word)
+    answers.save_draft(other, hospital.admin, answers.Sitting(), [{"id": word}])
+    queue.skip(frame, hospital.admin)
+    queue.assign(hospital.project, theirs, [hospital.annotator])
+    ClinicalFinding.objects.create(patient=theirs, histology=word)
+    clinic.biopsy("benign", picture, patient=pseudonym)
+
+    # What models and imports make, which the apps' own tests make for real.
+    seen = {"frame": frame, "model": model}
+    prediction = annotation.Prediction.objects.create(**seen, uncertainty=0.5)
+    annotation.Proposal.objects.create(frame=frame, shape={"x": word}, prediction=prediction)
+    annotation.Proposal.objects.create(frame=other, shape={"x": word}, carried_from=first)
+    annotation.Reception.objects.create(answer=first, model=model, outcome="edited", change=0.1)
+    playback = annotation.Playback.objects.create(
+        recording=frame.recording, model=model, label_ids=[], per_second=1
+    )
+    annotation.Moment.objects.create(playback=playback, time_s=0, outlines=[word])
+    HeatMap.objects.create(**seen, side=32, cells=[word])
+    PatchEmbedding.objects.create(**seen, place="0,0,9,9", vector=word.encode())
+    QualityCorrection.objects.create(upload=frame.upload, index=0, member=hospital.admin)
+    source = Import.objects.create(
+        project=hospital.project, member=hospital.admin, size=1, state="done"
+    )
+    (unchecked,) = hospital.frames(1, pseudonym, confirmed=False)
+    WaitingAnswer.objects.create(source=source, frame=unchecked, rater=0, shapes=[word], seconds=1)
+    Result.objects.filter(frame__recording__patient=theirs).update(reason=word)
+    media.write(media.key_for("assist-cache", f"{frame.sha256}.npz"), io.BytesIO(b"e"), 1)
+
+    half = uploads.begin(hospital.project, pseudonym, 999, hospital.admin)
+    uploads.append(half, 0, io.BytesIO(word.encode()), len(word))
+    unchecked.upload.original.write_text(word)
+    control.cancel(hospital.send(word.encode(), pseudonym).job)
+    (folder := drop_folder.root() / hospital.project.slug / pseudonym.lower()).mkdir(parents=True)
+    (folder / "exam.mp4").write_text(word)
+
+    hashes = list(holdings.rows_of(theirs, Frame).values_list("sha256", flat=True))
+    traces = [pseudonym, word, f"{outline:.10f}"[:10], *hashes]
+    return SimpleNamespace(patient=theirs, frame=frame, traces=traces)
+
+
+def rows_of(theirs):
+    return {
+        model: list(holdings.rows_of(theirs, model).order_by("pk").values())
+        for model in holdings.OWNED
+    }
+
+
+def found(*traces):
+    """Which of these are anywhere, each with its places."""
+    places = {"rows": database_as_text().encode(), **everything_stored()}
+    folders = settings.QUARANTINE_DIR, settings.SCRATCH_DIR, settings.DROP_DIR
+    paths = [path for folder in folders for path in files_in(folder)]
+    places |= {str(path): path.read_bytes() for path in paths}
+    places["folders"] = " ".join(str(one) for top in folders for one in top.rglob("*")).encode()
+    if connection.vendor == "sqlite":
+        database = Path(connection.settings_dict["NAME"])
+        # Closing a second handle on the file would drop SQLite's locks.
+        connection.close()
+        places |= {one.name: one.read_bytes() for one in database.parent.glob(f"{database.name}*")}
+    for name, content in list(places.items()):
+        if name.endswith(".zip") and is_zipfile(io.BytesIO(content)):
+            with ZipFile(io.BytesIO(content)) as archive:
+                places |= {f"{name}/{one}": archive.read(one) for one in archive.namelist()}
+    texts = {
+        name: f"{name} {hashlib.sha256(content).hexdigest()} ".lower().encode() + content.lower()
+        for name, content in places.items()
+    }
+    hits = {
+        trace: [name for name, text in texts.items() if trace.lower().encode() in text]
+        for trace in traces
+    }
+    return {trace: names for trace, names in hits.items() if names}
