@@ -1,6 +1,6 @@
 """An archive of a site, or of one institution: the rows of one moment, and the files they name."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
@@ -51,7 +51,10 @@ def back_up(path: Path, progress: Progress = unreported) -> layout.Closing:
 
 
 def write_institution(
-    path: Path, progress: Progress = unreported, without: Container[str] = ()
+    path: Path,
+    progress: Progress = unreported,
+    without: Container[str] = (),
+    extras: Iterable[Path] = (),
 ) -> int:
     """The one in scope, but for the models named. Says how many files were lost or damaged."""
     ours = current_institution()
@@ -69,6 +72,9 @@ def write_institution(
             if model._meta.label not in without:
                 columns = [name for name in rows.columns_of(model) if name not in SECRETS]
                 _add_rows(archive, QuerySet(model), ours, columns)
+        for extra in extras:
+            with extra.open("rb") as content:
+                archive.add(extra.name, content)
         return archive.faults()
 
 
