@@ -1,4 +1,4 @@
-"""Prometheus metrics. Every label comes from a fixed table, so none names a hospital or a person."""
+"""Prometheus metrics. Labels come from fixed tables, so none names a hospital or a person."""
 
 from collections import Counter as Tally
 from collections.abc import Iterator

@@ -1,0 +1,110 @@
+"""No image is built here: the files are read by Compose, a linter and Docker's own matcher."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from docker.utils.build import exclude_paths
+
+from tests.deploy.stack import ROOT, compose, configuration, prepared
+
+LINK = {"ENDOSTUDIO_LINK_ADDRESS": "192.0.2.1"}
+
+
+@pytest.fixture
+def deploy(tmp_path):
+    return prepared(tmp_path, "https://Endo.example.org/")
+
+
+def secrets_in(deploy):
+    return {path.name: path.read_text() for path in deploy.glob("secrets/*") if path.is_file()}
+
+
+def test_the_dockerfile_passes_the_linter():
+    # The slow checks would ask a registry. The store's stages are a target of their own.
+    options = "--no-config --slow-checks off --fail-level warning"
+    options += " --ignore tally/no-unreachable-stages"
+    command = [Path(sys.executable).with_name("tally"), "lint", *options.split(), "Dockerfile"]
+    result = subprocess.run(command, cwd=ROOT / "deploy", capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("target", ["cpu", "cpu-train", "cuda", "store"])
+def test_no_target_runs_as_root(target):
+    stages = (ROOT / "deploy/Dockerfile").read_text().split("\nFROM ")
+    (stage,) = [stage for stage in stages if re.match(rf"\S+ AS {target}\n", stage)]
+    assert re.findall(r"^USER (\S+)", stage, re.M)[-1] == "10001"
+
+
+def test_only_the_source_enters_an_image(tmp_path):
+    tracked = subprocess.check_output(["git", "ls-files", "endostudio"], cwd=ROOT, text=True)
+    copied = re.findall(
+        r"^COPY (?!--|endostudio)(.+) \S+$", (ROOT / "deploy/Dockerfile").read_text(), re.M
+    )
+    wanted = {*tracked.splitlines(), *" ".join(copied).split()}
+    data = ["endostudio.sqlite3-wal", "secret-key", "files/a.jpg", "quarantine/1", "drop/a/b.mp4"]
+    private = [f"{place}/{name}" for place in (".demo", "any", "endostudio/x") for name in data]
+    for name in (*wanted, *private, "deploy/secrets/store-password", "deploy/.env", "a.backup"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    rules = (ROOT / ".dockerignore").read_text().splitlines()
+
+    sent = exclude_paths(tmp_path, [rule for rule in rules if rule and rule[0] != "#"])
+
+    assert {name for name in sent if (tmp_path / name).is_file()} == wanted
+
+
+def test_secrets_are_random_private_and_kept(deploy, tmp_path):
+    made = secrets_in(deploy)
+    assert len(set(made.values())) == 6 and all(len(value) == 64 for value in made.values())
+    assert (deploy / "secrets").stat().st_mode & 0o077 == 0
+    settings = deploy / ".env"
+    settings.write_text(settings.read_text().replace("PROFILES=cpu", "PROFILES=gpu"))
+
+    subprocess.run([deploy / "prepare", "https://b.example.org:8443", "it@example.org"], check=True)
+
+    assert secrets_in(deploy) == made
+    assert "PROFILES=gpu" in settings.read_text() and "HTTPS_PORT=8443" in settings.read_text()
+
+
+@pytest.mark.parametrize(
+    "words", ["", "http://a a@b.org", "https://a/b a@b.org", "https://a me", "https://a no no"]
+)
+def test_a_bad_request_to_prepare_changes_nothing(deploy, words):
+    before = (deploy / ".env").read_text()
+    result = subprocess.run([deploy / "prepare", *words.split()], capture_output=True, text=True)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert (deploy / ".env").read_text() == before
+
+
+@pytest.mark.services
+class TestCompose:
+    def test_it_refuses_to_start_unprepared(self, deploy):
+        (deploy / ".env").unlink()
+        result = compose(deploy)
+        assert result.returncode and "run deploy/prepare" in result.stderr
+
+    def test_only_the_proxy_is_published_and_all_are_checked(self, deploy):
+        described = configuration(deploy, "--profile", "gpu", "--profile", "cpu")
+        services = described["services"]
+        assert [name for name, one in services.items() if "ports" in one] == ["proxy"]
+        assert len(services) == 9 and all(one["healthcheck"]["test"] for one in services.values())
+        assert not any(secret in str(described) for secret in secrets_in(deploy).values())
+        outside = {name for name, one in services.items() if set(one["networks"]) != {"services"}}
+        assert outside == {"proxy", "web"} and described["networks"]["services"]["internal"]
+        believed = services["web"]["environment"]["ENDOSTUDIO_PROXY_ADDRESS"]
+        assert believed == services["proxy"]["networks"]["edge"]["ipv4_address"]
+
+    def test_a_gpu_node_finds_what_the_link_opens(self, deploy):
+        files = "--file", "compose.yaml", "--file", "link.yaml"
+        assert "tunnel" in compose(deploy, *files).stderr
+        main = configuration(deploy, *files, **LINK)["services"]
+        node = configuration(deploy, "--file", "node.yaml", **LINK)["services"]
+        assert list(node) == ["gpu-worker"] and node["gpu-worker"]["build"]["target"] == "cuda"
+        for name, setting in {"postgres": "DATABASE", "redis": "REDIS", "store": "S3"}.items():
+            (port,) = main[name]["ports"]
+            assert port["host_ip"] == "192.0.2.1"
+            url = node["gpu-worker"]["environment"][f"ENDOSTUDIO_{setting}_URL"]
+            assert f"192.0.2.1:{port['published']}" in url
