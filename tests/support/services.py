@@ -67,6 +67,12 @@ class Postgres(Server):
         command = [program("postgres"), "-D", self.folder, *options]
         Process.__init__(self, command, self.log, "ready to accept connections", cwd="/", **user)
 
+    def make_durable(self):
+        """As on a real server: a commit waits for the disk."""
+        self.stop()
+        self.command[self.command.index("fsync=off")] = "fsync=on"
+        self.start()
+
     def url(self, database, role=ROLE):
         return f"postgres://{role}:{self.password}@127.0.0.1:{self.port}/{database}"
 
