@@ -46,7 +46,7 @@ def agreed(hospital, pseudonym, split):
 
 def furnish(hospital, clinic, model, pseudonym, split, picture):
     """`traces` are what to search for: the pseudonym, planted text, and pictures' hashes."""
-    word, outline = f"planted{uuid4().hex}", 20 + int(uuid4().hex[:8], 16) / 2**32
+    word, outline = f"planted{uuid4().hex}", float(f"20.{pseudonym[-2:]}")
     frame, other = agreed(hospital, pseudonym, split)
     first, theirs = frame.annotations.get().current, patient(pseudonym)
     reviews.decide(frame, hospital.reviewer, "return", [first.pk], comment=word)
@@ -88,8 +88,8 @@ def furnish(hospital, clinic, model, pseudonym, split, picture):
     (folder / "exam.mp4").write_text(word)
 
     hashes = list(holdings.rows_of(theirs, Frame).values_list("sha256", flat=True))
-    traces = [pseudonym, word, f"{outline:.10f}"[:10], *hashes]
-    return SimpleNamespace(patient=theirs, frame=frame, traces=traces)
+    traces = [pseudonym, word, f"[{outline},", *hashes]
+    return SimpleNamespace(patient=theirs, frame=other, traces=traces)
 
 
 def rows_of(theirs):

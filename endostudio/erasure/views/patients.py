@@ -45,7 +45,7 @@ def erase_patient(request: MemberRequest, pk: int) -> HttpResponse:
     form = PseudonymForm(posted(request))
     form.fields["pseudonym"].label = f"Type {patient} to confirm"
     if submit(form, lambda pseudonym: patients.erase(request.member, patient, pseudonym)):
-        messages.success(request, "Nobody can see this patient's data any more.")
+        messages.success(request, "The patient is no longer shown anywhere.")
         return go_to("erasures")
     context = {
         "patient": patient,

@@ -72,7 +72,7 @@ def test_the_archive_holds_all_of_ours_and_no_secret(hospital, other_hospital):
     with ZipFile(io.BytesIO(files[f"coco-project-{hospital.project.pk}.zip"])) as zipped:
         coco = json.loads(zipped.read("annotations.json"))
     assert len(coco["annotations"]) == 2
-    assert f"frame-{frame.pk}." in coco["images"][0]["file_name"] + coco["images"][1]["file_name"]
+    assert coco["images"][0]["file_name"] == f"images/frame-{frame.pk:08}.jpg"
     tables = {
         name.split("/")[2]: gzip.decompress(rows).decode()
         for name, rows in files.items()
@@ -150,7 +150,7 @@ def test_a_hospital_leaves_nothing_behind_even_if_the_first_try_is_stopped(
     hospital, other_hospital, union
 ):
     picture = np.full((32, 32, 3), 9, np.uint8)
-    theirs = furnish(hospital, Clinic(hospital), stored_model(hospital), "LAR-1", "train", picture)
+    theirs = furnish(hospital, Clinic(hospital), stored_model(hospital), "LAR-91", "train", picture)
     both = hospital.reviewer.user
     with scope(other_hospital.institution):
         institutions.invite(both.email, ["annotator"], other_hospital.admin)

@@ -79,7 +79,7 @@ def test_nothing_is_left_anywhere_and_another_patient_is_intact(
     downloads = [datasets.export(hospital), datasets.export(hospital, version=version)]
     shared = datasets.share(hospital, version, union)
     with scope(other_hospital.institution):
-        agreed(other_hospital, "OTH-1", "train")
+        datasets.annotated(other_hospital, patients=1)
         datasets.share(other_hospital, datasets.freeze(other_hospital), union)
     with scope(union.institution):
         both = finished(combining.combine(union.admin, "Both", DatasetVersion.objects.all(), "", 2))
