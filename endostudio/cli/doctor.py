@@ -1,12 +1,10 @@
-import os
 import sys
 from pathlib import Path
 
 import click
 
-from endostudio.cli import site
+from endostudio.cli import maintenance, site
 from endostudio.config import data_folder
-from endostudio.vision.errors import BadInput
 
 
 @click.command()
@@ -21,10 +19,7 @@ def doctor(data_dir: Path, alive: str | None) -> None:
 
     It changes nothing, and ends with status 1 if it finds a fault.
     """
-    has_server = any(os.environ.get(f"ENDOSTUDIO_DATABASE_URL{end}") for end in ("", "_FILE"))
-    # Starting Django would make the folder, and an empty database in it.
-    if not has_server and not (data_dir.expanduser() / "endostudio.sqlite3").is_file():
-        raise BadInput(f"No site is in {data_dir}. Check --data-dir, or run `endostudio serve`.")
+    maintenance.require_site_in(data_dir)
     site.start_django(data_dir)
     from endostudio.operations.doctor import examine, examine_own
     from endostudio.operations.doctor.finding import Level

@@ -12,11 +12,20 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.processes import Process, free_port
 from tests.support.services import program
 
 ROOT = Path(__file__).parents[2]
 PROXY_ADDRESS = "172.29.84.2"
+
+
+def optional_program(name):
+    try:
+        return program(name)
+    except AssertionError:
+        pytest.skip(f"needs {name}, which `make test-services` installs if it finds micromamba")
 
 
 def prepared(folder, url):
@@ -32,7 +41,7 @@ def prepared(folder, url):
 
 
 def compose(deploy, *options, **variables):
-    command = [program("docker-compose"), *options, "config", "--format", "json"]
+    command = [optional_program("docker-compose"), *options, "config", "--format", "json"]
     environment = {"HOME": str(deploy)} | variables
     return subprocess.run(command, cwd=deploy, env=environment, capture_output=True, text=True)
 
@@ -60,7 +69,8 @@ class Container(Process):
             "OMP_NUM_THREADS": "1",
         }
         command = list(map(self.here, self.service["command"]))
-        super().__init__(command, stack.folder / f"{name}.log", env=self.environment, cwd=home)
+        log = stack.folder / f"{name}.log"
+        super().__init__(command, log, "Ctrl-C stops it", env=self.environment, cwd=home)
 
     def _mounted(self, volume):
         path = self.stack.folder / "volumes" / volume["source"]
@@ -97,8 +107,7 @@ class Container(Process):
 
     def is_ready(self):
         # Our own checks start Django, so they are not asked until the part has started.
-        is_starting = self.command[0] == "endostudio" and "Ctrl-C" not in self.log.read_text()
-        return not is_starting and self.is_healthy()
+        return (self.command[0] != "endostudio" or super().is_ready()) and self.is_healthy()
 
 
 class Database(Container):
@@ -131,7 +140,8 @@ class Stack(dict):
     def __init__(self, folder):
         self.folder, self.url = folder, f"https://localhost:{free_port()}"
         self.ports = {port: free_port() for port in ("80", "2020", "5432", "6379", "8000", "9000")}
-        programs = [sys.executable, *map(program, ("initdb", "redis-server", "minio", "caddy"))]
+        programs = [sys.executable, *map(program, ("initdb", "redis-server", "minio"))]
+        programs.append(optional_program("caddy"))
         self.path = os.pathsep.join([*(str(Path(one).parent) for one in programs), os.defpath])
         self.deploy = prepared(folder, self.url)
         self.described = configuration(self.deploy, ENDOSTUDIO_POSTGRES_MEMORY="64MB")

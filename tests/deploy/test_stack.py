@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import tempfile
 from base64 import b64encode
 from pathlib import Path
@@ -29,14 +28,14 @@ with scope(hospital.institution):
 @pytest.fixture(scope="module")
 def stack():
     # Not under pytest's folder, which PostgreSQL's user may not enter.
-    (folder := Path(tempfile.mkdtemp(prefix="endostudio-stack-"))).chmod(0o711)
-    ours = Stack(folder)
-    try:
-        ours.start()
-        yield ours
-    finally:
-        ours.stop()
-        shutil.rmtree(folder)
+    with tempfile.TemporaryDirectory(prefix="endostudio-stack-") as folder:
+        Path(folder).chmod(0o711)
+        ours = Stack(Path(folder))
+        try:
+            ours.start()
+            yield ours
+        finally:
+            ours.stop()
 
 
 @pytest.fixture
@@ -65,14 +64,13 @@ def test_the_first_administrator_invites_a_hospital(stack, visitor):
 
     link = re.search(r"\S+/setup/\S+", stack["web"].log.read_text())[0]
     assert link.startswith(stack.url)
-    page = send(link, email="root@example.org", name="Root", password="a long pass phrase")
+    twice = dict.fromkeys(("password", "password_again"), "a long pass phrase")
+    page = send(link, email="root@example.org", name="Root", **twice)
     page = send(page.url, name="East", admin_email="admin@east.example")
 
     assert f"{stack.url}/join/" in page.text
-    assert {cookie.name for cookie in visitor.cookies if cookie.secure} >= {
-        "sessionid",
-        "csrftoken",
-    }
+    secure = {cookie.name for cookie in visitor.cookies if cookie.secure}
+    assert secure >= {"sessionid", "csrftoken"}
     assert "max-age=31536000" in page.headers["Strict-Transport-Security"]
     assert visitor.get(link).status_code == 404
 
@@ -86,8 +84,13 @@ def test_plain_http_leads_to_https(stack, visitor):
 
 def test_an_upload_resumes_through_the_proxy_and_is_ingested(stack, visitor, token, exam_video):
     video, half = exam_video.read_bytes(), exam_video.stat().st_size // 2
-    visitor.headers |= token | {"Tus-Resumable": "1.0.0"}
-    metadata = {"project": b"1", "patient": b"P-1", "filename": exam_video.name.encode()}
+    visitor.headers.update(token | {"Tus-Resumable": "1.0.0"})
+    (project,) = visitor.get(f"{stack.url}/api/v1/projects/").json()["results"]
+    metadata = {
+        "project": b"%d" % project["id"],
+        "patient": b"P-1",
+        "filename": exam_video.name.encode(),
+    }
     announced = {
         "Upload-Length": str(len(video)),
         "Upload-Metadata": ",".join(
@@ -144,13 +147,15 @@ def test_a_dead_worker_fails_its_health_check(stack):
 
 
 def test_no_log_holds_a_planted_name(stack, visitor, token):
-    visitor.headers |= token | {"User-Agent": NAME, "Referer": f"{stack.url}/{NAME}"}
+    visitor.headers.update(token | {"User-Agent": NAME, "Referer": f"{stack.url}/{NAME}"})
     # PostgreSQL's error quotes the value, and so does Django's.
     rule = "ADD CHECK (CASE WHEN name LIKE 'Ros%' THEN name::int > 0 END)"
     stack["postgres"].sql("-c", f"ALTER TABLE platform_project {rule}")
     stack["postgres"].sql("-c", "ALTER TABLE platform_label ADD CHECK (name NOT LIKE 'Ros%')")
-    visitor.post(f"{stack.url}/api/v1/projects/?who={NAME}", json={"name": NAME})
-    label = {"project": 1, "name": NAME, "colour": "#112233"}
+    projects = f"{stack.url}/api/v1/projects/?who={NAME}"
+    assert visitor.post(projects, json={"name": NAME}).status_code == 400
+    (project,) = visitor.get(projects).json()["results"]
+    label = {"project": project["id"], "name": NAME, "colour": "#112233"}
     failed = visitor.post(f"{stack.url}/api/v1/labels/?who={NAME}", json=label)
     assert failed.status_code == 500, failed.text
     visitor.get(f"{stack.url}/{NAME}/")
@@ -159,7 +164,11 @@ def test_no_log_holds_a_planted_name(stack, visitor, token):
 
     assert NAME.lower() not in stack.logs().lower()
     assert '"status":502' in stack["proxy"].log.read_text()
-    lines = [json.loads(line) for line in stack["web"].log.open() if line.startswith("{")]
+    lines = [
+        json.loads(line)
+        for line in stack["web"].log.read_text().splitlines()
+        if line.startswith("{")
+    ]
     error, answer = [one for one in lines if one.get("request") == failed.headers["X-Request-ID"]]
     assert error["traceback"][-1]["sqlstate"] == "23514"
     assert (answer["route"], answer["status"]) == ("api-labels-list", 500)

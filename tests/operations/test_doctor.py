@@ -96,7 +96,8 @@ def test_the_gpu_probe_runs_and_says_when_there_is_none(part, monkeypatch):
 def test_a_mistyped_folder_is_not_made(tmp_path):
     asking = command("doctor", "--data-dir", tmp_path / "typo")
     result = subprocess.run(asking, capture_output=True, text=True)
-    assert result.returncode == 1 and "No site" in result.stderr and not list(tmp_path.iterdir())
+    assert result.returncode == 1 and "--data-dir" in result.stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_damaged_database_is_named(tmp_path):
