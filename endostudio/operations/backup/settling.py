@@ -27,7 +27,7 @@ def settle() -> int:
     for upload in Upload.objects.filter(recording=None, state=Upload.State.RECEIVING):
         _fail(upload, Upload.State.INGESTING, "ingest", upload_id=upload.pk)
         lost += 1
-    for source in Import.objects.exclude(state=Import.State.DONE):
+    for source in Import.objects.exclude(state=Import.State.DONE).exclude(job__error=SEND_AGAIN):
         Job.objects.filter(pk=source.job_id or 0, state__in=Job.ACTIVE).update(**FAILURE)
         _fail(source, Import.State.READING, "preview-import", import_id=source.pk)
         lost += 1

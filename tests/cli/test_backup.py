@@ -1,0 +1,184 @@
+"""`backup`, `restore` and `verify`, on sites that other processes make and read."""
+
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.operations.backup.support import contents, repack
+from tests.support.services import ONE_MACHINE
+from tests.support.site import Running, command
+from tests.support.stored import files_in
+
+ROOT = Path(__file__).parents[2]
+# Never make it again: it stands for the backups that sites have on their shelves.
+FIRST_FORMAT = ROOT / "tests/operations/backup/format-1.tar"
+
+FURNISH = """
+from allauth.mfa.models import Authenticator
+from endostudio.config.database import migrate
+from endostudio.operations.backup.settling import settle
+from endostudio.platform.models import Institution, Job, Patient
+from endostudio.platform.tenancy import scope
+from tests.config.test_urls import furnish
+from tests.support.hospital import Hospital
+migrate()
+for name in ("North", "South"):
+    hospital = Hospital(name)
+    furnish(hospital)
+    Authenticator.objects.create(user=hospital.admin.user, type="totp", data={"secret": name})
+    with scope(hospital.institution):
+        settle()
+        Job.objects.filter(state="queued").update(state="cancelled")
+        Patient.objects.create(pseudonym="Gone-1").delete()
+Institution.objects.filter(name="South").update(bucket=f"south-{os.getpid()}")
+"""
+FIRST_RELEASE = """
+from django.core.management import call_command
+from endostudio.operations.backup import schema
+call_command("migrate", "platform", "0001")
+old = schema.models_at(schema.applied())
+north = old.get_model("platform.Institution").objects.create(pk=7, name="North", slug="north")
+old.get_model("platform.Patient").objects.create(institution=north, pseudonym="P-1")
+"""
+DESCRIBE = """
+from tests.operations.backup.support import describe
+print(describe())
+"""
+RESTORE_UNTIL_KILLED = """
+from pathlib import Path
+from endostudio.operations.backup.restoring import restore
+restore(Path({path!r}), lambda stage, done: "Upgrading" in stage and os.kill(os.getpid(), 9))
+"""
+MIGRATE = "from endostudio.config.database import migrate; migrate()"
+KEEP_RUNNING = f"{MIGRATE}; print('ready', flush=True); input()"
+
+
+class Place(Running):
+    def __init__(self, folder, **settings):
+        super().__init__(folder, ONE_MACHINE | settings)
+
+    def run(self, *arguments):
+        return self._run(command(*arguments, "--data-dir", self.data_dir))
+
+    def does(self, *arguments):
+        result = self.run(*arguments)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def refuses(self, *arguments):
+        result = self.run(*arguments)
+        assert result.returncode == 1 and result.stderr.count("\n") == 1, result.stderr
+        return result.stderr
+
+    def script(self, code):
+        return [sys.executable, "-c", f"import os, django; django.setup()\n{code}"]
+
+    def python(self, code, status=0):
+        result = self._run(self.script(code))
+        assert result.returncode == status, result.stderr
+        return result.stdout + result.stderr * bool(status)
+
+    def _run(self, line):
+        options = {"capture_output": True, "text": True, "stdin": subprocess.DEVNULL}
+        return subprocess.run(line, env=self.environment, cwd=ROOT, **options)
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    site = Place(tmp_path_factory.mktemp("source"))
+    site.python(FURNISH)
+    site.backup = site.folder / "site.tar"
+    site.does("backup", site.backup)
+    site.description = site.python(DESCRIBE)
+    return site
+
+
+def test_a_folder_that_is_no_site_is_left_alone(tmp_path):
+    place = Place(tmp_path)
+    assert "no Endostudio site" in place.refuses("backup", tmp_path / "site.tar")
+    assert "no Endostudio site" in place.refuses("verify")
+    assert "no file" in place.refuses("restore", tmp_path / "site.tar")
+    assert not list(tmp_path.iterdir())
+
+
+def restore_after_a_kill(place, source):
+    place.python(RESTORE_UNTIL_KILLED.format(path=str(source.backup)), -signal.SIGKILL)
+    assert "has not finished" in place.python(MIGRATE, 1)
+    said = place.does("restore", source.backup)
+    assert place.python(DESCRIBE) == source.description
+    assert "Clean" in place.does("verify")
+    assert "holds data already" in place.refuses("restore", source.backup)
+    return said
+
+
+def require_refusal_beside_a_server(place, backup):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(place.script(KEEP_RUNNING), env=place.environment, **pipes) as server:
+        assert server.stdout.readline() == b"ready\n"
+        assert "is running" in place.refuses("restore", backup)
+        server.communicate(b"\n")
+
+
+@pytest.mark.thorough
+def test_a_killed_restore_is_simply_run_again(source, tmp_path):
+    place = Place(tmp_path)
+    restore_after_a_kill(place, source)
+    keys = {(site.data_dir / "secret-key").read_text() for site in (place, source)}
+    assert len(keys) == 1
+
+    files_in(place.data_dir / "files")[0].unlink()
+    result = place.run("verify")
+    assert result.returncode == 1 and result.stdout.startswith("missing  institutions/")
+
+
+def test_a_site_grows_into_postgresql_and_s3_and_comes_back(source, services, tmp_path):
+    grown = Place(tmp_path / "grown", **services.fresh())
+    require_refusal_beside_a_server(grown, source.backup)
+    assert "secret-key-of-backup" in restore_after_a_kill(grown, source)
+    assert not files_in(grown.data_dir / "files")
+    assert grown.query("SELECT relforcerowsecurity FROM pg_class WHERE relname = 'ingest_frame'")[
+        0
+    ][0]
+
+    grown.does("backup", again := tmp_path / "again.tar")
+    (back := Place(tmp_path / "back")).does("restore", again)
+    assert back.python(DESCRIBE) == source.description
+
+
+@pytest.mark.thorough
+def test_an_old_backup_is_restored_and_migrated_forward(tmp_path):
+    place = Place(tmp_path)
+    require_refusal_beside_a_server(place, FIRST_FORMAT)
+    place.does("restore", FIRST_FORMAT)
+    assert place.query("SELECT id, name, bucket FROM platform_institution") == [(7, "North", "")]
+    assert place.query("SELECT pseudonym FROM platform_patient") == [("P-1",)]
+    assert "Clean" in place.does("verify")
+
+
+@pytest.mark.thorough
+def test_a_restore_that_fails_late_leaves_nothing(source, tmp_path):
+    members = contents(source.backup)
+    del members["rows/site/platform.user/1.jsonl.gz"]
+    place = Place(tmp_path)
+    assert "not sound" in place.refuses("restore", repack(tmp_path / "bad.tar", members))
+    assert not list((place.data_dir / "files").iterdir())
+    assert not place.query("SELECT name FROM sqlite_master WHERE name NOT LIKE 'sqlite%'")
+
+
+@pytest.mark.thorough
+def test_an_old_site_is_backed_up_as_it_is_and_copied_before_it_migrates(tmp_path):
+    place = Place(tmp_path)
+    place.python(FIRST_RELEASE)
+    place.does("backup", tmp_path / "old.tar")
+
+    place.python(f"{MIGRATE}; migrate()")
+    (copy,) = (place.data_dir / "before-upgrade").iterdir()
+    assert copy.stat().st_mode & 0o777 == 0o600
+    with closing(sqlite3.connect(copy)) as old:
+        assert old.execute("SELECT name FROM django_migrations").fetchall() == [("0001_initial",)]
+        assert old.execute("SELECT pseudonym FROM platform_patient").fetchall() == [("P-1",)]
