@@ -72,7 +72,8 @@ def django_db_setup(django_db_setup):
 
 def _empty_the_services(statements):
     """Much quicker than Django's TRUNCATE."""
-    deletes = [f'DELETE FROM "{table}"' for table in connection.introspection.django_table_names()]
+    deletes = [f'DELETE FROM "{table}"' for table in connection.introspection.table_names()]
+    deletes.remove('DELETE FROM "django_migrations"')
     script = "; ".join(["SET session_replication_role = replica", *deletes])
     shared.postgres.as_superuser(script, database="site0")
     store = media.store_in("")

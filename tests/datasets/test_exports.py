@@ -157,11 +157,10 @@ def test_cancel_and_retry(hospital):
 
 def test_a_damaged_image_fails_the_export_and_leaves_nothing(hospital):
     (frame,) = annotated(hospital, patients=1, frames=1)
-    with media.local_path(frame.image_key) as path:
-        path.write_bytes(b"rot")
+    media.write(frame.image_key, io.BytesIO(b"rot"), 3)
     failed = export(hospital)
     assert "no longer matches its checksum" in failed.job.error
-    assert not media.exists(failed.folder)
+    assert not list(media.listing(failed.folder))
 
 
 def test_old_archives_are_deleted(hospital):

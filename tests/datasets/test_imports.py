@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from datetime import timedelta
 
 import numpy as np
@@ -85,7 +86,7 @@ def test_from_a_zip_to_agreed_annotations(hospital, settings):
     assert not FrameState.objects.exists() and not Annotation.objects.exists()
     assert files_in(settings.QUARANTINE_DIR) == files_in(settings.SCRATCH_DIR) == []
     dump = database_as_text().lower()
-    assert not any(name in dump for name in ("rossi", "verdi", "torn.png"))
+    assert not re.search(r"rossi|verdi(?!ct)|torn\.png", dump)
 
     for recording in Recording.objects.all():
         assert admin.get(hospital.url("privacy-check", recording.pk)).status_code == 200

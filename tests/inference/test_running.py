@@ -1,10 +1,12 @@
 import hashlib
+import io
 
 import pytest
 
 from endostudio.inference import running
 from endostudio.inference.models import ModelVersion
 from endostudio.inference.services import registry
+from endostudio.platform import media
 from endostudio.platform.tenancy import ScopeError, scope
 from endostudio.vision.errors import BadInput
 from tests.inference.support import stored_model
@@ -28,7 +30,7 @@ def test_a_changed_file_is_not_run(hospital, tmp_path):
     with running.folder_of(model) as folder:
         graph = (folder / "model.onnx").read_bytes()
         assert model.files["model.onnx"] == hashlib.sha256(graph).hexdigest()
-        (folder / "model.onnx").write_bytes(graph + b"\0")
+    media.write(f"{model.folder}/model.onnx", io.BytesIO(graph + b"\0"), len(graph) + 1)
     with pytest.raises(BadInput, match="missing or damaged"):
         running.outliner(model)
 

@@ -33,7 +33,7 @@ def program(name):
 
 
 def dump(url):
-    command = [program("pg_dump"), "--data-only", "--enable-row-security", url]
+    command = [program("pg_dump"), "--enable-row-security", url]
     return subprocess.check_output(command, env=os.environ | {"PGOPTIONS": SEE_ALL}, text=True)
 
 

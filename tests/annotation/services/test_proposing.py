@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 
 from endostudio.annotation.editor_data import frame_data, to_shapes
 from endostudio.annotation.models import FrameState, Prediction, Proposal
@@ -162,8 +163,11 @@ def test_least_certain_first(hospital, tmp_path, model):
     assert queue.hand_out(hospital.project, hospital.annotator) == [doubtful, small, sure]
     rest = queue.hand_out(hospital.project, hospital.annotator, passed=[doubtful, small, sure])
     assert rest == [clear, unseen]
+    assert FrameState.objects.get(pk=doubtful).uncertainty > 0.9
     *_, by_doubt, in_order, _, _ = queue._tiers(hospital.project, hospital.annotator, None, None)
+    if connection.vendor == "postgresql":
+        # Its planner rightly uses no index on five rows. The load benchmark has a million.
+        return
     for tier, index in ((by_doubt, "least_certain_first"), (in_order, "queue_order")):
         plan = tier.values_list("pk")[:3].explain()
         assert index in plan and "ORDER BY" not in plan
-    assert FrameState.objects.get(pk=doubtful).uncertainty > 0.9

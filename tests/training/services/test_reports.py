@@ -27,7 +27,7 @@ def test_an_imported_model_is_tested_and_its_report_goes_with_the_version(hospit
 
     withdraw_version(version, "Masked.")
     assert "P-4" not in client.get(url).text
-    assert not media.exists(Report.objects.get().folder)
+    assert not list(media.listing(Report.objects.get().folder))
 
 
 def test_a_comparison_leaves_out_whom_either_model_saw_and_offers_promotion(hospital):

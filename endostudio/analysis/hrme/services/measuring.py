@@ -18,6 +18,7 @@ from endostudio.platform.jobs import control
 from endostudio.platform.jobs.registry import job_kind
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Job, Project
+from endostudio.platform.outages import is_outage
 from endostudio.platform.permissions import Permission
 from endostudio.vision import hrme
 from endostudio.vision.decoding import read_stills
@@ -100,7 +101,9 @@ def _update(run: JobRun, result: Result, project: Project) -> None:
             measurement = _measure(frame, result.diameter_um, outliner)
         except BadInput as refusal:
             problem = str(refusal)
-        except Exception:  # One picture must not hold up all that follow it.
+        except Exception as error:  # One picture must not hold up all that follow it.
+            if is_outage(error):
+                raise
             logger.exception("Frame %s could not be measured", frame.pk)
             problem = f"An internal error. The server's log has it as frame {frame.pk}."
     values = UNJUDGED | _judged(measurement, calibration_of(project))
