@@ -9,7 +9,8 @@ from django.db import connection, transaction
 
 from endostudio.annotation.models import Version
 from endostudio.annotation.services.answers import VersionConflict
-from endostudio.platform.models import Project
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job, Project
 from endostudio.platform.tenancy import crossing, scope, snapshot
 
 
@@ -82,6 +83,25 @@ def test_transactions_that_cross_in_opposite_ways_both_end(hospital, other_hospi
 
     at_once((hospital, lambda: visit(other_hospital)), (other_hospital, lambda: visit(hospital)))
     assert sorted(Project.objects.get().description) == ["h", "v"]
+
+
+def test_a_job_that_saves_in_another_institution_counts_as_crossing(hospital, other_hospital):
+    run = JobRun(Job.objects.create(kind="share", state=Job.State.RUNNING))
+
+    def save_there():
+        with run.saving():
+            time.sleep(0.2)
+            append("j")
+
+    @crossing()
+    def visit():
+        append("h")
+        with scope(hospital.institution):
+            append("v")
+
+    at_once((other_hospital, save_there), (other_hospital, visit))
+    with scope(other_hospital.institution):
+        assert sorted(Project.objects.get().description) == ["h", "j"]
 
 
 def test_a_snapshot_sees_one_moment_and_keeps_nobody_waiting(hospital):

@@ -264,7 +264,6 @@ def run_publish(run: JobRun, publication_id: int) -> None:
         registry.staged(
             run.scratch, model.name, origin=ModelVersion.Origin.PUBLISHED, attempt=run.name
         ) as copy,
-        crossing(),
         run.saving(),
     ):
         copy.publisher = consortium.name

@@ -18,7 +18,7 @@ from endostudio.platform.jobs import registry
 from endostudio.platform.jobs.queue import RUN_JOB, celery, lease, wake
 from endostudio.platform.models import Institution, Job
 from endostudio.platform.outages import DISK_FULL, is_disk_full, is_outage
-from endostudio.platform.tenancy import institutions_with, scope
+from endostudio.platform.tenancy import crossing, current_institution, institutions_with, scope
 from endostudio.vision.errors import BadInput
 from endostudio.vision.types import Progress
 
@@ -68,7 +68,8 @@ class JobRun:
     @contextmanager
     def saving(self) -> Iterator[None]:
         """A transaction that commits only while the job is still this attempt's."""
-        with transaction.atomic():
+        is_at_home = current_institution().pk == self.job.institution_id
+        with transaction.atomic() if is_at_home else crossing():
             self.update()
             yield
 
