@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from django.core.handlers.wsgi import WSGIHandler
 
 from endostudio.config.settings import network
 from endostudio.vision.errors import BadInput
@@ -96,3 +97,14 @@ def test_invitations_use_the_public_address(hospital, settings):
     invited = {"email": "new@north.example", "roles": ["annotator"]}
     page = hospital.browser(hospital.admin).post(hospital.url("members"), invited)
     assert "https://endo.example.org/join/" in page.text
+
+
+def test_head_has_a_length_and_no_body(hospital, rf):
+    """Past the test client, which would strip the body itself."""
+    (frame,) = hospital.frames(1)
+    rf.cookies = hospital.browser(hospital.admin).cookies
+    site = WSGIHandler()
+    for url in (hospital.url("projects"), hospital.url("frame-image", frame.pk)):
+        whole, head = (site.get_response(ask(url)) for ask in (rf.get, rf.head))
+        assert len(b"".join(whole)) == int(head["Content-Length"]) > 0
+        assert (head.status_code, b"".join(head)) == (200, b"")

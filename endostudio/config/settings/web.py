@@ -36,6 +36,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "endostudio.operations.middleware.observe",
+    "endostudio.platform.middleware.empty_head",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "endostudio.platform.middleware.security_headers",

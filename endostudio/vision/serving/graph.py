@@ -34,7 +34,7 @@ class Graph:
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise BadInput(f"{GRAPH} is missing, damaged, or cannot be run here.") from error
         self._input = self._session.get_inputs()[0].name
-        self.is_on_gpu = PROVIDERS[0][0] in self._session.get_providers()
+        self.is_on_gpu = "CUDAExecutionProvider" in self._session.get_providers()
 
     def run(self, batch: Floats) -> list[Floats]:
         return self._session.run(None, {self._input: batch})
