@@ -80,8 +80,10 @@ class TokenForm(forms.Form):
         initial=90,
         coerce=int,
         required=False,
-        empty_value=90,
     )
+
+    def clean_days(self) -> int:
+        return self.cleaned_data["days"] or self.fields["days"].initial
 
 
 class NewProjectForm(forms.ModelForm):

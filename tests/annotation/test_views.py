@@ -47,6 +47,7 @@ def test_lists_make_a_fixed_number_of_queries(hospital):
         return found
 
     grow(1)
+    api.get("/api/v1/me/")  # A token's first use of the day is written down.
     few = counts()
     grow(2)
     grow(3)

@@ -11,7 +11,7 @@ from tests.support.pages import Editor, sign_in
 LISTEN = """window.blocked = [];
 addEventListener("securitypolicyviolation", (event) => blocked.push(event.effectiveDirective));"""
 INLINE = """document.body.setAttribute("style", "color: red");
-document.body.append(Object.assign(document.createElement("script"), { text: "window.ran = 1" }));"""
+document.body.append(Object.assign(document.createElement("script"), { text: "ran = 1" }));"""
 
 
 @pytest.fixture

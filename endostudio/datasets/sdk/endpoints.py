@@ -22,6 +22,7 @@ from endostudio.platform import media
 from endostudio.platform.api.base import MemberViewSet
 from endostudio.platform.models import Project
 from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
 from endostudio.vision.shapes import Kind
 
 # Label Studio answers these with the file itself, and the other formats with a zip.
@@ -84,6 +85,7 @@ class Exports(Adapter):
         )
         if export.format not in BARE_FILES or export.images:
             return exports.download(request, self.member, export)
+        audit.record(self.member, "export.downloaded", export.pk)
         member, content_type = BARE_FILES[export.format]
         blocks = _unzipped(media.open_file(export.key), member)
         return StreamingHttpResponse(blocks, content_type=content_type)

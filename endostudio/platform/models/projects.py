@@ -1,5 +1,6 @@
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
+from django.db.models import TextChoices
 
 from endostudio.platform.models.patients import Site
 from endostudio.platform.tenancy import TenantModel
@@ -45,11 +46,11 @@ class Tool(models.TextChoices):
 
 
 class Project(TenantModel, SelectionSettings):
-    class BadgeReader(models.TextChoices):
+    class BadgeReader(TextChoices):
         RAPIDOCR = "rapidocr", "RapidOCR (built in)"
         TESSERACT = "tesseract", "Tesseract (must be installed on the server)"
 
-    class Kind(models.TextChoices):
+    class Kind(TextChoices):
         OUTLINES = "outlines"
         HRME = "hrme"
         TISSUE = "tissue"
