@@ -4,7 +4,6 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
         ("platform", "0003_audit_without_member"),
     ]
@@ -13,8 +12,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="institution",
             name="bucket",
-            field=models.CharField(
-                blank=True, default="", editable=False, max_length=63
-            ),
+            field=models.CharField(blank=True, default="", editable=False, max_length=63),
         ),
     ]

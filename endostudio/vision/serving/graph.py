@@ -15,7 +15,10 @@ Floats = NDArray[np.float32]
 
 LETTERBOX_GREY = 114
 # TensorFloat-32 would make a GPU answer differently from the CPU that checked the model.
-PROVIDERS = (("CUDAExecutionProvider", {"use_tf32": "0"}), ("CPUExecutionProvider", {}))
+PROVIDERS: list[tuple[str, dict[str, str]]] = [
+    ("CUDAExecutionProvider", {"use_tf32": "0"}),
+    ("CPUExecutionProvider", {}),
+]
 
 
 class Graph:
@@ -58,7 +61,8 @@ def resized(image: Rgb, how: Preprocessing) -> Rgb:
 
 
 def normalised(image: Rgb, how: Preprocessing) -> Floats:
-    values = (image * np.float32(how.scale) - np.float32(how.mean)) / np.float32(how.std)
+    mean, std = np.array([how.mean, how.std], np.float32)
+    values = (image * np.float32(how.scale) - mean) / std
     return np.ascontiguousarray(values.transpose(2, 0, 1) if how.layout == "nchw" else values)
 
 

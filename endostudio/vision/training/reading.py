@@ -26,7 +26,8 @@ def read_examples(source: Path, shares: Sequence[int], scratch: Path) -> Example
     with read_dataset(source, look_beside=True, scratch=scratch) as found:
         rule = usual_patient_rule(found)
         position = {label.id: at for at, label in enumerate(found.labels)}
-        examples, given, unnamed, disputed = [], {}, 0, 0
+        examples, unnamed, disputed = [], 0, 0
+        given: dict[str, Split] = {}
         if missing := sum(image.file is None for image in found.images):
             raise BadInput(f"{missing:,} of {len(found.images):,} images are not in the folder.")
         for image in found.images:

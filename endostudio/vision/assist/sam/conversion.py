@@ -3,6 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -58,7 +59,7 @@ class _DecoderGraph(nn.Module):
         super().__init__()
         self.model = model
         # transformers has no switch for that, so the step in which it chooses is made a no-op.
-        decoder = model.mask_decoder
+        decoder: Any = model.mask_decoder
         decoder.dynamic_multimask_via_stability = True
         decoder._dynamic_multimask_via_stability = lambda masks, scores: (masks, scores)
 
@@ -91,11 +92,12 @@ def _load(weights: Path) -> Sam2Model:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        model, report = Sam2Model.from_pretrained(
+        loaded: Any = Sam2Model.from_pretrained(
             weights, use_safetensors=True, local_files_only=True, output_loading_info=True
         )
     except Exception as error:  # Each of the libraries underneath raises its own kind.
         raise BadInput("The model's files are damaged, or are not those of SAM 2.1.") from error
+    model, report = loaded
     if report["missing_keys"]:
         raise BadInput("The model's weights are incomplete, or are not those of SAM 2.1.")
     return model.eval().requires_grad_(False)
