@@ -43,7 +43,7 @@ def institutions_with(model: type["TenantModel"], **values: Any) -> models.Query
 
     It is for finding the scope to enter, and nothing of the rows comes back.
     """
-    rows = models.QuerySet(model)
+    rows: models.QuerySet[Any] = models.QuerySet(model)
     for name, value in values.items():
         if LOOKUP_SEP in name:
             raise ScopeError("Only a row's own columns can be looked up.")
@@ -95,6 +95,11 @@ class CurrentInstitution(models.Expression):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[int]]:
         return "%s", (current_institution().pk,)
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, tuple[int]]:
+        # Hidden from the planner, which expects one row of an institution that is newer than its
+        # statistics, and then reads all its rows in nested loops.
+        return "(SELECT %s::bigint)", (current_institution().pk,)
 
 
 class TenantQuerySet(models.QuerySet[Row]):

@@ -47,6 +47,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
     crossing = False
     only_reading = False
 
+    # What PostgreSQL's two variables hold, if known, and the locks that we have.
+    _told: tuple[str, str] | None
+    _turns: set[int]
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.execute_wrappers.append(self._guarded)
@@ -94,8 +98,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _forget(self) -> None:
         """A rollback undoes settings, and frees locks."""
-        self._told: tuple[str, str] | None = None
-        self._turns: set[int] = set()
+        self._told, self._turns = None, set()
 
     def connect(self) -> None:
         self._forget()
