@@ -54,7 +54,8 @@ def named(registry: Apps = apps, without: Container[str] = ()) -> Iterator[Named
         known = {field.name for field in models[column.model]._meta.fields}
         if column.name not in known:
             continue
-        rows = QuerySet(models[column.model]).filter(institution=current_institution().pk)
+        rows: QuerySet[Any] = QuerySet(models[column.model])
+        rows = rows.filter(institution=current_institution().pk)
         wanted = [name for name in (column.name, column.sha256) if name in known]
         for values in rows.exclude(**{column.name: ""}).order_by().values_list(*wanted).iterator():
             yield from _files_of(column, *values)

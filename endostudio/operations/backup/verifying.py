@@ -56,13 +56,13 @@ def verify_institution(
             progress(stage, done / total)
             try:
                 if not _is_intact(key, sha256):
-                    faults[key, sha256] = findings.damaged
+                    faults[inventory.Named(key, sha256)] = findings.damaged
                 elif sha256:
                     findings.matching += 1
                 else:
                     findings.without_checksum += 1
             except inventory.NOT_THERE:
-                faults[key, sha256] = findings.missing
+                faults[inventory.Named(key, sha256)] = findings.missing
         orphans = set()
         for file in unnamed(ledger):
             if is_cache(file):
@@ -103,7 +103,7 @@ def _is_intact(key: str, sha256: str) -> bool:
     with media.open_file(key) as content:
         if not sha256:
             return bool(content.read(1))
-        return hashlib.file_digest(content, "sha256").hexdigest() == sha256  # type: ignore[arg-type]
+        return hashlib.file_digest(content, "sha256").hexdigest() == sha256  # type: ignore[call-overload]
 
 
 def _strays() -> list[str]:

@@ -112,7 +112,7 @@ def _at_one_moment(
 
 def _institutions(registry: Apps, only: int | None) -> list[Institution]:
     """Enough of each for a scope, whichever columns its table has."""
-    found = QuerySet(registry.get_model("platform.Institution")).order_by("pk")
+    found: QuerySet[Any] = QuerySet(registry.get_model("platform.Institution")).order_by("pk")
     return [
         Institution(pk=row["id"], bucket=row.get("bucket", ""))
         for row in (found.filter(pk=only) if only else found).values()

@@ -4,6 +4,7 @@ from endostudio.annotation.models import Annotation, FrameState
 from endostudio.ingest.models import Recording, Upload
 from endostudio.ingest.selectors import released_frames
 from endostudio.ingest.services import privacy
+from endostudio.operations.backup.verifying import verify
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Patient
 from endostudio.platform.services.projects import create_project
@@ -41,6 +42,8 @@ def test_masks_and_cuts_reach_every_stored_picture(hospital, video):
     assert [index for index, image in enumerate(played) if image.max() < 16] == list(range(25, 38))
     assert {frame.status for frame in video.frames.filter(index__range=(25, 37))} == {"cut"}
     assert len(stored_keys()) == stored_before
+    # Only thumbnails have no checksum.
+    assert verify().is_clean and verify().without_checksum == video.frames.count()
 
     privacy.undo_edits(recording, hospital.admin)
     hospital.work()
