@@ -133,9 +133,10 @@ def test_what_cannot_train_is_refused_at_once(hospital, body, message):
 def test_it_is_the_worker_that_needs_the_packages(hospital, version, monkeypatch, settings):
     monkeypatch.setattr(training, "find_spec", lambda name: None)
     api = hospital.api(hospital.engineer)
-    assert "`train` extra" in api.post("/api/v1/runs/", {"version": version.pk}).json()["detail"]
-
     with monkeypatch.context() as patch:
+        patch.setattr(settings, "CELERY_BROKER_URL", "filesystem://")
+        refusal = api.post("/api/v1/runs/", {"version": version.pk})
+        assert "`train` extra" in refusal.json()["detail"]
         patch.setattr(settings, "CELERY_BROKER_URL", "redis://")
         run = runs.planned(hospital.engineer, version, "", {}, 0)
 
