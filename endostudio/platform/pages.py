@@ -18,6 +18,7 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
+from endostudio.platform.api.fields import require_possible
 from endostudio.platform.models import Member
 from endostudio.platform.permissions import Permission
 from endostudio.platform.sign_in import second_step, sessions
@@ -60,6 +61,7 @@ def member_page(permission: Permission, methods: Sequence[str] = SHOW) -> Callab
                 request.member.user, request.member.institution = request.user, ours
                 if not request.member.may(permission):
                     raise PermissionDenied
+                require_possible(ids.values())
                 try:
                     return guarded(request, **ids)
                 except BadInput as refusal:

@@ -16,6 +16,7 @@ from rest_framework.routers import SimpleRouter
 from rest_framework.views import exception_handler
 from rest_framework.viewsets import GenericViewSet
 
+from endostudio.platform.api.fields import require_possible
 from endostudio.platform.errors import Conflict, TooLarge
 from endostudio.platform.models import Member
 from endostudio.platform.permissions import Permission
@@ -40,6 +41,7 @@ class MemberViewSet(GenericViewSet):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
+        require_possible(kwargs.values())
         self._scopes.enter_context(scope(self.member.institution))
 
     def filter_queryset(self, queryset: QuerySet) -> QuerySet:

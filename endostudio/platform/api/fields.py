@@ -1,11 +1,19 @@
 """Fields that refuse what DRF's own would turn into a server error."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
+from django.http import Http404
 from rest_framework import serializers
 
 LARGEST_ID = 2**62
+
+
+def require_possible(ids: Iterable[object]) -> None:
+    """Django finds no row for too large an id, unless the primary key is also a foreign key."""
+    if any(isinstance(one, int) and abs(one) > LARGEST_ID for one in ids):
+        raise Http404
 
 
 class NumberField(serializers.FloatField):
@@ -20,4 +28,10 @@ class IdField(serializers.PrimaryKeyRelatedField):
     """Resolves through the scope, so another institution's id simply does not exist."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(pk_field=serializers.IntegerField(max_value=LARGEST_ID), **options)
+        super().__init__(pk_field=serializers.IntegerField(), **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        # DRF runs no validator of a `pk_field`.
+        if abs(serializers.IntegerField().to_internal_value(data)) > LARGEST_ID:
+            self.fail("does_not_exist", pk_value=data)
+        return super().to_internal_value(data)
