@@ -6,6 +6,7 @@ as a whole when the parent dies or `session.progress` raises. That is how a call
 
 import json
 import os
+import re
 import select
 import signal
 import subprocess
@@ -108,6 +109,9 @@ def _outcome(error: Exception) -> dict[str, Any]:
         return {"bad_input": OUT_OF_MEMORY}
     if isinstance(error, OSError) and error.errno:
         return {"os_error": error.errno}
+    # And safetensors of a full disk.
+    if told := re.search(r"\(os error (\d+)\)", str(error)):
+        return {"os_error": int(told[1])}
     return {"crash": [type(error).__name__, places_of(error)]}
 
 

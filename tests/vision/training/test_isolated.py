@@ -1,6 +1,10 @@
+import errno
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from safetensors import SafetensorError
+from safetensors.numpy import save_file
 
 from endostudio.vision.errors import BadInput
 from endostudio.vision.shapes import Kind, Shape
@@ -23,3 +27,9 @@ def test_a_refusal_in_the_child_reaches_the_caller(tmp_path):
     recipe = replace(recipe_named("lesion-unet"), name="unknown")
     with pytest.raises(BadInput, match="There is no such recipe"):
         isolated.train(recipe, blob_set(tmp_path, 1, 1), recipe.options(), session_in(tmp_path)[0])
+
+
+def test_a_disk_error_keeps_its_number_where_safetensors_gives_only_words(tmp_path):
+    with pytest.raises(SafetensorError) as failure:
+        save_file({"weights": np.zeros(1)}, tmp_path / "missing" / "checkpoint")
+    assert isolated._outcome(failure.value) == {"os_error": errno.ENOENT}
