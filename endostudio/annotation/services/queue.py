@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
 from endostudio.annotation.models import (
@@ -57,26 +57,33 @@ def hand_out(
 def _tiers(
     project: Project, member: Member, patient: Patient | None, after: Frame | None
 ) -> Iterator[QuerySet[FrameState]]:
-    """Most urgent first. Each is a cheap query, where one sort of all frames would not be."""
+    """Most urgent first. Each is a cheap query, where one sort of all frames would not be.
+
+    Asking first whether a rare tier can hold anything costs less than building its query.
+    """
     states = released_states(project)
     if patient:
         states = states.filter(patient=patient)
-    yield states.filter(pk__in=member.annotations.exclude(returned_by=None).values("frame"))
+    returned = member.annotations.filter(returned_by__isnull=False).values("frame")
+    if returned.exists():
+        yield states.filter(pk__in=returned)
 
     answered = Annotation.objects.filter(frame=OuterRef("pk"), author=member, is_correction=False)
     unanswered = states.filter(~Exists(answered))
     skipped = member.claims.filter(skipped=True).values("frame")
     drafted = member.drafts.filter(is_correction=False).exclude(results=[]).values("frame")
-    yield unanswered.filter(pk__in=drafted).exclude(pk__in=skipped)
+    if drafted.exists():
+        yield unanswered.filter(pk__in=drafted).exclude(pk__in=skipped)
 
     assignments = Assignment.objects.filter(project=project, member__is_active=True)
     mine = assignments.filter(member=member).values("patient")
-    free = _with_room(unanswered, project, member).filter(
-        Q(patient__in=mine) | ~Q(patient__in=assignments.values("patient"))
-    )
+    free = _with_room(unanswered, project, member)
+    if any_assigned := assignments.exists():
+        free = free.filter(Q(patient__in=mine) | ~Q(patient__in=assignments.values("patient")))
     fresh = free.exclude(pk__in=skipped)
     carried = Proposal.objects.filter(only_for=member, superseded=False).values("frame")
-    yield fresh.filter(pk__in=carried)
+    if carried.exists():
+        yield fresh.filter(pk__in=carried)
 
     # The open frame is about to be answered, so its look-alikes already count as near-duplicates.
     alike = look_alikes(after) if after else []
@@ -84,7 +91,7 @@ def _tiers(
     novel = fresh.filter(near_duplicate__in=[False]).exclude(pk__in=alike)
     judged = novel.filter(uncertainty__isnull=False).order_by("-uncertainty", "frame_id")
     doubtful = judged if least_certain_first(project) else judged.none()
-    if mine.exists():
+    if any_assigned and mine.exists():
         yield doubtful.filter(patient__in=mine)
         yield novel.filter(patient__in=mine)
     yield doubtful
@@ -118,15 +125,15 @@ def look_alikes(frame: Frame) -> list[int]:
     return [pk for pk, other in nearby if np.frombuffer(other, np.float16) @ ours >= ALIKE]
 
 
+@transaction.atomic(savepoint=False)
 def hold(frame: Frame, member: Member, duration: timedelta) -> None:
     """An answer of theirs counts already, so going back to it takes no second place."""
     if frame.annotations.filter(author=member).exists():
         return
     until = timezone.now() + duration
-    claim, _ = Claim.objects.get_or_create(
-        frame=frame, member=member, defaults={"expires_at": until}
-    )
-    Claim.objects.filter(pk=claim.pk, expires_at__lt=until).update(expires_at=until)
+    held = Claim.objects.filter(frame=frame, member=member)
+    if not held.update(expires_at=Greatest("expires_at", Value(until))):
+        Claim.objects.create(frame=frame, member=member, expires_at=until)
 
 
 def skip(frame: Frame, member: Member) -> None:
