@@ -29,21 +29,19 @@ def create_large_project(frames: int, size: Size) -> tuple[str, str]:
     call_command("migrate", verbosity=0)
     hospital = Hospital("North")
     with scope(hospital.institution), transaction.atomic():
-        pictures = _store_pictures(size)
+        pictures = store_pictures(size)
         for number in range(frames // PER_PATIENT):
-            added = _add_patient(hospital, number, pictures, size)
+            added = add_patient(hospital, number, pictures, size)
             if number * PER_PATIENT < frames // 2:
-                _answer(hospital, added)
-        first = Version.objects.filter(annotation=OuterRef("pk")).values("pk")[:1]
-        Annotation.objects.update(current=Subquery(first))
+                answer(hospital, added)
     return hospital.annotator.user.email, PASSWORD
 
 
-def _store_pictures(size: Size) -> list[dict[str, str]]:
+def store_pictures(size: Size, how_many: int = PER_PATIENT) -> list[dict[str, str]]:
     exam, pictures = Exam(seed=1, frames=4 * PER_PATIENT, size=(1280, 800)), []
     left, top, width, height = exam.view_box
     with TemporaryDirectory() as scratch:
-        for index in range(PER_PATIENT):
+        for index in range(how_many):
             view = exam.frame(index)[top : top + height, left : left + width]
             write_jpeg(file := Path(scratch, "frame.jpg"), cv2.resize(view, size))
             key = media.store(media.key_for("pictures", f"{index}.jpg"), file)
@@ -52,7 +50,7 @@ def _store_pictures(size: Size) -> list[dict[str, str]]:
     return pictures
 
 
-def _add_patient(
+def add_patient(
     hospital: Hospital, number: int, pictures: list[dict[str, str]], size: Size
 ) -> list[Frame]:
     owner = {"project": hospital.project, "patient": patient_called(f"P-{number:04}")}
@@ -81,12 +79,14 @@ def _add_patient(
     return frames
 
 
-def _answer(hospital: Hospital, frames: list[Frame]) -> None:
+def answer(hospital: Hospital, frames: list[Frame]) -> None:
     shape = hospital.square(400, 400, 200).to_json()
     annotations = Annotation.objects.bulk_create(
         Annotation(frame=frame, author=hospital.annotator) for frame in frames
     )
     save = {"number": 1, "sequence": 0, "seconds": 20, "assisted": False, "shapes": [shape]}
     Version.objects.bulk_create(Version(annotation=one, key=uuid4(), **save) for one in annotations)
+    first = Version.objects.filter(annotation=OuterRef("pk")).values("pk")[:1]
+    Annotation.objects.filter(frame__in=frames).update(current=Subquery(first))
     agreed = {"status": "agreed", "answers": 1, "shapes": [shape], "labels": [shape["label"]]}
     FrameState.objects.filter(frame__in=frames).update(**agreed)
