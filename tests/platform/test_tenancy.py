@@ -2,6 +2,7 @@ import pytest
 from django.apps import apps
 
 from endostudio.ingest.models import Frame
+from endostudio.operations.models import Heartbeat
 from endostudio.platform import media
 from endostudio.platform.models import Institution, Label, Project, User
 from endostudio.platform.tenancy import ScopeError, TenantModel, scope
@@ -13,11 +14,9 @@ OUR_MODELS = [model for app in ORDER for model in apps.get_app_config(app).get_m
 
 
 def test_every_row_has_an_institution():
-    assert {model for model in OUR_MODELS if not issubclass(model, TenantModel)} == {
-        Institution,
-        User,
-    }
-    for model in set(OUR_MODELS) - {Institution, User}:
+    shared = {Heartbeat, Institution, User}
+    assert {model for model in OUR_MODELS if not issubclass(model, TenantModel)} == shared
+    for model in set(OUR_MODELS) - shared:
         assert model._base_manager is model._default_manager is model.objects, model
         # A table that Django makes for a many-to-many field would have no institution.
         assert not model._meta.local_many_to_many, model
