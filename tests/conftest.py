@@ -62,7 +62,7 @@ def django_db_setup(django_db_setup):
         yield
         return
     media.check()
-    with patch.object(connection.ops, "execute_sql_flush", _empty_the_services):
+    with patch.object(type(connection.ops), "execute_sql_flush", _empty_the_services):
         yield
     # Threads' connections would keep the database from being dropped.
     shared.postgres.as_superuser(
@@ -70,11 +70,13 @@ def django_db_setup(django_db_setup):
     )
 
 
-def _empty_the_services(statements):
+def _empty_the_services(operations, statements):
     """Much quicker than Django's TRUNCATE."""
     deletes = [f'DELETE FROM "{table}"' for table in connection.introspection.table_names()]
     deletes.remove('DELETE FROM "django_migrations"')
-    script = "; ".join(["SET session_replication_role = replica", *deletes])
+    # A closed page's last request may still be writing.
+    turns = "SELECT pg_advisory_xact_lock(id) FROM platform_institution"
+    script = "; ".join([turns, "SET session_replication_role = replica", *deletes])
     shared.postgres.as_superuser(script, database="site0")
     store = media.store_in("")
     store.delete(file.key for file in store.listing("institutions"))
