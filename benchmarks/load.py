@@ -220,9 +220,9 @@ def main() -> None:
         site,
     ):
         figures = measure(site, furnished, asked.seconds)
-    is_quick = max(figures["p95_ms"].values()) < TARGET_MS
-    met = is_quick and not figures["errors"] and not figures["lost_saves"]
-    print(json.dumps({"database": asked.database, **figures, "meets_target": met}))
+        is_quick = max(figures["p95_ms"].values()) < TARGET_MS
+        met = is_quick and not figures["errors"] and not figures["lost_saves"]
+        print(json.dumps({"database": asked.database, **figures, "meets_target": met}), flush=True)
 
 
 if __name__ == "__main__":

@@ -135,7 +135,7 @@ def _copy(patient: Patient, times: int, run: Callable[[str], object]) -> None:
         originals = f"SELECT * FROM {table} WHERE {key} >= {ids[model][0]}"
         run(
             f"INSERT INTO {table} ({', '.join(values)}) WITH RECURSIVE {counting} "
-            f"SELECT {', '.join(values.values())} FROM copies CROSS JOIN ({originals}) AS originals "
+            f"SELECT {', '.join(values.values())} FROM copies CROSS JOIN ({originals}) AS kept "
             f"ORDER BY n, {key}"
         )
     for statement in connection.ops.sequence_reset_sql(no_style(), COPIED):

@@ -1,0 +1,169 @@
+"""Schemathesis on the published schema, against a real web server."""
+
+import base64
+import os
+import random
+import re
+import sys
+import threading
+import traceback
+from collections import defaultdict
+from contextlib import contextmanager
+
+import pytest
+import waitress
+from django.core.signals import got_request_exception, request_finished, request_started
+from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, transaction
+from django.urls import resolve
+
+from endostudio.ingest.api.tus import PIECE
+from endostudio.ingest.selectors import released_frames
+from endostudio.vision.synthetic import Exam
+from tests.config.test_urls import API, furnish, ids
+from tests.support.services import IN_USE
+
+# On SQLite in `make test-thorough`, and on PostgreSQL in `make test-services`.
+pytestmark = pytest.mark.services if IN_USE else pytest.mark.thorough
+
+SEED = int(os.environ.get("ENDOSTUDIO_FUZZ_SEED", 1))
+EXAMPLES = int(os.environ.get("ENDOSTUDIO_FUZZ_EXAMPLES", 15))
+REAL_SHARE = 0.85
+# Fields and filters that hold an id, where the row goes by another name.
+ALIASES = {
+    "model": "served_model",
+    "rival": "tested_model",
+    "labels": "label",
+    "merged_into": "label",
+    "sources": "version",
+    "frames": "frame",
+    "images": "hrme_result",
+    "biopsy": "hrme_biopsy",
+}
+# The schema has these as free text.
+WORDS = {"format": "coco", "recipe": "lesion-unet"}
+
+
+class Recorded:
+    """The site, with each request rolled back, so that the next finds every row in place."""
+
+    def __init__(self):
+        self.site, self.statuses, self.crashes = get_wsgi_application(), defaultdict(set), {}
+
+    def __call__(self, environ, start_response):
+        def noting(status, *more):
+            self.statuses[environ.get("HTTP_X_OPERATION")].add(int(status[:3]))
+            return start_response(status, *more)
+
+        with transaction.atomic():
+            content = b"".join(self.site(environ, noting))
+            transaction.set_rollback(True)
+        return [content]
+
+    def note_crash(self, request, **signal):
+        place = traceback.extract_tb(sys.exception().__traceback__)[-1]
+        story = f"{request.method} {request.get_full_path()}\n{traceback.format_exc(-8)}"
+        self.crashes.setdefault((request.headers.get("X-Operation"), place[:2]), story)
+
+
+@contextmanager
+def served(site):
+    server = waitress.create_server(site, host="127.0.0.1", port=0, threads=1)
+    threading.Thread(target=server.run, daemon=True).start()
+    got_request_exception.connect(site.note_crash)
+    # As Django's test client does: it would close the connection in mid-transaction.
+    for signal in (request_started, request_finished):
+        signal.disconnect(close_old_connections)
+    try:
+        yield f"http://127.0.0.1:{server.effective_port}"
+    finally:
+        for signal in (request_started, request_finished):
+            signal.connect(close_old_connections)
+        got_request_exception.disconnect(site.note_crash)
+        server.task_dispatcher.shutdown()
+        server.trigger.pull_trigger(server.close)
+
+
+class RealIds:
+    """Generated ids name nothing, so most are swapped for those of real rows."""
+
+    def __init__(self, rows):
+        self.rows, self.chance = rows, random.Random(SEED)
+
+    def aim(self, case):
+        case.headers = {**(case.headers or {}), "X-Operation": case.operation.label}
+        path = case.operation.path
+        if len(case.path_parameters or ()) == 1 and self._usually():
+            route = API[resolve(re.sub(r"{\w+}", "1", path)).url_name]
+            case.path_parameters = dict.fromkeys(case.path_parameters, *ids(self.rows, route.rows))
+        self.real = {name: getattr(row, "pk", None) for name, row in vars(self.rows).items()}
+        self.real |= {name: self.real[row] for name, row in ALIASES.items()} | WORDS
+        if "/hrme-" in path:
+            self.real["project"] = self.real["hrme_project"]
+        case.query, case.body = self._swapped(case.query), self._swapped(case.body)
+        if "/uploads/" in path and self._usually():
+            owner = {"project": str(self.rows.project.pk), "patient": "P-9"}
+            pairs = [f"{key} {base64.b64encode(owner[key].encode()).decode()}" for key in owner]
+            case.headers |= {"Tus-Resumable": "1.0.0", "Upload-Metadata": ",".join(pairs)}
+            case.headers["Upload-Offset"] = "0"
+
+    def _swapped(self, value, name=""):
+        if isinstance(value, dict):
+            return {key: self._swapped(inner, key) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self._swapped(inner, name) for inner in value]
+        real = self.real.get(name)
+        return real if real and type(value) is type(real) and self._usually() else value
+
+    def _usually(self):
+        return self.chance.random() < REAL_SHARE
+
+
+@pytest.fixture
+def rows(hospital, tmp_path):
+    """The frame and its recording came through the real pipeline, and so have all their files."""
+    video = Exam(seed=1, frames=15, size=(640, 400)).write(tmp_path / "exam.mp4")
+    recording = hospital.ingest(video).recording
+    rows = furnish(hospital)
+    hospital.confirm(recording)
+    rows.recording = rows.video = recording
+    rows.frame = released_frames().filter(recording=recording).first()
+    rows.annotation = hospital.answer(rows.frame, hospital.square()).annotation
+    return rows
+
+
+def test_no_request_ends_in_a_server_error(rows, tmp_path, monkeypatch, request):
+    import schemathesis
+    from schemathesis.engine import events, from_schema
+
+    monkeypatch.chdir(tmp_path)
+    schemathesis.serializer.alias(PIECE, "application/octet-stream")
+    site = Recorded()
+    config = schemathesis.Config.from_dict(
+        {
+            "seed": SEED,
+            "headers": {"Authorization": f"Token {rows.keys['admin']}"},
+            "generation": {"max-examples": EXAMPLES, "no-shrink": True, "database": "none"},
+            "phases": {"stateful": {"enabled": False}, "coverage": {"unexpected-methods": []}},
+            # `Recorded` sees every status, and where a crash began.
+            "checks": {"enabled": False},
+            "suppress-health-check": ["all"],
+            "request-timeout": 120,
+        }
+    )
+    real = RealIds(rows)
+    schemathesis.hook("before_call")(lambda context, case, kwargs: real.aim(case))
+    request.addfinalizer(schemathesis.hooks.unregister_all)
+    with served(site) as url:
+        schema = schemathesis.openapi.from_url(f"{url}/api/v1/schema/", config=config, timeout=120)
+        troubles = events.NonFatalError, events.FatalError
+        unrun = [event for event in from_schema(schema).execute() if isinstance(event, troubles)]
+
+    assert not site.crashes, "\n".join(site.crashes.values())
+    assert max(map(max, site.statuses.values())) < 500
+    assert not unrun
+    labels = [operation.ok().label for operation in schema.get_all_operations()]
+    got_in = [label for label in labels if site.statuses[label] - {401, 403, 404}]
+    assert got_in == labels
+    refused = [label for label in labels if min(site.statuses[label]) >= 400]
+    assert len(refused) < len(labels) / 4, refused
