@@ -1,5 +1,6 @@
 """What the media door needs of a store, and the store that is a folder."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -55,6 +56,9 @@ class FolderStore:
                 shutil.copyfileobj(content, file)
                 if file.tell() != size:
                     raise OSError(f"Expected {size} bytes to store, and got {file.tell()}.")
+                # Or after a power cut a committed row could name an empty file.
+                file.flush()
+                os.fsync(file.fileno())
             partial.replace(self.root / key)
         finally:
             partial.unlink(missing_ok=True)
