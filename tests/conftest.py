@@ -57,6 +57,11 @@ def own_services():
 
 
 @pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """Each process has servers and a folder of its own, so its database needs no suffix."""
+
+
+@pytest.fixture(scope="session")
 def django_db_setup(django_db_setup):
     if not IN_USE:
         yield
