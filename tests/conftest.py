@@ -21,10 +21,6 @@ hypothesis.register_profile(
 hypothesis.load_profile("quick")
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "stateful: uses a database, so runs on both kinds")
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:

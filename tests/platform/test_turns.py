@@ -10,7 +10,8 @@ from django.db import connection, transaction
 from endostudio.annotation.models import Version
 from endostudio.annotation.services.answers import VersionConflict
 from endostudio.platform.jobs.runner import JobRun
-from endostudio.platform.models import Job, Project
+from endostudio.platform.models import AuditEvent, Job, Project
+from endostudio.platform.services import audit
 from endostudio.platform.tenancy import crossing, scope, snapshot
 
 
@@ -72,6 +73,11 @@ def test_answers_sent_at_once_from_several_tabs_are_all_kept(hospital):
 
     assert sum(map(bool, at_once(*[(hospital, answer)] * 5))) == 1
     assert list(Version.objects.values_list("number", flat=True)) == [1, 2, 3, 4, 5]
+
+
+def test_thumbnails_fetched_at_once_are_one_viewing(hospital):
+    at_once(*[(hospital, lambda: audit.record_viewing(hospital.admin, "recording.viewed", 1))] * 8)
+    assert AuditEvent.objects.filter(action="recording.viewed").count() == 1
 
 
 def test_transactions_that_cross_in_opposite_ways_both_end(hospital, other_hospital):

@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
 from endostudio.platform.models import AuditEvent, Member
@@ -14,5 +15,10 @@ def record(member: Member | None, action: str, object_id: int) -> None:
 def record_viewing(member: Member, action: str, object_id: int) -> None:
     """A page of thumbnails is one viewing, not a hundred."""
     recent = AuditEvent.objects.filter(created_at__gt=timezone.now() - ONE_VIEWING)
-    if not recent.filter(member=member, action=action, object_id=object_id).exists():
-        record(member, action, object_id)
+    same = recent.filter(member=member, action=action, object_id=object_id)
+    if same.exists():
+        return
+    # Thumbnails are asked for at once, so look again as the only writer.
+    with transaction.atomic():
+        if not same.exists():
+            record(member, action, object_id)
