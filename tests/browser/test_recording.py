@@ -87,6 +87,7 @@ def test_an_upload_resumes_after_a_dropped_connection_and_a_reload(hospital, pag
     page.route("**/api/v1/uploads/*/", drop_after_the_first_piece)
     send()
     expect(page.get_by_text("Connection lost")).to_be_visible()
+    page.goto("about:blank")  # Or this page's own retry could send the piece too.
     connected = True
     send()
     expect(page.locator(".job")).to_be_visible()

@@ -30,8 +30,10 @@ def survives_a_full_disk(busy, afterwards=lambda: None):
                 fill()
                 time.sleep(0.05)
         afterwards()
-    assert busy.uploads[1].statuses == {TRY_AGAIN: 1}
-    for job, error in busy.settle():
+    failed = busy.settle()
+    # A job that fails frees its scratch, and in that moment the upload may get through.
+    assert failed or TRY_AGAIN in {*busy.uploads[1].statuses, *busy.annotator.statuses}
+    for job, error in failed:
         assert error == DISK_FULL
         busy.api.post(f"jobs/{job}/retry/")
     assert not busy.settle()

@@ -84,6 +84,12 @@ def served(site):
         server.trigger.pull_trigger(server.close)
 
 
+def astray(generated):
+    """Which row a small number names depends on the tests that ran before, so it must name none."""
+    is_small = re.fullmatch(r"0*[1-9][0-9]{0,5}", str(generated))
+    return type(generated)(int(generated) + 10**7) if is_small else generated
+
+
 class RealIds:
     """Generated ids name nothing, so most are swapped for those of real rows."""
 
@@ -96,6 +102,8 @@ class RealIds:
         if len(case.path_parameters or ()) == 1 and self._usually():
             route = API[resolve(re.sub(r"{\w+}", "1", path)).url_name]
             case.path_parameters = dict.fromkeys(case.path_parameters, *ids(self.rows, route.rows))
+        elif case.path_parameters:
+            case.path_parameters = {name: astray(one) for name, one in case.path_parameters.items()}
         self.real = {name: getattr(row, "pk", None) for name, row in vars(self.rows).items()}
         self.real |= {name: self.real[row] for name, row in ALIASES.items()} | WORDS
         if "/hrme-" in path:
@@ -113,7 +121,9 @@ class RealIds:
         if isinstance(value, list):
             return [self._swapped(inner, name) for inner in value]
         real = self.real.get(name)
-        return real if real and type(value) is type(real) and self._usually() else value
+        if real and type(value) is type(real):
+            return real if self._usually() else astray(value)
+        return value
 
     def _usually(self):
         return self.chance.random() < REAL_SHARE
