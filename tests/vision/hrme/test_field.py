@@ -40,7 +40,7 @@ def without_a_probe():
     yield np.ones((1, 500))
 
 
-@pytest.mark.parametrize("grey", without_a_probe())
+@pytest.mark.parametrize("grey", list(without_a_probe()))
 def test_other_pictures_have_no_probe(grey):
     with pytest.raises(NoProbe, match="No probe circle"):
         find_field(np.dstack([grey] * 3).astype(np.uint8))

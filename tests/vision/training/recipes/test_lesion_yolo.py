@@ -82,7 +82,8 @@ def test_it_learns_goes_on_after_a_kill_and_is_served(tmp_path, monkeypatch):
 
     with pytest.raises(Cancelled):
         run.train(RECIPE, data, options, replace(session, progress=cancel_in_the_third))
-    assert not psutil.Process().children(recursive=True)
+    homes = (one.info["cwd"] or "" for one in psutil.process_iter(["cwd"]))
+    assert not [home for home in homes if home.startswith(str(session.workspace))]
     rows = session.workspace / "yolo/run/results.csv"
     first_row = rows.read_text().splitlines()[1]
     epochs.clear()
