@@ -50,6 +50,7 @@ def test_the_deployment_check_passes_and_only_the_proxy_is_believed(tmp_path):
         "ENDOSTUDIO_DATA_DIR": str(tmp_path),
         "ENDOSTUDIO_PUBLIC_URL": "https://endo.example.org",
     }
+    environment.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)  # Set by the browser tests.
     command = [sys.executable, "-c", f"import django; django.setup()\n{ASK}"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
 

@@ -104,7 +104,8 @@ def test_weights_in_another_file_are_refused_even_when_it_is_there(tmp_path):
 
 def test_a_graph_that_never_ends_is_stopped(tmp_path):
     def value(name, kind=onnx.TensorProto.FLOAT):
-        return helper.make_tensor_value_info(name, kind, None)
+        shape = None if kind == onnx.TensorProto.FLOAT else []
+        return helper.make_tensor_value_info(name, kind, shape)
 
     body = helper.make_graph(
         [helper.make_node("Identity", ["go"], ["on"]), helper.make_node("Neg", ["x"], ["y"])],
@@ -117,5 +118,5 @@ def test_a_graph_that_never_ends_is_stopped(tmp_path):
     endless.graph.node[0].CopyFrom(
         helper.make_node("Loop", ["", "true", "image"], ["out-w0"], body=body)
     )
-    with pytest.raises(BadInput, match="no answer in 1 s"):
-        admit(saved(tmp_path, endless), time_limit_s=1)
+    with pytest.raises(BadInput, match="no answer in 3 s"):
+        admit(saved(tmp_path, endless), time_limit_s=3)
