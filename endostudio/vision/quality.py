@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from endostudio.vision.onnx_options import session_options
 from endostudio.vision.quality_features import INPUT_SIDE, Vector, measure
 from endostudio.vision.types import Quality, Rgb
 
@@ -42,10 +43,7 @@ class Backbone:
     """The part of the model that is not fitted to endoscopy."""
 
     def __init__(self, folder: Path = SHIPPED, threads: int = 1) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Idle threads would otherwise spin on the cores that decode the video.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options = session_options(threads)
         self._session = onnxruntime.InferenceSession(
             folder / "backbone.onnx", options, providers=["CPUExecutionProvider"]
         )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from endostudio.vision.errors import BadInput
+from endostudio.vision.onnx_options import session_options
 from endostudio.vision.serving.card import GRAPH, Preprocessing
 from endostudio.vision.shapes import Size
 from endostudio.vision.types import Rgb
@@ -26,11 +27,8 @@ class Graph:
         """With 0 threads, every core is used."""
         import onnxruntime  # Late, as most processes run no model.
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options = session_options(threads)
         options.log_severity_level = 4
-        # The cores are shared with the server: idle threads must not spin.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         providers = [one for one in PROVIDERS if one[0] in onnxruntime.get_available_providers()]
         try:
             self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers)

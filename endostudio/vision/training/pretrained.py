@@ -23,13 +23,18 @@ def weights_of(name: str, models_dir: Path) -> Path:
     )
 
 
-def download(name: str) -> Path | None:
+def snapshot(name: str) -> Path:
+    """Hugging Face's copy of whichever `FILES` the model has. The hub's errors pass through."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
     disable_progress_bars()
+    return Path(snapshot_download(name, allow_patterns=FILES))
+
+
+def download(name: str) -> Path | None:
     try:
-        folder = Path(snapshot_download(name, allow_patterns=FILES))
+        folder = snapshot(name)
     except Exception:  # The hub's own errors, and those of its HTTP client.
         return None
     return folder if is_whole(folder) else None

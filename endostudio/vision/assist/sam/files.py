@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from endostudio.vision.errors import BadInput
+from endostudio.vision.onnx_options import session_options
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -29,10 +30,7 @@ def open_graph(path: Path, threads: int) -> "InferenceSession":
     # Imported late, so that asking `is_installed` costs nothing.
     import onnxruntime
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # The cores are shared with the server: idle threads must not spin.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options = session_options(threads)
     # An arena would hold on to the encoder's peak, over a gigabyte, between frames.
     options.enable_cpu_mem_arena = path.name != ENCODER
     try:

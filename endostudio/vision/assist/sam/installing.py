@@ -10,11 +10,11 @@ import numpy as np
 from endostudio.vision.assist.sam import Decoder, Encoder, is_installed
 from endostudio.vision.assist.sam.files import DECODER, ENCODER
 from endostudio.vision.errors import BadInput
+from endostudio.vision.training.pretrained import FILES, is_whole, snapshot
 from endostudio.vision.types import Progress
 
 DEFAULT_SOURCE = "facebook/sam2.1-hiera-tiny"
 
-_WEIGHTS = ["config.json", "model.safetensors"]
 _CONVERTERS = ("torch", "transformers", "onnxscript")
 
 
@@ -64,20 +64,16 @@ def _convert(source: str, out: Path, progress: Progress) -> None:
 
 
 def _require_weights(folder: Path) -> None:
-    if not all((folder / name).is_file() for name in _WEIGHTS):
+    if not is_whole(folder):
         raise BadInput(
-            f"The source must hold {' and '.join(_WEIGHTS)}, or {ENCODER} and {DECODER}. "
+            f"The source must hold {' and '.join(FILES)}, or {ENCODER} and {DECODER}. "
             "A .pt checkpoint is not read, as it could run code."
         )
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import disable_progress_bars
-
-    disable_progress_bars()
     try:
-        return Path(snapshot_download(name, allow_patterns=_WEIGHTS))
+        return snapshot(name)
     except Exception as error:  # The hub's own errors, and those of its HTTP client.
         raise BadInput(
             f"{name} is not a folder, and could not be downloaded from Hugging Face "
