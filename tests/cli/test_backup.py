@@ -3,18 +3,14 @@
 import signal
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from tests.operations.backup.support import contents, repack
-from tests.support.services import ONE_MACHINE
-from tests.support.site import Running, command
+from tests.support.place import ROOT, Place
 from tests.support.stored import files_in
 
-ROOT = Path(__file__).parents[2]
 # Never make it again: it stands for the backups that sites have on their shelves.
 FIRST_FORMAT = ROOT / "tests/operations/backup/format-1.tar"
 
@@ -56,36 +52,6 @@ restore(Path({path!r}), lambda stage, done: "Upgrading" in stage and os.kill(os.
 """
 MIGRATE = "from endostudio.config.database import migrate; migrate()"
 KEEP_RUNNING = f"{MIGRATE}; print('ready', flush=True); input()"
-
-
-class Place(Running):
-    def __init__(self, folder, **settings):
-        super().__init__(folder, ONE_MACHINE | settings)
-
-    def run(self, *arguments):
-        return self._run(command(*arguments, "--data-dir", self.data_dir))
-
-    def does(self, *arguments):
-        result = self.run(*arguments)
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    def refuses(self, *arguments):
-        result = self.run(*arguments)
-        assert result.returncode == 1 and result.stderr.count("\n") == 1, result.stderr
-        return result.stderr
-
-    def script(self, code):
-        return [sys.executable, "-c", f"import os, django; django.setup()\n{code}"]
-
-    def python(self, code, status=0):
-        result = self._run(self.script(code))
-        assert result.returncode == status, result.stderr
-        return result.stdout + result.stderr * bool(status)
-
-    def _run(self, line):
-        options = {"capture_output": True, "text": True, "stdin": subprocess.DEVNULL}
-        return subprocess.run(line, env=self.environment, cwd=ROOT, **options)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,49 @@
+import json
+import shutil
+import tarfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.place import Place
+
+# Never make it again: it stands for what sites stored with the first release.
+FORMAT_1 = Path(__file__).with_name("format-1.tar.xz")
+MIGRATE = "from endostudio.config.database import migrate; migrate()"
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """`data/`, `backup.tar`, and in `exports/VERSION/FORMAT/` what the release exported."""
+    folder = tmp_path_factory.mktemp("format-1")
+    with tarfile.open(FORMAT_1) as tar:
+        tar.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def named(released):
+    """The ids of the rows that `make_format_1.py` gave a name."""
+    return SimpleNamespace(**json.loads((released / "named.json").read_text()))
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        "in place",
+        pytest.param("restored", marks=pytest.mark.thorough),
+        pytest.param("restored to PostgreSQL", marks=pytest.mark.services),
+    ],
+)
+def upgraded(request, released, tmp_path_factory):
+    """The released site, migrated. None of its waiting jobs has run."""
+    settings = request.getfixturevalue("services").fresh() if "PostgreSQL" in request.param else {}
+    site = Place(tmp_path_factory.mktemp("upgraded"), **settings)
+    site.is_restored = request.param != "in place"
+    if site.is_restored:
+        site.does("restore", released / "backup.tar")
+    else:
+        shutil.copytree(released / "data", site.data_dir)
+        site.python(MIGRATE)
+    return site

@@ -1,0 +1,82 @@
+"""What a site stored with the first release opens whole. The tests run in order, on one site."""
+
+import gzip
+import hashlib
+import json
+from collections import defaultdict
+
+from tests.operations.backup.support import contents
+
+INSIDE = "from tests.upgrade.inside import *\n"
+# The only stored values that an upgrade may change, each for a reason that the changelog gives.
+CORRECTED = set()
+# A backup holds no original, so whatever waited for one has to be sent again.
+SETTLED_BY_A_RESTORE = {
+    *("platform.job.state", "platform.job.error", "platform.job.due_at"),
+    *("ingest.upload.has_original", "datasets.import.state", "datasets.import.job_id"),
+}
+
+
+def rows_in(backup):
+    tables = defaultdict(dict)
+    for name, content in contents(backup).items():
+        if name.startswith("rows/"):
+            for row in map(json.loads, gzip.decompress(content).splitlines()):
+                tables[name.split("/")[2]][row.get("id") or row["frame_id"]] = row
+    return tables
+
+
+def files_under(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def test_every_row_and_file_is_as_it_was(upgraded, released):
+    assert "Clean" in upgraded.does("verify")
+    upgraded.does("backup", backup := upgraded.folder / "backup.tar")
+    before, after = rows_in(released / "backup.tar"), rows_in(backup)
+    changed = {
+        f"{table}.{column}"
+        for table, rows in before.items()
+        for pk, row in rows.items()
+        for column, value in row.items()
+        if after[table].get(pk, {}).get(column, ...) != value
+    }
+    assert len(before) > 55
+    assert changed == CORRECTED | (SETTLED_BY_A_RESTORE if upgraded.is_restored else set())
+
+    kept = contents(backup)
+    for name, content in contents(released / "backup.tar").items():
+        assert not name.startswith("files/") or kept[name] == content, name
+
+
+def test_each_version_exports_the_same_content_and_fingerprint(upgraded, released):
+    out = upgraded.folder / "exports"
+    upgraded.python(f"{INSIDE}export_again({str(released / 'exports')!r}, {str(out)!r})")
+    before, after = files_under(released / "exports"), files_under(out)
+    assert before.keys() == after.keys()
+    assert [name for name in before if before[name] != after[name]] == []
+
+    frozen = "SELECT id, manifest_sha256 FROM datasets_datasetversion WHERE state = 'frozen'"
+    fingerprints = upgraded.query(frozen)
+    assert len(fingerprints) == len(list(out.iterdir())) == 11
+    for version, fingerprint in fingerprints:
+        assert hashlib.sha256(before[f"{version}/coco/manifest.jsonl"]).hexdigest() == fingerprint
+
+
+def test_waiting_jobs_finish(upgraded):
+    waiting = dict(upgraded.query("SELECT id, kind FROM platform_job WHERE state = 'queued'"))
+    expected = {"apply-edits", "export", "freeze"} | (set() if upgraded.is_restored else {"ingest"})
+    assert expected <= set(waiting.values())
+    upgraded.python(f"{INSIDE}work()")
+    ended = upgraded.query("SELECT id, kind, error FROM platform_job WHERE state != 'done'")
+    assert [job for job in ended if job[0] >= min(waiting) and "Send it again" not in job[2]] == []
+    assert "Clean" in upgraded.does("verify")
+
+
+def test_people_sign_in_and_every_page_and_picture_opens(upgraded, named):
+    said = upgraded.python(f"{INSIDE}browse('north', {named.token!r}); browse('consortium')")
+    answers = [line.split() for line in said.splitlines()]
+    assert [(status, url) for status, url in answers if status != "200"] == []
+    for page in ("annotate", "review", "video", "thumbnail", "report", "versions/2/", "hrme"):
+        assert any(page in url for _, url in answers), page
