@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import IO
 
-from endostudio.datasets import agreed, contents
+from endostudio.datasets import agreed, contents, manifest
 from endostudio.datasets.contents import Record
 from endostudio.datasets.models import DatasetVersion
 from endostudio.datasets.services import splits
@@ -46,10 +46,10 @@ class Archive:
         self.notes = list(version.notes)
         records = map(Record.of, contents.items_of(version))
         samples = (self._sample(record, record.split, version) for record in records)
-        about = f"{version}. The SHA-256 of {contents.MANIFEST} is {version.manifest_sha256}."
+        about = f"{version}. The SHA-256 of {manifest.FILE} is {version.manifest_sha256}."
         self._write(contents.labels_of(version), samples, version.counts["frames"], about)
-        with self.sink.open(contents.MANIFEST, large=True) as file:
-            file.writelines(contents.manifest_of(version))
+        with self.sink.open(manifest.FILE, large=True) as file:
+            manifest.copy(version, file)
 
     def _write(
         self, labels: list[Label], samples: Iterable[Sample], total: int, *preface: str

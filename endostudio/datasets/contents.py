@@ -1,4 +1,4 @@
-"""Reading a frozen version: its labels, its items in a fixed order, and its manifest."""
+"""Reading a frozen version: its labels, and its items in a fixed order."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -9,11 +9,9 @@ from django.db.models import QuerySet
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.vision import shapes as geometry
 from endostudio.vision.formats import Label, LabelKind
-from endostudio.vision.formats.sinks import compact_json
 from endostudio.vision.shapes import Shape
 
 BATCH = 500
-MANIFEST = "manifest.jsonl"
 
 Row = TypeVar("Row")
 
@@ -92,17 +90,3 @@ def facts_of(item: Item | Record, version: DatasetVersion | None) -> dict[str, s
 
 def suffix_of(item: Item | Record) -> str:
     return item.image_key[item.image_key.rindex(".") :]
-
-
-def manifest_of(version: DatasetVersion) -> Iterator[bytes]:
-    """A line for the labels, then one for each frame."""
-    yield compact_json({"labels": [dict(sorted(one.items())) for one in version.labels]}) + b"\n"
-    for item in items_of(version, "shapes"):
-        line = {
-            "file": item.name + suffix_of(item),
-            "image_sha256": item.image_sha256,
-            "shapes_sha256": item.shapes_sha256,
-            "patient": item.patient,
-            "split": item.split,
-        }
-        yield compact_json(line | facts_of(item, version)) + b"\n"

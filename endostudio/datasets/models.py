@@ -50,6 +50,8 @@ class DatasetVersion(TenantModel):
     counts = models.JSONField(default=dict)
     changes = models.JSONField(default=dict)
     notes = models.JSONField(default=list)
+    # Empty once it is withdrawn. The checksum stays, as its fingerprint.
+    manifest_key = models.CharField(max_length=200, blank=True)
     manifest_sha256 = models.CharField(max_length=64, blank=True)
 
     class Meta(TenantModel.Meta):

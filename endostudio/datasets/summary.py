@@ -1,6 +1,5 @@
-"""What is worked out once, as a version freezes: its folds, counts, changes and hash."""
+"""What is worked out once, as a version freezes: its folds, counts and changes."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +15,7 @@ from endostudio.vision import balancing
 # Counted apart from the other hospitals' test patients.
 EXTERNAL = "external"
 NO_FINDING = "none"
-FIELDS = ["labels", "folds", "counts", "changes", "notes", "manifest_sha256"]
+FIELDS = ["labels", "folds", "counts", "changes", "notes"]
 
 
 def summarise(version: DatasetVersion) -> None:
@@ -25,10 +24,6 @@ def summarise(version: DatasetVersion) -> None:
     version.folds = _folds(version)
     version.changes = _changes(version)
     version.notes = [*version.notes, *_warnings(version)]
-    manifest = hashlib.sha256()
-    for line in contents.manifest_of(version):
-        manifest.update(line)
-    version.manifest_sha256 = manifest.hexdigest()
 
 
 def column_of(item: Item, version: DatasetVersion) -> str:

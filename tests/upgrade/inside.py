@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import cache
 from html import unescape
 from pathlib import Path
 
@@ -10,9 +11,12 @@ from django.test import Client
 
 from endostudio.datasets.models import DatasetVersion
 from endostudio.datasets.services import exports
+from endostudio.ingest.models import Frame
+from endostudio.ingest.selectors import analysis_of
 from endostudio.platform.jobs.runner import run_job
 from endostudio.platform.models import Institution, Job, Member
 from endostudio.platform.tenancy import scope
+from endostudio.vision.types import Modality
 from tests.datasets.support import archive_of, finished
 from tests.support.hospital import PASSWORD
 
@@ -27,6 +31,21 @@ def export_again(released, out):
                 for format in Path(released).glob(f"{version.pk}/*"):
                     export = exports.start(Member.objects.first(), format.name, version=version)
                     archive_of(finished(export)).extractall(Path(out, str(version.pk), format.name))
+
+
+def classes_by_analysis():
+    """Prints how many frames' stored analyses give the size, time and light that their rows do."""
+    with scope(Institution.objects.get(slug="north")):
+        frames = list(Frame.objects.exclude(modality="").select_related("upload"))
+        read = cache(analysis_of)
+        same = [
+            frame
+            for frame in frames
+            if (analysis := read(frame.upload)).size(frame.index) == (frame.width, frame.height)
+            and analysis.times_s[frame.index] == frame.time_s
+            and list(Modality)[analysis.modality[frame.index]] == frame.modality
+        ]
+        print(len(same), len(frames))
 
 
 def work():

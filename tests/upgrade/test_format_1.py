@@ -64,6 +64,11 @@ def test_each_version_exports_the_same_content_and_fingerprint(upgraded, release
         assert hashlib.sha256(before[f"{version}/coco/manifest.jsonl"]).hexdigest() == fingerprint
 
 
+def test_stored_analyses_read_as_they_did(upgraded):
+    same, frames = map(int, upgraded.python(f"{INSIDE}classes_by_analysis()").split())
+    assert same == frames > 50
+
+
 def test_waiting_jobs_finish(upgraded):
     waiting = dict(upgraded.query("SELECT id, kind FROM platform_job WHERE state = 'queued'"))
     expected = {"apply-edits", "export", "freeze"} | (set() if upgraded.is_restored else {"ingest"})

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 
-from endostudio.datasets import summary
+from endostudio.datasets import manifest, summary
 from endostudio.datasets.contents import suffix_of
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.platform import media
@@ -53,9 +53,12 @@ def fill(
             raise BadInput("No agreed frame passes these filters.")
         run.report("Writing the manifest", 0.8)
         summary.summarise(version)
+        manifest.store(version, folder, run.scratch)
         with run.saving():
             version.state = State.FROZEN
-            version.save(update_fields=["state", *summary.FIELDS])
+            version.save(
+                update_fields=["state", "manifest_key", "manifest_sha256", *summary.FIELDS]
+            )
     except CommitUnknown:
         # It may be frozen. If not, the next attempt begins by emptying it.
         raise

@@ -49,7 +49,8 @@ def withdraw_export(export: Export, reason: str) -> None:
 def withdraw_version(version: DatasetVersion, reason: str) -> None:
     """Its row stays, with its counts and its hash, to show what a model was trained on."""
     standing = DatasetVersion.objects.exclude(state=State.WITHDRAWN)
-    if not standing.filter(pk=version.pk).update(state=State.WITHDRAWN, why_withdrawn=reason):
+    this = standing.filter(pk=version.pk)
+    if not this.update(state=State.WITHDRAWN, why_withdrawn=reason, manifest_key=""):
         return
     control.cancel_all(version)
     version.items.all().delete()

@@ -35,6 +35,7 @@ columns = [
     KeyColumn("ingest.Upload", "lossless_key", "lossless_sha256"),
     KeyColumn("ingest.Frame", "image_key", "sha256"),
     KeyColumn("ingest.Frame", "thumbnail_key"),
+    KeyColumn("datasets.DatasetVersion", "manifest_key", "manifest_sha256"),
     KeyColumn("datasets.Item", "image_key", "image_sha256"),
     KeyColumn("datasets.Export", "key", "sha256"),
     KeyColumn("inference.ModelVersion", "folder", "files"),

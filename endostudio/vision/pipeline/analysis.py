@@ -13,9 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from endostudio.vision.deidentify.geometry import Box, Rect, Size, View
 from endostudio.vision.errors import BadInput
+from endostudio.vision.stored_format import StoredFormat
 
-FORMAT = 1
+FORMAT = StoredFormat("The stored analysis")
 EMBEDDING_SCALE = 127
+_FACTS = ("is_video", "is_microscopy", "damage")
 _ARRAYS = ("times_s", "modality", "quality", "sharpness", "packed_embeddings", "view_ids", "text")
 
 
@@ -92,13 +94,7 @@ class Analysis:
 
     def save(self, path: Path | str) -> None:
         views = [astuple(view) for view in self.views]
-        header = {
-            "format": FORMAT,
-            "is_video": self.is_video,
-            "is_microscopy": self.is_microscopy,
-            "damage": self.damage,
-            "views": views,
-        }
+        header = FORMAT.stamped({name: getattr(self, name) for name in _FACTS} | {"views": views})
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         with Path(path).open("wb") as file:
             np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
@@ -108,19 +104,15 @@ class Analysis:
         try:
             with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 header = json.loads(stored["header"].tobytes())
-                if header["format"] != FORMAT:
-                    raise BadInput("The stored analysis was made by another version of Endostudio.")
-                arrays = {name: stored[name] for name in _ARRAYS}
+                arrays = {name: stored[name] for name in stored.files if name != "header"}
+            content = FORMAT.upgraded(header | arrays)
+            views = tuple(
+                View((width, height), Rect(*crop), tuple((x, y) for x, y in outline))
+                for (width, height), crop, outline in content["views"]
+            )
+            return cls(views=views, **{name: content[name] for name in (*_FACTS, *_ARRAYS)})
         except (BadZipFile, EOFError, KeyError, ValueError):
             raise BadInput("The stored analysis is damaged.") from None
-        views = tuple(
-            View((width, height), Rect(*crop), tuple((x, y) for x, y in outline))
-            for (width, height), crop, outline in header["views"]
-        )
-        microscopy = header.get("is_microscopy", False)  # Earlier releases did not write it.
-        return cls(
-            header["is_video"], header["damage"], views=views, is_microscopy=microscopy, **arrays
-        )
 
 
 def _episodes(text: NDArray[np.int32]) -> list[tuple[int, int]]:

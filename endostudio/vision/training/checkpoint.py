@@ -10,7 +10,10 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from endostudio.vision.stored_format import StoredFormat
 from endostudio.vision.training.session import Epoch
+
+FORMAT = StoredFormat("This run's checkpoint")
 
 
 class Checkpoint:
@@ -28,7 +31,8 @@ class Checkpoint:
             parts[str(parameter)] = copy_of(state)
         tensors = {f"{part}/{name}": parts[part][name] for part in parts for name in parts[part]}
         draft = self._file.with_suffix(".part")
-        save_file(tensors, draft, {"history": json.dumps([asdict(epoch) for epoch in history])})
+        about = FORMAT.stamped({"history": [asdict(epoch) for epoch in history]})
+        save_file(tensors, draft, {name: json.dumps(value) for name, value in about.items()})
         draft.replace(self._file)
 
     def restore(self) -> list[Epoch]:
@@ -37,7 +41,8 @@ class Checkpoint:
             return []
         parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
         with safe_open(self._file, "pt") as stored:
-            history = [Epoch(**epoch) for epoch in json.loads(stored.metadata()["history"])]
+            about = {name: json.loads(value) for name, value in stored.metadata().items()}
+            history = [Epoch(**epoch) for epoch in FORMAT.upgraded(about)["history"]]
             for key in stored.keys():  # noqa: SIM118  (it is no dict)
                 part, name = key.split("/", 1)
                 parts[part][name] = stored.get_tensor(key).clone()

@@ -8,6 +8,7 @@ import pytest
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import Analysis, Box, analyse
 from endostudio.vision.pipeline import analysis as analysis_module
+from endostudio.vision.stored_format import StoredFormat
 from endostudio.vision.types import Modality, Quality
 from tests.vision.screens import tissue, write_video
 
@@ -44,13 +45,23 @@ def test_it_survives_saving_and_holds_no_text(analysis, tmp_path):
 
 
 def test_a_damaged_or_foreign_file_is_refused(analysis, tmp_path, monkeypatch):
-    analysis.save(path := tmp_path / "analysis")
-    monkeypatch.setattr(analysis_module, "FORMAT", 2)
-    with pytest.raises(BadInput, match="another version"):
+    with monkeypatch.context() as later_release:
+        later_release.setattr(analysis_module, "FORMAT", StoredFormat("It", [dict]))
+        analysis.save(path := tmp_path / "analysis")
+    with pytest.raises(BadInput, match="newer version"):
         Analysis.load(path)
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(BadInput, match="damaged"):
         Analysis.load(path)
+
+
+def test_a_later_release_reads_it_through_its_upgrades(analysis, tmp_path, monkeypatch):
+    def in_milliseconds(content):
+        return content | {"times_s": content["times_s"] * 1000}
+
+    analysis.save(path := tmp_path / "analysis")
+    monkeypatch.setattr(analysis_module, "FORMAT", StoredFormat("It", [in_milliseconds]))
+    assert np.array_equal(Analysis.load(path).times_s, analysis.times_s * 1000)
 
 
 def test_one_bad_frame_among_good_ones_is_noticed(tmp_path):

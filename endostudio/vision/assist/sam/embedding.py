@@ -10,6 +10,11 @@ from numpy.typing import NDArray
 
 from endostudio.vision.assist.sam.files import FEATURES
 from endostudio.vision.errors import BadInput
+from endostudio.vision.stored_format import StoredFormat
+
+FORMAT = StoredFormat("The frame's stored embedding")
+# The numbers in the first array.
+_HEADER = ("width", "height", "format")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +29,9 @@ class Embedding:
         with TemporaryDirectory(prefix=".embedding-", dir=path.parent) as scratch:
             draft = Path(scratch) / path.name
             # Arrays end to end: as an .npz, checksums and copies would slow every click.
+            header = np.array([*self.size, FORMAT.number])
             with draft.open("wb") as file:
-                for array in (np.array(self.size), *(self.features[name] for name in FEATURES)):
+                for array in (header, *(self.features[name] for name in FEATURES)):
                     np.lib.format.write_array(file, array, allow_pickle=False)
             draft.replace(path)
 
@@ -34,11 +40,13 @@ class Embedding:
         """Raises `FileNotFoundError` for a missing file, and `BadInput` for a damaged one."""
         try:
             with Path(path).open("rb") as file:
-                width, height = np.lib.format.read_array(file, allow_pickle=False).tolist()
+                numbers = np.lib.format.read_array(file, allow_pickle=False).tolist()
+                header = FORMAT.upgraded(dict(zip(_HEADER, numbers, strict=False)))
+                size = header["width"], header["height"]
                 features = {
                     name: np.lib.format.read_array(file, allow_pickle=False).reshape(shape)
                     for name, shape in FEATURES.items()
                 }
-        except (TypeError, ValueError):
+        except (KeyError, TypeError, ValueError):
             raise BadInput("The frame's stored embedding is damaged.") from None
-        return cls((width, height), features)
+        return cls(size, features)

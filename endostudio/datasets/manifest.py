@@ -1,0 +1,51 @@
+"""A version's manifest. It is written once, at freezing, and its SHA-256 is the fingerprint."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from endostudio.datasets.contents import facts_of, items_of, suffix_of
+from endostudio.datasets.models import DatasetVersion
+from endostudio.platform import media
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats.sinks import compact_json
+
+FILE = "manifest.jsonl"
+FORMAT = 1
+
+
+def store(version: DatasetVersion, folder: str, scratch: Path) -> None:
+    """Sets the version's key and fingerprint, without saving."""
+    with (path := scratch / FILE).open("w+b") as file:
+        file.writelines(compact_json(line) + b"\n" for line in _lines(version))
+        file.seek(0)
+        version.manifest_sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    version.manifest_key = media.store(f"{folder}/{FILE}", path)
+
+
+def copy(version: DatasetVersion, out: IO[bytes]) -> None:
+    digest = hashlib.sha256()
+    try:
+        with media.open_file(version.manifest_key) as stored:
+            while block := stored.read(media.BLOCK):
+                digest.update(block)
+                out.write(block)
+    except FileNotFoundError:
+        raise BadInput("This version's manifest is missing from storage.") from None
+    if digest.hexdigest() != version.manifest_sha256:
+        raise BadInput("This version's stored manifest no longer matches its fingerprint.")
+
+
+def _lines(version: DatasetVersion) -> Iterator[dict[str, object]]:
+    """One for the labels, then one for each frame."""
+    yield {"format": FORMAT, "labels": [dict(sorted(one.items())) for one in version.labels]}
+    for item in items_of(version, "shapes"):
+        yield {
+            "file": item.name + suffix_of(item),
+            "image_sha256": item.image_sha256,
+            "shapes_sha256": item.shapes_sha256,
+            "patient": item.patient,
+            "split": item.split,
+            **facts_of(item, version),
+        }
