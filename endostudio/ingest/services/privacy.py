@@ -8,7 +8,7 @@ from django.db.models import F
 from django.dispatch import Signal
 from django.utils import timezone
 
-from endostudio.ingest.models import DeviceProfile, Frame, Recording, Upload
+from endostudio.ingest.models import Frame, Recording, Upload
 from endostudio.ingest.selectors import analysis_of, video_of
 from endostudio.ingest.services import uploads
 from endostudio.ingest.services.frames import frames_changed, is_cut
@@ -169,14 +169,3 @@ def delete_files(recording: Recording, member: Member, only: Upload | None = Non
     recording.delete()
     uploads.forget_if_unused(recording.patient)
     return True
-
-
-@transaction.atomic
-def save_profile(recording: Recording, name: str, is_default: bool) -> DeviceProfile:
-    drawn = {tuple(mask) for upload in recording.uploads.all() for mask in upload.masks}
-    if not drawn:
-        raise BadInput("Draw a mask first.")
-    if is_default:
-        DeviceProfile.objects.update(is_default=False)
-    values = {"masks": sorted(drawn), "is_default": is_default}
-    return DeviceProfile.objects.update_or_create(name=name, defaults=values)[0]

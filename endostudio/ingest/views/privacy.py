@@ -93,14 +93,6 @@ def undo_edits(request: MemberRequest, pk: int) -> HttpResponse:
 
 
 @member_page(Permission.UPLOAD, ACT)
-def save_profile(request: MemberRequest, pk: int) -> HttpResponse:
-    recording = get_object_or_404(Recording, pk=pk)
-    profile = privacy.save_profile(recording, **values_of(ProfileForm(request.POST)))
-    messages.success(request, f"Saved. Choose “{profile}” when you upload from this recorder.")
-    return go_to("privacy-check", pk)
-
-
-@member_page(Permission.UPLOAD, ACT)
 def delete_recording(request: MemberRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording, pk=pk)
     privacy.delete_files(recording, request.member)

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from endostudio.ingest.models import DeviceProfile, Upload
 from endostudio.ingest.services import drop_folder, uploads
 from endostudio.platform.models import Job, Patient, Project, Site
-from endostudio.platform.pages import ACT, MemberRequest, go_back, go_to, member_page, page_of
+from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of
 from endostudio.platform.permissions import Permission
 from endostudio.vision.intake import PSEUDONYM_PATTERN
 
@@ -42,9 +42,3 @@ def discard_upload(request: MemberRequest, pk: int) -> HttpResponse:
     doomed = get_object_or_404(Upload, pk=pk)
     uploads.discard(doomed)
     return go_to("upload", doomed.project_id)
-
-
-@member_page(Permission.UPLOAD, ACT)
-def delete_profile(request: MemberRequest, pk: int) -> HttpResponse:
-    get_object_or_404(DeviceProfile, pk=pk).delete()
-    return go_back(request)
