@@ -10,6 +10,13 @@ from endostudio.platform.project_templates import TEMPLATES
 from endostudio.platform.services import labels, projects
 
 
+class ConsequencesSerializer(serializers.Serializer):
+    question = serializers.CharField()
+    counts = serializers.DictField(child=serializers.IntegerField())
+    notes = serializers.ListField(child=serializers.CharField())
+    undo = serializers.CharField(help_text="How to take it back. Empty if that cannot be done.")
+
+
 class MemberSerializer(serializers.ModelSerializer):
     name = serializers.CharField(source="user.name")
     email = serializers.EmailField(source="user.email")
