@@ -13,9 +13,10 @@ from endostudio.ingest import urls as ingest
 from endostudio.operations import urls as operations
 from endostudio.platform import urls as platform
 from endostudio.training import urls as training
+from endostudio.workflows import urls as workflows
 
 ANALYSES = (hrme, tissue, motility)
-APPS = (platform, inference, ingest, annotation, datasets, training, *ANALYSES, erasure)
+APPS = (platform, inference, ingest, annotation, datasets, training, *ANALYSES, erasure, workflows)
 
 handler500 = "endostudio.platform.outages.answer_error"
 

@@ -17,6 +17,7 @@ INSTALLED_APPS = [
     "endostudio.analysis.tissue",
     "endostudio.analysis.motility",
     "endostudio.erasure",
+    "endostudio.workflows",
     "endostudio.operations",
     "django.contrib.auth",
     "django.contrib.contenttypes",
