@@ -43,6 +43,10 @@ class DatasetVersion(TenantModel):
     state = models.CharField(max_length=9, choices=State, default=State.FREEZING)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     why_withdrawn = models.TextField(blank=True)
+    # Set while a mask or cut on its pictures awaits confirmation.
+    why_suspended = models.TextField(blank=True)
+    # The withdrawn version whose frames this one holds again.
+    replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replacements")
 
     # Written as it freezes.
     labels = models.JSONField(default=list)
@@ -97,6 +101,16 @@ class Item(TenantModel):
         ]
 
 
+class FormerItem(TenantModel):
+    """What a withdrawn version said of a frame, so that it can be frozen again. No picture."""
+
+    version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="former_items")
+    frame = models.ForeignKey(Frame, models.CASCADE, related_name="+")
+    split = models.CharField(max_length=5, choices=Split)
+    shapes = models.JSONField()
+    seconds = models.FloatField(null=True)
+
+
 class Export(TenantModel):
     """An archive of a version, or of a project as it stands."""
 
@@ -115,6 +129,8 @@ class Export(TenantModel):
     notes = models.JSONField(default=list)
     # The ids of the recordings that a project's archive draws on.
     recordings = models.JSONField(default=list)
+    # And of its frames. Empty for an archive that was made before these were kept.
+    frame_ids = models.JSONField(null=True)
     why_withdrawn = models.TextField(blank=True)
 
     class Meta(TenantModel.Meta):

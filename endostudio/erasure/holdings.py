@@ -7,8 +7,16 @@ from django.db.models import Q, QuerySet
 from endostudio.analysis.hrme.models import Biopsy, Calibration, Result
 from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.annotation import models as annotation
-from endostudio.datasets.models import DatasetVersion, Export, Item, WaitingAnswer
-from endostudio.ingest.models import Frame, QualityCorrection, Recording, Upload
+from endostudio.datasets.models import DatasetVersion, Export, FormerItem, Item, WaitingAnswer
+from endostudio.ingest.models import (
+    Edit,
+    EditedStill,
+    EditedVideo,
+    Frame,
+    QualityCorrection,
+    Recording,
+    Upload,
+)
 from endostudio.platform.models import ClinicalFinding, Patient
 from endostudio.platform.tenancy import TenantModel
 from endostudio.training.models import Run
@@ -22,6 +30,7 @@ OWNED: dict[type[TenantModel], str] = {
     Result: _OF_FRAME,
     Biopsy: "patient",
     WaitingAnswer: _OF_FRAME,
+    FormerItem: _OF_FRAME,
     annotation.Moment: "playback__recording__patient",
     annotation.Playback: "recording__patient",
     annotation.Assignment: "patient",
@@ -35,6 +44,9 @@ OWNED: dict[type[TenantModel], str] = {
     annotation.Version: f"annotation__{_OF_FRAME}",
     annotation.Annotation: _OF_FRAME,
     QualityCorrection: "upload__patient",
+    Edit: "upload__patient",
+    EditedStill: _OF_FRAME,
+    EditedVideo: "upload__patient",
     Frame: "recording__patient",
     Upload: "patient",
     Recording: "patient",

@@ -165,6 +165,53 @@ class Frame(TenantModel):
         return self.status in self.CHOSEN
 
 
+class Edit(TenantModel):
+    """A mask or cut that hides pictures, and can be taken back until it is confirmed.
+
+    Confirming moves it into its upload's `masks` or `cuts`, which are black in the stored files.
+    """
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="edits")
+    # The same on every file that one act covered: the stills of a set, and twins in other projects.
+    group = models.UUIDField()
+    # Empty if it was made before authors were kept.
+    member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    # One of the two, in the form of an upload's own.
+    mask = models.JSONField(null=True)
+    start_s = models.FloatField(null=True)
+    end_s = models.FloatField(null=True)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint("upload", "group", name="one_edit_per_file"),
+            models.CheckConstraint(
+                condition=models.Q(mask__isnull=True) ^ models.Q(start_s__isnull=True),
+                name="mask_or_cut",
+            ),
+        ]
+
+
+class EditedStill(TenantModel):
+    """A frame as its edits leave it. It takes the frame's place when they are confirmed."""
+
+    frame = models.OneToOneField(Frame, models.CASCADE, related_name="edited")
+    # All are empty if the edits turned out to cover nothing but black.
+    image_key = models.CharField(max_length=200, blank=True)
+    thumbnail_key = models.CharField(max_length=200, blank=True)
+    sha256 = models.CharField(max_length=64, blank=True)
+
+
+class EditedVideo(TenantModel):
+    """A video as its edits leave it. It takes the video's place when they are confirmed."""
+
+    upload = models.OneToOneField(Upload, models.CASCADE, related_name="edited")
+    video_key = models.CharField(max_length=200)
+    video_sha256 = models.CharField(max_length=64)
+    lossless_key = models.CharField(max_length=200, blank=True)
+    lossless_sha256 = models.CharField(max_length=64, blank=True)
+
+
 class QualityCorrection(TenantModel):
     """An expert's word on a frame's quality class: training data for the frame filter."""
 
