@@ -11,6 +11,7 @@ class PlatformConfig(AppConfig):
         from endostudio.platform.permissions import Permission
         from endostudio.platform.postgres.policies import protect_tables
         from endostudio.platform.sign_in import events  # noqa: F401
+        from endostudio.platform.submissions import claims  # noqa: F401
 
         post_migrate.connect(protect_tables, sender=self)
         post_migrate.connect(append_only.protect, sender=self)

@@ -9,6 +9,7 @@ from endostudio.platform.models.projects import SELECTION_FIELDS
 from endostudio.platform.permissions import Role
 from endostudio.platform.project_templates import DEFAULT_TEMPLATE, TEMPLATES
 from endostudio.platform.services.projects import AGREEMENT_FIELDS
+from endostudio.platform.submissions.edits import EditForm
 
 
 class Renderer(TemplatesSetting):
@@ -68,6 +69,10 @@ class RolesForm(forms.Form):
     )
 
 
+class MemberForm(EditForm, RolesForm):
+    pass
+
+
 class InvitationForm(EmailForm, RolesForm):
     field_order = ["email", "roles"]
 
@@ -98,7 +103,7 @@ class NewProjectForm(forms.ModelForm):
         fields = ["name", "description", "template", "keep_modality", "keep_every"]
 
 
-class ProjectForm(forms.ModelForm):
+class ProjectForm(EditForm, forms.ModelForm):
     tools = forms.MultipleChoiceField(
         label="Drawing tools", choices=Tool.choices, widget=forms.CheckboxSelectMultiple
     )
@@ -121,7 +126,7 @@ class ProjectForm(forms.ModelForm):
             del self.fields["badge_reader"], self.fields["keep_modality"]
 
 
-class LabelForm(forms.ModelForm):
+class LabelForm(EditForm, forms.ModelForm):
     class Meta:
         model = Label
         fields = ["name", "colour"]

@@ -1,6 +1,7 @@
 """What every page inside an institution goes through: sign-in, scope and permission."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import wraps
 from typing import Any, TypeVar
 
@@ -8,20 +9,22 @@ from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
+from django.db import transaction
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponseRedirect, QueryDict
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from endostudio.platform.api.fields import require_possible
 from endostudio.platform.models import Member
+from endostudio.platform.origin import origin_of
 from endostudio.platform.permissions import Permission
 from endostudio.platform.sign_in import second_step, sessions
+from endostudio.platform.submissions import conflicts, edits
 from endostudio.platform.tenancy import current_institution, scope
 from endostudio.vision.errors import BadInput
 
@@ -63,7 +66,11 @@ def member_page(permission: Permission, methods: Sequence[str] = SHOW) -> Callab
                     raise PermissionDenied
                 require_possible(ids.values())
                 try:
-                    return guarded(request, **ids)
+                    # Nobody saves between an edit's look at what is stored and its own save.
+                    with transaction.atomic() if edits.typed_in(request) else nullcontext():
+                        return guarded(request, **ids)
+                except edits.StaleEdit as stale:
+                    return conflicts.ask_whose(request, stale)
                 except BadInput as refusal:
                     messages.error(request, str(refusal))
                     return go_back(request)
@@ -82,8 +89,7 @@ def go_to(route: str, *ids: object) -> HttpResponseRedirect:
 
 
 def go_back(request: HttpRequest) -> HttpResponseRedirect:
-    origin = request.headers.get("Referer")
-    if origin and url_has_allowed_host_and_scheme(origin, request.get_host()):
+    if origin := origin_of(request):
         return HttpResponseRedirect(origin)
     return go_to("projects")
 

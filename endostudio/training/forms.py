@@ -6,6 +6,7 @@ from django import forms
 from endostudio.datasets.models import DatasetVersion
 from endostudio.datasets.selectors import visible_versions
 from endostudio.inference.models import ModelVersion
+from endostudio.platform.submissions.edits import EditForm
 from endostudio.training.models import Policy
 from endostudio.training.selectors import recipes_for, tasks_of
 from endostudio.training.services.runs import LARGEST_SEED
@@ -72,7 +73,7 @@ class TrainForm(forms.Form):
         return self.cleaned_data | {"options": chosen.cleaned_data, "seed": seed}
 
 
-class PolicyForm(forms.ModelForm):
+class PolicyForm(EditForm, forms.ModelForm):
     class Meta:
         model = Policy
         fields = ["task", "retrains", "every_frames", "promotes"]

@@ -13,6 +13,7 @@ HANDLED_OTHERWISE = {
     "flagged, and rid of the patient": "inference.ModelVersion training.Run hrme.Calibration",
     "free text is redacted": "platform.Project inference.Change",
     "deleted with their subject": "platform.Job",
+    "sealed with a key that the site does not keep": "platform.Submission",
     "emptied by its own job": "erasure.Erasure",
 }
 NOT_ABOUT_PATIENTS = """

@@ -4,10 +4,13 @@ from django import forms
 
 from endostudio.analysis.hrme.models import CALIBRATION_FIELDS, Biopsy, Calibration, Probe
 from endostudio.analysis.hrme.selectors import chosen_results
+from endostudio.platform.submissions.edits import EditForm
 from endostudio.vision import hrme
 
 
-class ProbeForm(forms.ModelForm):
+class ProbeForm(EditForm, forms.ModelForm):
+    is_indivisible = True
+
     redo = forms.BooleanField(
         required=False,
         label="Measure the existing images again",
@@ -19,7 +22,9 @@ class ProbeForm(forms.ModelForm):
         fields = ["diameter_um"]
 
 
-class CalibrationForm(forms.ModelForm):
+class CalibrationForm(EditForm, forms.ModelForm):
+    is_indivisible = True
+
     class Meta:
         model = Calibration
         fields = CALIBRATION_FIELDS
@@ -49,6 +54,10 @@ class BiopsyForm(forms.Form):
     images = forms.ModelMultipleChoiceField(
         chosen_results(), error_messages={"required": "Choose at least one image."}
     )
+
+
+class BiopsyEditForm(EditForm, BiopsyForm):
+    pass
 
 
 class ImageFilter(forms.Form):

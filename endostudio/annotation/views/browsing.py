@@ -21,9 +21,10 @@ from endostudio.platform.models import Member, Patient, Project
 from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of, values_of
 from endostudio.platform.permissions import Permission
 from endostudio.platform.services.labels import shown_labels
+from endostudio.platform.submissions.edits import EditForm
 
 
-class AssignmentForm(forms.Form):
+class AssignmentForm(EditForm, forms.Form):
     members = RowsField(Member.objects.all(), required=False)
 
 
@@ -96,7 +97,7 @@ def patient(request: MemberRequest, pk: int, patient_id: int) -> HttpResponse:
         ],
         "total": states.aggregate(**PROGRESS),
         "experts": [member for member in members if member.may(Permission.ANNOTATE)],
-        "assigned": set(shown.assignments.filter(patient=person).values_list("member", flat=True)),
+        "assigned": _assigned(shown, person),
     }
     return render(request, "annotation/patient.html", context)
 
@@ -127,10 +128,15 @@ def _tiles(states: list[FrameState], project: Project, member: Member) -> list[d
     return tiles
 
 
+def _assigned(project: Project, patient: Patient) -> set[int]:
+    return set(project.assignments.filter(patient=patient).values_list("member", flat=True))
+
+
 @member_page(Permission.REVIEW, ACT)
 def assign(request: MemberRequest, pk: int, patient_id: int) -> HttpResponse:
     shown = get_object_or_404(Project, pk=pk)
     person = get_object_or_404(Patient, pk=patient_id)
-    queue.assign(shown, person, list(values_of(AssignmentForm(request.POST))["members"]))
+    form = AssignmentForm(request.POST, initial={"members": _assigned(shown, person)})
+    queue.assign(shown, person, list(values_of(form)["members"]))
     messages.success(request, "Assignment saved.")
     return go_to("patient", pk, patient_id)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from django import forms
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpResponse
@@ -19,8 +20,9 @@ from endostudio.inference.models import ModelVersion
 from endostudio.inference.selectors import deployment_of
 from endostudio.platform.jobs import control
 from endostudio.platform.models import Job, Project
-from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page
+from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, values_of
 from endostudio.platform.permissions import Permission
+from endostudio.platform.submissions.edits import EditForm
 from endostudio.vision.plots import ACCENT, BLUE, LINE, QUIET, WARN, plot
 from endostudio.vision.serving.card import Task
 
@@ -30,6 +32,10 @@ if TYPE_CHECKING:
 WEEKS_SHOWN = 26
 # A colour and a pattern for each outcome.
 LOOKS = ((ACCENT, ""), (BLUE, "//"), (WARN, "xx"), (QUIET, ".."))
+
+
+class OrderForm(EditForm, forms.Form):
+    least_certain_first = forms.BooleanField(required=False)
 
 
 def proposals_context(request: MemberRequest, project: Project) -> dict[str, Any] | None:
@@ -48,8 +54,10 @@ def proposals_context(request: MemberRequest, project: Project) -> dict[str, Any
 
 @member_page(Permission.TRAIN, ACT)
 def order_queue(request: MemberRequest, pk: int) -> HttpResponse:
-    wanted = "least_certain_first" in request.POST
-    queue.set_order(get_object_or_404(Project, pk=pk), wanted)
+    project = get_object_or_404(Project, pk=pk)
+    form = OrderForm(request.POST, initial={"least_certain_first": least_certain_first(project)})
+    wanted = values_of(form)["least_certain_first"]
+    queue.set_order(project, wanted)
     order = "the model's least certain frames first" if wanted else "frames in their own order"
     messages.success(request, f"The queue now serves {order}.")
     return go_to("models", pk)

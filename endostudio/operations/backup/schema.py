@@ -14,8 +14,8 @@ from endostudio.vision.errors import BadInput
 
 Migrations = Collection[tuple[str, str]]
 
-# Sessions and heartbeats end, and Django makes its content types and permissions again.
-UNCOPIED_TABLES = ("django_", "auth_", "operations_heartbeat")
+# Sessions, their submissions and heartbeats end. Django makes content types and permissions again.
+UNCOPIED_TABLES = ("django_", "auth_", "operations_heartbeat", "platform_submission")
 # It exists from a restore's first change to its last, and lists the stores that were empty.
 RESTORING = "unfinished_restore"
 

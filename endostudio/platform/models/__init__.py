@@ -4,6 +4,7 @@ from endostudio.platform.models.institutions import ApiToken, Institution, Invit
 from endostudio.platform.models.jobs import Job
 from endostudio.platform.models.patients import ClinicalFinding, Patient, Site, Split
 from endostudio.platform.models.projects import Label, Project, Tool
+from endostudio.platform.models.submissions import Submission
 from endostudio.platform.models.users import User
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Project",
     "Site",
     "Split",
+    "Submission",
     "Tool",
     "User",
 ]

@@ -18,6 +18,7 @@ from django.shortcuts import redirect
 from endostudio.platform.models import IdentityProvider, Institution, Member, User
 from endostudio.platform.services import audit
 from endostudio.platform.sign_in import providers, sessions
+from endostudio.platform.submissions import repeats
 from endostudio.platform.tenancy import current_institution, scope
 from endostudio.vision.errors import BadInput
 
@@ -33,6 +34,8 @@ class Accounts(DefaultAccountAdapter):
         return False
 
     def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        # Every attempt counts, so that a repeat does not tell which accounts exist.
+        repeats.note_effect(request)
         try:
             super().pre_authenticate(request, **credentials)
         except ValidationError:

@@ -11,7 +11,7 @@ from django.dispatch import receiver
 from django.http import HttpRequest
 
 from endostudio.platform.models import User
-from endostudio.platform.sign_in import sessions
+from endostudio.platform.sign_in import second_step, sessions
 
 
 @receiver(user_logged_in)
@@ -44,6 +44,8 @@ def second_step_added(request: HttpRequest, authenticator: Authenticator, **sign
     if authenticator.type == Authenticator.Type.TOTP:
         sessions.end_other_sessions(request)
         sessions.record_for(authenticator.user, "second-step.added")
+    else:
+        request.session[second_step.UNKEPT_CODES] = authenticator.pk
 
 
 @receiver(mfa.authenticator_removed)
@@ -53,8 +55,9 @@ def second_step_removed(user: User, authenticator: Authenticator, **signal: Any)
 
 
 @receiver(mfa.authenticator_reset)
-def codes_renewed(user: User, **signal: Any) -> None:
-    sessions.record_for(user, "second-step.codes-renewed")
+def codes_renewed(request: HttpRequest, authenticator: Authenticator, **signal: Any) -> None:
+    request.session[second_step.UNKEPT_CODES] = authenticator.pk
+    sessions.record_for(authenticator.user, "second-step.codes-renewed")
 
 
 @receiver(mfa.authenticator_used)

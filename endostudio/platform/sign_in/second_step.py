@@ -7,12 +7,16 @@ session of someone who has it has always passed it.
 from allauth.mfa.models import Authenticator
 from django.db import transaction
 from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from endostudio.platform.models import Institution, Member, User
 from endostudio.platform.services import audit
 from endostudio.platform.services.institutions import institutions_of
 from endostudio.platform.tenancy import crossing, current_institution, scope
 from endostudio.vision.errors import BadInput
+
+# In the session: the id of the recovery codes that it made, and has yet to put away.
+UNKEPT_CODES = "unkept_codes"
 
 
 def apps() -> QuerySet[Authenticator]:
@@ -25,6 +29,11 @@ def is_set_up(user: User) -> bool:
 
 def is_missing(user: User, institution: Institution) -> bool:
     return institution.requires_second_step and not is_set_up(user)
+
+
+def unkept_codes(request: HttpRequest) -> list[str]:
+    made = Authenticator.objects.filter(pk=request.session.get(UNKEPT_CODES), user=request.user)
+    return [code for one in made for code in one.wrap().get_unused_codes()]
 
 
 @transaction.atomic

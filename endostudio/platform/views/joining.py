@@ -17,6 +17,7 @@ from endostudio.platform.pages import FORM, posted, submit
 from endostudio.platform.services import first_start, institutions
 from endostudio.platform.sign_in import sessions
 from endostudio.platform.tenancy import institutions_with, scope
+from endostudio.vision.errors import BadInput
 
 
 @require_safe
@@ -59,6 +60,8 @@ def join(request: HttpRequest, key: str) -> HttpResponse:
 def _join(request: HttpRequest, invitation: Invitation) -> HttpResponse:
     @transaction.atomic
     def sign_up(name: str, password: str) -> User:
+        if User.objects.filter(email=invitation.email).exists():
+            raise BadInput("This address has an account already. Sign in with it.")
         user = User.objects.create_user(invitation.email, name, password)
         institutions.accept(invitation, user)
         return user

@@ -5,7 +5,8 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from endostudio.platform.forms import InvitationForm, RolesForm, TokenForm
+from endostudio.platform.errors import Conflict
+from endostudio.platform.forms import InvitationForm, MemberForm, TokenForm
 from endostudio.platform.models import Invitation, Member
 from endostudio.platform.pages import (
     ACT,
@@ -36,8 +37,11 @@ def members(request: MemberRequest) -> HttpResponse:
 
 @member_page(Permission.MANAGE, ACT)
 def change_member(request: MemberRequest, pk: int) -> HttpResponse:
-    member = get_object_or_404(Member, pk=pk, is_active=True)
-    roles = [] if "remove" in request.POST else values_of(RolesForm(request.POST))["roles"]
+    member = get_object_or_404(Member, pk=pk)
+    if not member.is_active:
+        raise Conflict(f"{member} was removed meanwhile. To bring them back, invite them again.")
+    form = MemberForm(request.POST, initial={"roles": member.roles})
+    roles = [] if "remove" in request.POST else values_of(form)["roles"]
     institutions.set_roles(member, roles, by=request.member)
     outcome = f"is now: {member.role_names}" if roles else "was removed. Their work stays"
     messages.success(request, f"{member} {outcome}.")

@@ -65,6 +65,6 @@ def change_label(request: MemberRequest, pk: int) -> HttpResponse:
         case "merge":
             labels.merge_label(label, **values_of(MergeForm(request.POST)))
         case _:
-            labels.edit_label(label, **values_of(LabelForm(request.POST)))
+            labels.edit_label(label, **values_of(LabelForm(request.POST, instance=label)))
     messages.success(request, f"“{label}” was updated.")
     return go_to("labels", label.project_id)

@@ -69,10 +69,12 @@ def _link_or_unlink(request: MemberRequest) -> HttpResponse:
     member = request.member
     if request.method != "POST":
         return render(request, "platform/hospital_account.html")
-    if not member.provider_subject:
+    # By the button and not by what is stored, or an old page's Link would unlink.
+    if "unlink" not in request.POST:
         return _leave_for(request, member.institution, data=member.pk)
-    providers.unlink(member)
-    sessions.end_other_sessions(request)
+    if member.provider_subject:
+        providers.unlink(member)
+        sessions.end_other_sessions(request)
     messages.success(request, "Your hospital account no longer signs you in.")
     return go_to("projects")
 

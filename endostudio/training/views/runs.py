@@ -65,7 +65,9 @@ def _about(policy: Policy) -> dict[str, Any]:
 @member_page(Permission.TRAIN, ACT)
 def set_retraining(request: MemberRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=pk)
-    policies.set_policy(request.member, project, **values_of(PolicyForm(request.POST)))
+    by_task = {policy.task: policy for policy in policies.policies_of(project)}
+    form = PolicyForm(request.POST, instance=by_task.get(request.POST.get("task", "")))
+    policies.set_policy(request.member, project, **values_of(form))
     return go_to("training", pk)
 
 

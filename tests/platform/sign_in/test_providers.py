@@ -135,7 +135,7 @@ def test_its_sessions_end_with_the_link(hospital, member, issuer, end):
     client = through_provider("anna")
     assert is_signed_in(client)
     if end == "unlink":
-        confirmed(member).post(hospital.url("hospital-account"))
+        confirmed(member).post(hospital.url("hospital-account"), {"unlink": ""})
     elif end == "remove":
         call_command("identity_provider", "north", "--remove", stdout=io.StringIO())
     else:

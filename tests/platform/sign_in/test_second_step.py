@@ -44,6 +44,7 @@ def test_once_it_is_set_up_a_password_is_not_enough(hospital):
 def test_a_recovery_code_is_shown_once_and_works_once(hospital):
     client = confirmed(hospital.annotator)
     _, codes = set_up(client)
+    client.post("/two-step/codes/")
     assert len(codes) == 10 and codes[0] not in client.get("/two-step/codes/").text
     for works in (True, False):
         client = signed_in(hospital.annotator)

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from endostudio.analysis.hrme import selectors
-from endostudio.analysis.hrme.forms import BiopsyForm
+from endostudio.analysis.hrme.forms import BiopsyEditForm, BiopsyForm
 from endostudio.analysis.hrme.models import Biopsy
 from endostudio.analysis.hrme.services import biopsies as service
 from endostudio.analysis.hrme.study import cases_of, report_on
@@ -60,19 +60,20 @@ def _on_sheet(patient: Patient) -> str:
 
 
 def _edit(request: MemberRequest, edited: Biopsy) -> HttpResponse:
-    form = BiopsyForm(posted(request), initial={"histology": edited.histology})
-    if submit(form, partial(service.save, request.member, edited)):
-        messages.success(request, f"{edited} of {edited.patient} is saved.")
-        return go_to("hrme-biopsies", edited.project_id)
     owner = {"frame__project": edited.project, "frame__recording__patient": edited.patient}
     results = selectors.chosen_results().filter(**owner).select_related("frame__recording")
     own = [str(result.pk) for result in results if edited.pk and result.biopsy_id == edited.pk]
+    form_class = BiopsyEditForm if edited.pk else BiopsyForm
+    form = form_class(posted(request), initial={"histology": edited.histology, "images": own})
+    if submit(form, partial(service.save, request.member, edited)):
+        messages.success(request, f"{edited} of {edited.patient} is saved.")
+        return go_to("hrme-biopsies", edited.project_id)
     context = {
         "project": edited.project,
         "biopsy": edited,
         "form": form,
         "results": results,
-        "ticked": request.POST.getlist("images") if form.is_bound else own,
+        "ticked": form["images"].value(),
     }
     return render(request, "hrme/biopsy.html", context)
 

@@ -61,6 +61,7 @@ def fit(request: MemberRequest, pk: int) -> HttpResponse:
 @member_page(Permission.TRAIN, ACT)
 def probe(request: MemberRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(selectors.hrme_projects(), pk=pk)
-    saved = calibrating.set_probe(request.member, project, **values_of(ProbeForm(request.POST)))
+    form = ProbeForm(request.POST, instance=selectors.probe_of(project))
+    saved = calibrating.set_probe(request.member, project, **values_of(form))
     messages.success(request, f"The probe's diameter is {saved.diameter_um:g} µm.")
     return go_to("hrme-calibration", pk)

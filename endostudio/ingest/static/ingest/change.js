@@ -1,10 +1,10 @@
-import { api } from "../platform/api.js";
+import { act } from "../platform/api.js";
 
 // Asks the API for a change, then refreshes the page's live part or shows why it was refused.
 export async function change(method, path, data) {
   const problem = document.getElementById("problem");
   try {
-    await api(method, path, data);
+    await act(method, path, data);
     problem.hidden = true;
   } catch (error) {
     problem.textContent = error.message;

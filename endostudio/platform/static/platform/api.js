@@ -50,12 +50,29 @@ export async function send(method, url, { headers, ...options } = {}) {
   throw new ApiError(response.status, body.detail ?? fallback, body);
 }
 
-export async function api(method, path, data, options = {}) {
+export async function api(method, path, data, { headers, ...options } = {}) {
   const response = await send(method, `/api/v1/${path}`, {
-    headers: { "Content-Type": "application/json" },
+    headers: { "Content-Type": "application/json", ...headers },
     body: data === undefined ? undefined : JSON.stringify(data),
     signal: AbortSignal.timeout(30_000),
     ...options,
   });
   return response.status === 204 ? null : response.json();
+}
+
+// As `api`, for what a person's click or key asks for. Until it is answered, the same request
+// carries the same key, and so the server acts on it once.
+let unanswered;
+
+export async function act(method, path, data) {
+  const request = JSON.stringify([method, path, data]);
+  if (unanswered?.request !== request) unanswered = { request, key: crypto.randomUUID() };
+  try {
+    const answer = await api(method, path, data, { headers: { "X-Form-Key": unanswered.key } });
+    unanswered = undefined;
+    return answer;
+  } catch (error) {
+    if (!error.worthRetrying) unanswered = undefined;
+    throw error;
+  }
 }

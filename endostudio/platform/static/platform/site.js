@@ -1,5 +1,6 @@
 // Small behaviours that every page shares.
 import "./idle.js";
+import "./unsaved.js";
 
 document.addEventListener("click", async (event) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) {

@@ -1,0 +1,88 @@
+// Sending one form reloads the page. What was typed in its other forms comes back, marked as
+// unsaved, and so does what was typed in a form that was refused.
+
+const STORE = "unsaved";
+const KEPT_FOR_MS = 10 * 60 * 1000;
+const BOOKKEEPING = /^(csrfmiddlewaretoken$|form_key$|form_round$|seen-)/;
+
+const postedForms = () => [...document.querySelectorAll("form[method=post]")];
+const isToggle = (control) => ["checkbox", "radio"].includes(control.type);
+const nameOf = (control) => (isToggle(control) ? `${control.name}=${control.value}` : control.name);
+const seenOf = (control) => control.form.elements[`seen-${control.name}`];
+
+function controlsOf(form) {
+  const isKept = (control) =>
+    control.matches("input[name], select[name], textarea[name]") &&
+    !control.matches("[type=hidden], [type=password], [type=file], [multiple], [autocomplete=off]");
+  return [...form.elements].filter(isKept);
+}
+
+// Forms that share an address differ in their fields.
+function identityOf(form) {
+  const hidden = [...form.querySelectorAll("[type=hidden]")].filter(({ name }) => !BOOKKEEPING.test(name));
+  return JSON.stringify([
+    document.body.dataset.member,
+    form.getAttribute("action") ?? location.pathname,
+    hidden.map(({ name, value }) => [name, value]),
+    controlsOf(form)[0]?.name,
+  ]);
+}
+
+function isChanged(control) {
+  if (isToggle(control)) return control.checked !== control.defaultChecked;
+  if (!control.options) return control.value !== control.defaultValue;
+  return control.selectedIndex !== Math.max([...control.options].findIndex((one) => one.defaultSelected), 0);
+}
+
+function editsIn(form) {
+  return controlsOf(form).filter(isChanged).map((control) => ({
+    name: nameOf(control),
+    value: isToggle(control) ? control.checked : control.value,
+    seen: seenOf(control)?.value,
+  }));
+}
+
+function restore(form, edits) {
+  for (const control of controlsOf(form)) {
+    const edit = edits.find(({ name }) => name === nameOf(control));
+    if (!edit) continue;
+    control[isToggle(control) ? "checked" : "value"] = edit.value;
+    // The edit is as old as the page that it was typed on. A tick cannot clash with anything.
+    if (seenOf(control) && control.type !== "checkbox") seenOf(control).value = edit.seen;
+  }
+  if (!editsIn(form).length) return;
+  const mark = Object.assign(document.createElement("span"), { className: "pill warn", textContent: "Not saved yet" });
+  (form.querySelector("button") ?? form.lastElementChild).before(mark, " ");
+  form.closest("details")?.setAttribute("open", "");
+}
+
+const load = () => JSON.parse(sessionStorage.getItem(STORE) ?? "{}");
+const store = (entries) => sessionStorage.setItem(STORE, JSON.stringify(entries));
+
+function keep(event) {
+  if (event.defaultPrevented) return;
+  const entries = load();
+  for (const form of postedForms()) {
+    const edits = editsIn(form);
+    if (edits.length) entries[identityOf(form)] = { edits, wasSent: form === event.target, at: Date.now() };
+  }
+  store(entries);
+}
+
+function bringBack() {
+  const entries = Object.entries(load()).filter(([, { at }]) => Date.now() < at + KEPT_FOR_MS);
+  const forms = new Map(postedForms().map((form) => [identityOf(form), form]));
+  const wasRefused = document.querySelector("main > .notice.error");
+  for (const [identity, { edits, wasSent }] of entries) {
+    if (forms.has(identity) && (!wasSent || wasRefused)) restore(forms.get(identity), edits);
+  }
+  // The rest wait, as a page that asks a question may come between.
+  store(Object.fromEntries(entries.filter(([identity, { wasSent }]) => !wasSent && !forms.has(identity))));
+}
+
+if (document.body.dataset.member) {
+  bringBack();
+  window.addEventListener("submit", keep);
+} else {
+  sessionStorage.removeItem(STORE);
+}

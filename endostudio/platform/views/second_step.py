@@ -1,0 +1,34 @@
+"""allauth's two-step pages, changed so that a reload loses neither the key nor the codes."""
+
+from typing import Any
+
+from allauth.mfa.recovery_codes import views as codes
+from allauth.mfa.totp import views as totp
+from allauth.mfa.totp.forms import ActivateTOTPForm
+from allauth.mfa.totp.internal.auth import SECRET_SESSION_KEY
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from endostudio.platform.sign_in import second_step
+
+
+class SetUp(totp.ActivateTOTPView):
+    def get_form(self, form_class: Any = None) -> ActivateTOTPForm:
+        """The key that this session was shown stays, as a phone may have scanned it."""
+        shown = self.request.session.get(SECRET_SESSION_KEY)
+        form = super().get_form(form_class)
+        form.secret = self.request.session[SECRET_SESSION_KEY] = shown or form.secret
+        return form
+
+
+class RecoveryCodes(codes.ViewRecoveryCodesView):
+    """The session that made the codes sees them until its person says that they have kept them."""
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        context = super().get_context_data(**kwargs)
+        unkept = second_step.unkept_codes(self.request)
+        return context | {"can_view_codes": True, "unused_codes": unkept} if unkept else context
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        request.session.pop(second_step.UNKEPT_CODES, None)
+        return redirect("home")
