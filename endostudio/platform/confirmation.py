@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 
 from endostudio.platform.consequences import Consequences
+from endostudio.platform.submissions.conflicts import carried
 from endostudio.vision.errors import BadInput
 
 SEEN = "consequences"
@@ -35,7 +36,7 @@ def ask_first(
             page = {
                 "consequences": consequences,
                 "have_changed": seen is not None,
-                "carried": _carried(request),
+                "carried": [field for field in carried(request.POST) if field[0] != SEEN],
                 "back": back,
             }
             return render(request, template, {**page, **(context or {})})
@@ -47,12 +48,3 @@ def ask_first(
         return HttpResponseRedirect(back)
     messages.success(request, done)
     return HttpResponseRedirect(onward or back)
-
-
-def _carried(request: HttpRequest) -> list[tuple[str, str]]:
-    return [
-        (name, value)
-        for name, values in request.POST.lists()
-        if name not in (SEEN, "csrfmiddlewaretoken")
-        for value in values
-    ]

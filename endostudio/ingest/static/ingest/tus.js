@@ -9,16 +9,16 @@ const base64 = (text) => btoa(String.fromCharCode(...new TextEncoder().encode(te
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 // Hashed, because a file's name may be a patient's.
-async function storageKey(file, metadata) {
+export async function storageKey(file, metadata) {
   const facts = JSON.stringify([file.name, file.size, file.lastModified, metadata]);
   const bytes = await new Blob([facts, file.slice(0, 65536)]).arrayBuffer();
   const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
   return `upload:${btoa(String.fromCharCode(...hash))}`;
 }
 
-async function create(file, metadata) {
+async function create(file, metadata, attempt) {
   const pairs = Object.entries(metadata).map(([key, value]) => `${key} ${base64(value)}`);
-  const headers = { ...TUS, "Upload-Length": file.size, "Upload-Metadata": pairs.join(",") };
+  const headers = { ...TUS, "Upload-Length": file.size, "Upload-Metadata": pairs.join(","), "X-Form-Key": attempt };
   return (await send("POST", "/api/v1/uploads/", { headers })).headers.get("Location");
 }
 
@@ -37,9 +37,12 @@ async function sendRest(file, url, onProgress) {
 
 export async function upload(file, metadata, { onProgress, onWaiting }) {
   const key = await storageKey(file, metadata);
+  // A lost answer must not begin a second upload.
+  let attempt = crypto.randomUUID();
   for (let failures = 0; ; failures += 1) {
     try {
-      localStorage[key] ??= await create(file, metadata);
+      localStorage[key] ??= await create(file, metadata, attempt);
+      attempt = crypto.randomUUID();
       await sendRest(file, localStorage[key], (share) => {
         if (share > 0) failures = Math.min(failures, 1);
         onProgress(share);

@@ -1,5 +1,6 @@
 // The upload page: choose or drop files, then send them one after another.
 import { upload } from "./tus.js";
+import { choices, forgetFor, recallFor, rememberFor } from "./upload-choices.js";
 
 const form = document.getElementById("upload");
 const zone = form.querySelector(".dropzone");
@@ -15,11 +16,13 @@ function showCount() {
   start.textContent = staged.size > 1 ? `Upload ${staged.size} files` : "Upload";
 }
 
-function stage(files) {
+async function stage(files) {
   for (const file of files) {
+    // A file that cannot be read says so when it is sent.
+    const isPartlySent = await recallFor(file).catch(() => false);
     const row = document.getElementById("file-row").content.firstElementChild.cloneNode(true);
     row.querySelector(".name").textContent = file.name;
-    row.querySelector(".state").textContent = "Ready to upload";
+    row.querySelector(".state").textContent = isPartlySent ? "Partly sent: ready to continue" : "Ready to upload";
     row.querySelector(".remove").onclick = () => {
       staged.delete(row);
       row.remove();
@@ -35,6 +38,7 @@ function stage(files) {
 async function sendFile(row, file, metadata) {
   const say = (text) => (row.querySelector(".state").textContent = text);
   try {
+    await rememberFor(file, metadata);
     await upload(file, metadata, {
       onProgress(share) {
         row.querySelector("progress").value = share;
@@ -42,6 +46,7 @@ async function sendFile(row, file, metadata) {
       },
       onWaiting: () => say("Connection lost. Trying again…"),
     });
+    await forgetFor(file);
     row.remove();
   } catch (error) {
     say(error.signedOut ? "You were signed out. Sign in from another tab, then try again." : error.message);
@@ -64,7 +69,7 @@ function enqueue(row, file, metadata) {
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  const metadata = { project: form.dataset.project, ...Object.fromEntries(new FormData(form)) };
+  const metadata = { project: form.dataset.project, ...choices() };
   for (const [row, file] of staged) enqueue(row, file, metadata);
   staged.clear();
   showCount();
@@ -83,6 +88,6 @@ document.addEventListener("dragleave", () => zone.classList.remove("over"));
 document.addEventListener("drop", (event) => {
   event.preventDefault();
   zone.classList.remove("over");
-  stage(event.dataTransfer.files);
+  stage([...event.dataTransfer.files]);
 });
 window.addEventListener("beforeunload", (event) => unsent > 0 && event.preventDefault());

@@ -8,8 +8,9 @@ window.addEventListener("click", (event) => {
     hasSeenFirstClick = true;
     return;
   }
-  const button = event.target.closest("button");
-  if (hasSeenFirstClick && !(button?.form && button.type === "submit")) return;
+  // A button that is meant to be pressed again and again says so. Label Studio's are its own.
+  const actsOnce = event.target.closest("button:not([data-repeats], #canvas *)");
+  if (hasSeenFirstClick && !actsOnce) return;
   event.preventDefault();
   event.stopImmediatePropagation();
 }, { capture: true });

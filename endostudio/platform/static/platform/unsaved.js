@@ -51,7 +51,7 @@ function restore(form, edits) {
     if (seenOf(control) && control.type !== "checkbox") seenOf(control).value = edit.seen;
   }
   if (!editsIn(form).length) return;
-  const mark = Object.assign(document.createElement("span"), { className: "pill warn", textContent: "Not saved yet" });
+  const mark = Object.assign(document.createElement("span"), { className: "pill warn", textContent: "Unsaved" });
   (form.querySelector("button") ?? form.lastElementChild).before(mark, " ");
   form.closest("details")?.setAttribute("open", "");
 }

@@ -1,0 +1,44 @@
+// The upload form's choices outlast a reload, and a partly sent file brings its own back.
+import { storageKey } from "./tus.js";
+
+const form = document.getElementById("upload");
+const PAGE_KEY = `choices:${location.pathname}`;
+const chosenByHand = new Set();
+
+export const choices = () => Object.fromEntries(new FormData(form));
+const keep = () => sessionStorage.setItem(PAGE_KEY, JSON.stringify(choices()));
+
+function show(kept) {
+  for (const [name, value] of Object.entries(JSON.parse(kept ?? "{}"))) {
+    const control = form.elements[name];
+    const isOffered = control && (!control.options || [...control.options].some((one) => one.value === value));
+    if (isOffered && !chosenByHand.has(name)) control.value = value;
+  }
+  keep();
+}
+
+// A new visit starts afresh, as it is likely to be for another patient.
+const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";
+const isSameVisit = isReload || document.referrer.split("?")[0] === location.origin + location.pathname;
+show(isSameVisit ? sessionStorage.getItem(PAGE_KEY) : null);
+
+form.addEventListener("input", ({ target }) => {
+  chosenByHand.add(target.name);
+  keep();
+});
+
+const keyOf = (file) => storageKey(file, PAGE_KEY);
+
+// Without the pseudonym, since this outlasts the browser.
+export async function rememberFor(file, { site, profile }) {
+  localStorage.setItem(await keyOf(file), JSON.stringify({ site, profile }));
+}
+
+export const forgetFor = async (file) => localStorage.removeItem(await keyOf(file));
+
+// Resolves to whether a part of this file was sent before.
+export async function recallFor(file) {
+  const kept = localStorage.getItem(await keyOf(file));
+  show(kept);
+  return kept !== null;
+}
