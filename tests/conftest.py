@@ -14,6 +14,7 @@ from endostudio.vision.synthetic import Exam
 from tests.support.audit import lift_audit_triggers
 from tests.support.hospital import Hospital
 from tests.support.services import IN_USE, Services, shared
+from tests.support.transactions import file_work_in_transactions
 
 hypothesis.register_profile(
     "quick", derandomize=True, max_examples=50, deadline=None, database=None
@@ -38,6 +39,13 @@ def pytest_collection_modifyitems(items):
 def _shared_services():
     with shared if IN_USE else nullcontext():
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_file_work_in_a_transaction():
+    with file_work_in_transactions() as found:
+        yield
+    assert not found, f"File work inside a transaction: {found[0]}"
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from endostudio.datasets.importing import adoption
+from endostudio.datasets.importing import adoption, staging
 from endostudio.datasets.models import DatasetVersion, Export, Import, import_quarantine_of
 from endostudio.datasets.services import exports, imports
 from endostudio.platform import media
@@ -39,11 +39,12 @@ def tidy_archives() -> None:
 @chore(every_seconds=60)
 def tidy_imports() -> None:
     deadline = timezone.now() - timedelta(days=settings.ORIGINAL_RETENTION_DAYS)
-    unfinished = Import.objects.exclude(state=Import.State.DONE)
+    unfinished = Import.objects.filter(state__in=Import.UNFINISHED)
     for source in unfinished.filter(created_at__lt=deadline).exclude(job__state__in=Job.ACTIVE):
         imports.discard(source)
 
     # What a crash leaves behind. A young folder may belong to an upload that is arriving.
+    staging.clear_abandoned()
     folders = list(import_quarantine_of(current_institution().pk).glob("*"))
     wanted = {source.folder for source in unfinished}
     for folder in set(folders) - wanted:

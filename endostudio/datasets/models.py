@@ -158,6 +158,10 @@ class Import(TenantModel):
         PREVIEW = "preview"
         IMPORTING = "importing"
         DONE = "done"
+        UNDOING = "undoing"
+        UNDONE = "undone"
+
+    UNFINISHED = (State.READING, State.PREVIEW, State.IMPORTING)
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="imports")
     member = models.ForeignKey(Member, models.PROTECT, related_name="+")
@@ -168,6 +172,8 @@ class Import(TenantModel):
     format = models.CharField(max_length=60, blank=True)
     images = models.PositiveIntegerField(default=0)
     patients = models.PositiveIntegerField(default=0)
+    # For the id of each of the source's labels that was added to the project, the id of ours.
+    added_labels = models.JSONField(default=dict)
     notes = models.JSONField(default=list)
 
     class Meta(TenantModel.Meta):
@@ -192,6 +198,7 @@ class WaitingAnswer(TenantModel):
     source = models.ForeignKey(Import, models.PROTECT, related_name="answers")
     frame = models.ForeignKey(Frame, models.CASCADE, related_name="+")
     rater = models.PositiveIntegerField()
+    # A label that the import adds has no id yet when this is written: it is minus the source's.
     shapes = models.JSONField()
     seconds = models.FloatField()
 

@@ -6,6 +6,7 @@ from django.db import models
 from endostudio.inference.models import ModelVersion
 from endostudio.platform import media
 from endostudio.platform.models import Job, Member, Patient, Project, Site
+from endostudio.platform.staged import StageableModel
 from endostudio.platform.tenancy import TenantModel
 from endostudio.vision.serving import qualities
 from endostudio.vision.types import Modality
@@ -29,7 +30,7 @@ class DeviceProfile(TenantModel):
         return self.name
 
 
-class Recording(TenantModel):
+class Recording(StageableModel):
     """One video, or one set of stills. It exists only once ingest has succeeded."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="recordings")
@@ -45,7 +46,7 @@ class Recording(TenantModel):
     is_confirmed = models.BooleanField(default=False)
     confirmed_at = models.DateTimeField(null=True)
 
-    class Meta(TenantModel.Meta):
+    class Meta(StageableModel.Meta):
         ordering = ["id"]
 
     def __str__(self) -> str:
@@ -56,7 +57,7 @@ class Recording(TenantModel):
         return self.project.kind == Project.Kind.HRME
 
 
-class Upload(TenantModel):
+class Upload(StageableModel):
     """One file, from its first byte on. Its name is never kept."""
 
     class State(models.TextChoices):
@@ -76,6 +77,8 @@ class Upload(TenantModel):
     checksum = models.CharField(max_length=64, blank=True, db_index=True)
     duplicate_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     has_original = models.BooleanField(default=True)
+    # The import that brought it. A plain number, since no key may point into a later app.
+    import_id = models.BigIntegerField(null=True)
 
     recording = models.ForeignKey(Recording, models.CASCADE, null=True, related_name="uploads")
     analysis_key = models.CharField(max_length=200, blank=True)
@@ -93,7 +96,7 @@ class Upload(TenantModel):
     cuts = models.JSONField(default=list)
     edits_pending = models.BooleanField(default=False)
 
-    class Meta(TenantModel.Meta):
+    class Meta(StageableModel.Meta):
         ordering = ["id"]
 
     @property
@@ -122,7 +125,7 @@ def quarantine_of(institution_id: int) -> Path:
     return settings.QUARANTINE_DIR / str(institution_id)
 
 
-class Frame(TenantModel):
+class Frame(StageableModel):
     """A stored, de-identified still. Rows outlive selection: someone may have one open."""
 
     class Status(models.TextChoices):
@@ -150,13 +153,13 @@ class Frame(TenantModel):
     embedding = models.BinaryField()
     image_key = models.CharField(max_length=200)
     thumbnail_key = models.CharField(max_length=200)
-    sha256 = models.CharField(max_length=64)
+    sha256 = models.CharField(max_length=64, db_index=True)
     status = models.CharField(max_length=10, choices=Status)
     status_before_cut = models.CharField(max_length=10, choices=Status, blank=True)
     # Someone has drawn on it or answered it, so it stays selected.
     has_work = models.BooleanField(default=False)
 
-    class Meta(TenantModel.Meta):
+    class Meta(StageableModel.Meta):
         ordering = ["upload_id", "index"]
         constraints = [models.UniqueConstraint("upload", "index", name="one_frame_per_index")]
 
@@ -210,6 +213,17 @@ class EditedVideo(TenantModel):
     video_sha256 = models.CharField(max_length=64)
     lossless_key = models.CharField(max_length=200, blank=True)
     lossless_sha256 = models.CharField(max_length=64, blank=True)
+
+
+class Signature(TenantModel):
+    """What a stored picture is recognised by. It is made when first needed."""
+
+    sha256 = models.CharField(max_length=64)
+    # As `vision.signatures` makes them.
+    cells = models.BinaryField()
+
+    class Meta(TenantModel.Meta):
+        constraints = [models.UniqueConstraint("institution", "sha256", name="one_signature_each")]
 
 
 class QualityCorrection(TenantModel):

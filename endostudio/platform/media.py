@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
@@ -20,7 +21,7 @@ from endostudio.platform.keys import digest
 from endostudio.platform.models import Member
 from endostudio.platform.services import audit
 from endostudio.platform.storage import FolderStore, Store, Stored
-from endostudio.platform.tenancy import ScopeError, current_institution
+from endostudio.platform.tenancy import ScopeError, current_institution, is_writing
 
 # Only what we encode ourselves can be served.
 CONTENT_TYPES = {
@@ -183,6 +184,10 @@ def _blocks(content: IO[bytes], start: int, stop: int) -> Iterator[bytes]:
 
 
 def _store() -> Store:
+    # The tests listen for this, as a job would turn the error below into a mere failure.
+    sys.audit("endostudio.media")
+    if is_writing():
+        raise RuntimeError("File work inside a transaction would keep every other writer waiting.")
     return store_in(current_institution().bucket)
 
 

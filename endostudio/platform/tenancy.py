@@ -80,6 +80,13 @@ def snapshot() -> Iterator[None]:
         yield
 
 
+def is_writing() -> bool:
+    """Whether this thread is in a transaction for which other writers must wait."""
+    is_deferred = getattr(connection, "transaction_mode", None) == "DEFERRED"
+    is_snapshot = is_deferred or getattr(connection, "only_reading", False)
+    return connection.in_atomic_block and not is_snapshot
+
+
 @contextmanager
 def _database_option(name: str, value: object) -> Iterator[None]:
     """Sets an attribute of this thread's connection, if its kind of database has it."""

@@ -14,6 +14,7 @@ HANDLED_OTHERWISE = {
     "free text is redacted": "platform.Project inference.Change",
     "deleted with their subject": "platform.Job",
     "sealed with a key that the site does not keep": "platform.Submission",
+    "deleted once no picture has its hash": "ingest.Signature",
     "emptied by its own job": "erasure.Erasure",
 }
 NOT_ABOUT_PATIENTS = """

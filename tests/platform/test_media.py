@@ -2,11 +2,14 @@ import io
 import time
 
 import pytest
+from django.db import transaction
 
+from endostudio.ingest.services import uploads
 from endostudio.platform import media
 from endostudio.platform.models import AuditEvent
-from endostudio.platform.tenancy import ScopeError, scope
+from endostudio.platform.tenancy import ScopeError, scope, snapshot
 from tests.support.stored import everything_stored, stored_keys
+from tests.support.transactions import file_work_in_transactions
 
 
 @pytest.fixture
@@ -99,3 +102,16 @@ def test_a_file_that_arrives_short_replaces_nothing(hospital):
     with pytest.raises(OSError):
         media.write(key, io.BytesIO(b"12"), 5)
     assert everything_stored() == {key: b"12345"}
+
+
+def test_file_work_is_refused_in_a_transaction_and_the_tests_notice_it(hospital):
+    key = media.key_for("uploads", 1, "a.jpg")
+    with file_work_in_transactions() as found:
+        with snapshot():
+            assert not media.exists(key)
+        assert not found
+        with transaction.atomic():
+            with pytest.raises(RuntimeError, match="inside a transaction"):
+                media.write(key, io.BytesIO(b"a"), 1)
+            uploads.begin(hospital.project, "P-1", 1, hospital.admin)
+    assert [one.partition(",")[0] for one in found] == ["endostudio.media", "os.mkdir"]

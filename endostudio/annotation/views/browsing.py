@@ -33,8 +33,10 @@ def projects(request: MemberRequest) -> HttpResponse:
     counts = FrameState.objects.filter(released=True).values("project").order_by()
     progress = {row["project"]: row for row in counts.annotate(**PROGRESS)}
     rows = Project.objects.annotate(
-        patients=Count("recordings__patient", distinct=True),
-        unchecked=Count("recordings", filter=Q(recordings__is_confirmed=False)),
+        patients=Count("recordings__patient", distinct=True, filter=Q(recordings__staged_by=None)),
+        unchecked=Count(
+            "recordings", filter=Q(recordings__is_confirmed=False, recordings__staged_by=None)
+        ),
     )
     listed = [(row, progress.get(row.pk)) for row in rows.order_by("name")]
     return render(request, "annotation/projects.html", {"projects": listed})
@@ -44,7 +46,9 @@ def projects(request: MemberRequest) -> HttpResponse:
 def project(request: MemberRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(Project, pk=pk)
     search = request.GET.get("patient", "").replace("\0", "").strip()[:40]
-    patients = Patient.objects.filter(recordings__project=shown, pseudonym__icontains=search)
+    patients = Patient.objects.filter(
+        recordings__project=shown, recordings__staged_by=None, pseudonym__icontains=search
+    )
     patients = patients.annotate(
         recording_count=Count("recordings"),
         unchecked=Count("recordings", filter=Q(recordings__is_confirmed=False)),

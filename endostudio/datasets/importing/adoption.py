@@ -33,16 +33,23 @@ def run_adopt(run: JobRun, project_id: int) -> None:
     for position, frame_id in enumerate(frame_ids):
         run.report("Adding the imported annotations", position / len(frame_ids))
         with run.saving():
-            if given := list(waiting.filter(frame=frame_id).select_related("frame")):
+            if given := list(waiting.filter(frame=frame_id).select_related("frame", "source")):
                 _adopt(given[0].frame, given)
 
 
 def _adopt(frame: Frame, given: list[WaitingAnswer]) -> None:
     for answer in given:
         sitting = answers.Sitting(seconds=answer.seconds)
-        answers.store_version(frame, _author_of(answer), shapes.load(answer.shapes), sitting)
+        answers.store_version(frame, _author_of(answer), _shapes_of(answer), sitting)
         answer.delete()
     states.settle(frame)
+
+
+def _shapes_of(answer: WaitingAnswer) -> list[shapes.Shape]:
+    added = {-int(theirs): ours for theirs, ours in answer.source.added_labels.items()}
+    return shapes.load(
+        [shape | {"label": added.get(shape["label"], shape["label"])} for shape in answer.shapes]
+    )
 
 
 def _author_of(answer: WaitingAnswer) -> Member:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Self
+from uuid import uuid4
 
 from django.utils.crypto import salted_hmac
 
@@ -18,7 +19,7 @@ from endostudio.vision.formats import ImportedImage, PatientRule, patient_of
 from endostudio.vision.formats.notes import Notes
 from endostudio.vision.intake import PSEUDONYM_RULE, checked_pseudonym, is_pseudonym
 
-FILE = "choices.json"
+FORMAT_1_FILE = "choices.json"
 NEW, SKIP = "new", "skip"
 
 
@@ -32,12 +33,18 @@ class Choices:
     labels: Mapping[str, str] = field(default_factory=dict)
     """For the id of each of the source's labels: the id of ours, NEW or SKIP."""
 
-    def save(self, source: Import) -> None:
-        (source.folder / FILE).write_text(json.dumps(asdict(self)))
+    def save(self, source: Import) -> str:
+        """Under a name of their own, so that a second click cannot change a running import's."""
+        name = f"choices-{uuid4().hex}.json"
+        (source.folder / name).write_text(json.dumps(asdict(self)))
+        return name
 
     @classmethod
     def of(cls, source: Import) -> Self:
-        return cls(**json.loads((source.folder / FILE).read_text()))
+        """Those that its job was started with."""
+        assert source.job is not None
+        name = source.job.arguments.get("choices", FORMAT_1_FILE)
+        return cls(**json.loads((source.folder / name).read_text()))
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,10 @@ class Placed:
     masks: list[list[float]]
     """The default recorder's, and what someone has hidden in another project's copy."""
 
+    @property
+    def patient_key(self) -> str:
+        return self.pseudonym.lower()
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -59,7 +70,7 @@ class Plan:
     def by_patient(self) -> dict[str, list[Placed]]:
         patients = defaultdict(list)
         for image in self.images:
-            patients[image.pseudonym.lower()].append(image)
+            patients[image.patient_key].append(image)
         return dict(patients)
 
     @property

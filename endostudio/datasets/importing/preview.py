@@ -29,7 +29,7 @@ from endostudio.vision.types import Progress
 
 FILE = "preview.json"
 MISSING = "The image is not in the upload."
-# They are saved in one transaction, for which other writers must wait.
+# The preview holds them all, and is worked out again at each change of a choice.
 MOST_IMAGES = 10_000
 
 

@@ -1,23 +1,20 @@
 """From de-identified stills to recordings that wait for their privacy check."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endostudio.annotation.services.answers import MOST_SHAPES
-from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Placed, Plan, kinds_for
+from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Placed, kinds_for
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import, WaitingAnswer
-from endostudio.datasets.services import splits
 from endostudio.inference.services.registry import sha256_of
 from endostudio.ingest.models import Frame, Recording, Upload
 from endostudio.ingest.services.rendering import Rendered, frames_of
 from endostudio.platform import media
 from endostudio.platform.models import Label, Project
 from endostudio.platform.services.labels import add_label
-from endostudio.platform.services.patients import patient_called
 from endostudio.vision import shapes
 from endostudio.vision.formats import Answer, ImportedImage, transformed
 from endostudio.vision.formats.notes import Notes
@@ -84,60 +81,24 @@ def _why_unusable(answer: Answer, kept: Sequence[Shape], choices: Choices) -> st
     return ""
 
 
-def label_ids(project: Project, preview: Preview, choices: Choices) -> dict[int, int]:
-    """Ours for each of the source's labels. Those that are new are added."""
-    ids = {}
-    for label in preview.labels:
-        if (choice := choices.labels[str(label.id)]) == NEW:
-            kind = kinds_for(project, label.kind)[0]
-            ids[label.id] = add_label(project, label.name.strip(), kind=kind).pk
-        elif choice != SKIP:
-            ids[label.id] = int(choice)
-    return ids
+def label_ids(preview: Preview, choices: Choices) -> dict[int, int]:
+    """For each of the source's labels that is kept: ours, or minus its own if it is new."""
+    chosen = {label.id: choices.labels[str(label.id)] for label in preview.labels}
+    return {pk: -pk if ours == NEW else int(ours) for pk, ours in chosen.items() if ours != SKIP}
 
 
-def create_recordings(project: Project, plan: Plan, site: str) -> dict[str, Recording]:
-    """A set of stills for each patient, who takes the source's split if that is clear."""
-    recordings = {
-        key: Recording.objects.create(
-            project=project, patient=patient_called(images[0].pseudonym), site=site, is_video=False
-        )
-        for key, images in plan.by_patient.items()
+def add_labels(project: Project, preview: Preview, choices: Choices) -> dict[str, int]:
+    """As `Import.added_labels` holds them."""
+    return {
+        str(label.id): add_label(
+            project, label.name.strip(), kind=kinds_for(project, label.kind)[0]
+        ).pk
+        for label in preview.labels
+        if choices.labels[str(label.id)] == NEW
     }
-    clear = {key: used.pop() for key, used in plan.splits.items() if len(used) == 1}
-    splits.keep({recordings[key].patient.pseudonym: split for key, split in clear.items()})
-    return recordings
 
 
-@contextmanager
-def stored_folders(attempt: str) -> Iterator[Callable[[Upload], str]]:
-    """Hands out a folder for each upload's files. All are deleted again if the block fails."""
-    with ExitStack() as folders:
-
-        def folder_for(upload: Upload) -> str:
-            folders.enter_context(media.purged_on_failure(folder := f"{upload.folder}/{attempt}"))
-            return folder
-
-        yield folder_for
-
-
-def create_frames(
-    source: Import,
-    recordings: Mapping[str, Recording],
-    images: Sequence[Cleaned],
-    folder_for: Callable[[Upload], str],
-) -> list[Frame]:
-    """Files are linked inside the caller's transaction, since their keys hold their rows' ids."""
-    uploads = Upload.objects.bulk_create(
-        _upload_for(source, image, recordings[image.placed.pseudonym.lower()]) for image in images
-    )
-    return Frame.objects.bulk_create(
-        _frame_for(upload, image, folder_for(upload))
-        for upload, image in zip(uploads, images, strict=True)
-    )
-
-
-def _upload_for(source: Import, image: Cleaned, recording: Recording) -> Upload:
+def upload_for(source: Import, image: Cleaned, recording: Recording) -> Upload:
     return Upload(
         project=source.project,
         patient=recording.patient,
@@ -150,41 +111,51 @@ def _upload_for(source: Import, image: Cleaned, recording: Recording) -> Upload:
         analysis_sha256=image.analysis_sha256,
         recording=recording,
         masks=image.placed.masks,
+        import_id=source.pk,
+        staged_by=source.pk,
     )
 
 
-def _frame_for(upload: Upload, image: Cleaned, folder: str) -> Frame:
+def store_frame(upload: Upload, image: Cleaned, attempt: str) -> Frame:
+    """Stores the image's files. The frame, and the upload's `analysis_key`, are yet to be saved."""
+    folder = f"{upload.folder}/{attempt}"
     keys = {
         name: media.link(f"{folder}/{name}", image.folder / name)
         for name in (STILL, THUMBNAIL, ANALYSIS)
     }
-    Upload.objects.filter(pk=upload.pk).update(analysis_key=keys[ANALYSIS])
+    upload.analysis_key = keys[ANALYSIS]
     files = {"image_key": keys[STILL], "thumbnail_key": keys[THUMBNAIL], "sha256": image.sha256}
     (frame,) = frames_of(upload, image.analysis, Rendered(folder, stills={0: files}))
-    frame.status = Frame.Status.ADDED
+    frame.status, frame.staged_by = Frame.Status.ADDED, upload.staged_by
     return frame
 
 
-def answers_for(
-    source: Import, frames: Sequence[Frame], images: Sequence[Cleaned], ids: Mapping[int, int]
-) -> Iterator[WaitingAnswer]:
+class AnswerRows:
     """Raters are numbered, as their names are not ours to keep."""
-    raters: dict[tuple[str, int], int] = {}
-    outlines = {label.pk for label in source.project.labels.filter(kind=Label.Kind.REGION)}
 
-    def ours(shape: Shape, frame: Frame) -> Shape:
-        if shape.kind == Kind.FRAME and ids[shape.label] in outlines:
-            shape = replace(shape, kind=Kind.BOX, points=((0, 0), (frame.width, frame.height)))
-        return replace(shape, label=ids[shape.label])
+    def __init__(self, source: Import, label_ids: Mapping[int, int]) -> None:
+        self._source, self._label_ids = source, label_ids
+        self._raters: dict[tuple[str, int], int] = {}
+        self._kinds = dict(source.project.labels.values_list("pk", "kind"))
 
-    for frame, image in zip(frames, images, strict=True):
-        repeats: Counter[str] = Counter()
-        for answer in image.answers:
-            repeats[answer.rater] += 1
-            yield WaitingAnswer(
-                source=source,
-                frame=frame,
-                rater=raters.setdefault((answer.rater, repeats[answer.rater]), len(raters) + 1),
-                shapes=shapes.dump(ours(one, frame) for one in answer.shapes),
-                seconds=max(answer.lead_time or 0, 0),
-            )
+    def on(self, frames: Sequence[Frame], images: Sequence[Cleaned]) -> Iterator[WaitingAnswer]:
+        for frame, image in zip(frames, images, strict=True):
+            repeats: Counter[str] = Counter()
+            for answer in image.answers:
+                repeats[answer.rater] += 1
+                rater = answer.rater, repeats[answer.rater]
+                yield WaitingAnswer(
+                    source=self._source,
+                    frame=frame,
+                    rater=self._raters.setdefault(rater, len(self._raters) + 1),
+                    shapes=shapes.dump(self._ours(one, frame) for one in answer.shapes),
+                    seconds=max(answer.lead_time or 0, 0),
+                )
+
+    def _ours(self, shape: Shape, frame: Frame) -> Shape:
+        label = self._label_ids[shape.label]
+        if shape.kind == Kind.FRAME:
+            usual = kinds_for(self._source.project, Label.Kind.FRAME)[0]
+            if self._kinds.get(label, usual) == Label.Kind.REGION:
+                shape = replace(shape, kind=Kind.BOX, points=((0, 0), (frame.width, frame.height)))
+        return replace(shape, label=label)

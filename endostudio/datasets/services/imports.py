@@ -9,15 +9,17 @@ from django.conf import settings
 from django.db import transaction
 
 from endostudio.datasets.importing import preview as reading
-from endostudio.datasets.importing import storing
+from endostudio.datasets.importing import staging, storing
 from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Plan, kinds_for, plan_for
 from endostudio.datasets.importing.preview import Preview
-from endostudio.datasets.models import Import, WaitingAnswer, import_quarantine_of
+from endostudio.datasets.models import Import, import_quarantine_of
+from endostudio.datasets.services import splits
+from endostudio.ingest.models import Upload
 from endostudio.ingest.selectors import limits
-from endostudio.platform.errors import Conflict, TooLarge
+from endostudio.platform.errors import CommitUnknown, Conflict, TooLarge
 from endostudio.platform.jobs import control
-from endostudio.platform.jobs.runner import JobRun
-from endostudio.platform.models import Label, Member, Project
+from endostudio.platform.jobs.runner import JobRun, Superseded
+from endostudio.platform.models import Label, Member, Patient, Project
 from endostudio.platform.permissions import Permission
 from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
@@ -47,13 +49,18 @@ def receive(
             file.writelines(content)
         with transaction.atomic():
             source.save()
+            # Ahead of the job's wake-up, which also waits for the commit.
+            transaction.on_commit(lambda: _move(arriving, source.folder))
             source.job = control.start("preview-import", source, import_id=source.pk)
             source.save()
-            delete_folder(source.folder)
-            arriving.rename(source.folder)
     finally:
         delete_folder(arriving)
     return source
+
+
+def _move(arriving: Path, folder: Path) -> None:
+    delete_folder(folder)
+    arriving.rename(folder)
 
 
 def run_preview(run: JobRun, import_id: int) -> None:
@@ -78,13 +85,13 @@ def begin(member: Member, source: Import, choices: Choices) -> None:
     preview = Preview.of(source)
     _check_labels(member, source.project, preview, choices)
     _planned(source, preview, choices)
+    saved_as = choices.save(source)
     with transaction.atomic():
         source.refresh_from_db()
         if not awaits_choices(source):
             raise Conflict("This import has started already.")
-        choices.save(source)
         source.state = State.IMPORTING
-        source.job = control.start("import", source, import_id=source.pk)
+        source.job = control.start("import", source, import_id=source.pk, choices=saved_as)
         source.save()
         audit.record(member, "import.started", source.pk)
 
@@ -117,24 +124,46 @@ def _planned(source: Import, preview: Preview, choices: Choices) -> Plan:
     return plan
 
 
-def run_import(run: JobRun, import_id: int) -> None:
+def run_import(run: JobRun, import_id: int, **arguments: str) -> None:
     if (source := _in_state(import_id, State.IMPORTING)) is None:
         return
+    staging.clear(source.pk, run)
     preview, choices = Preview.of(source), Choices.of(source)
     plan = _planned(source, preview, choices)
     images = _clean(run, source, plan, choices)
-
-    with storing.stored_folders(run.name) as folder_for, run.saving():
-        if _planned(source, preview, choices).images != plan.images:
-            raise Conflict("Some of these images were uploaded or masked meanwhile. Try again.")
-        ids = storing.label_ids(source.project, preview, choices)
-        sets = storing.create_recordings(source.project, plan, choices.site or source.project.site)
-        frames = storing.create_frames(source, sets, images, folder_for)
-        waiting = storing.answers_for(source, frames, images, ids)
-        WaitingAnswer.objects.bulk_create(waiting)
-        source.state, source.images, source.patients = State.DONE, len(frames), len(plan.by_patient)
-        source.save()
+    site, label_ids = choices.site or source.project.site, storing.label_ids(preview, choices)
+    try:
+        staging.write(run, source, plan, images, site, label_ids)
+        _finish(run, source, preview, choices, plan)
+    except CommitUnknown:
+        # It may be done. If not, the next attempt begins by clearing.
+        raise
+    except Exception as error:
+        staging.clear(source.pk, None if isinstance(error, Superseded) else run)
+        raise
     delete_folder(source.folder)
+
+
+def _finish(run: JobRun, source: Import, preview: Preview, choices: Choices, plan: Plan) -> None:
+    # Planning is too slow for the transaction, which only asks if a copy has come in since.
+    ours = Upload.staged.filter(staged_by=source.pk).values("checksum")
+    copies = Upload.objects.filter(checksum__in=ours, state=Upload.State.DONE)
+    copies_seen = copies.count()
+    if _planned(source, preview, choices).images != plan.images:
+        raise Conflict(staging.CHANGED)
+    patients = Patient.objects.filter(split="").values_list("pseudonym", flat=True)
+    spelt = {key: images[0].pseudonym for key, images in plan.by_patient.items()}
+    spelt |= {pseudonym.lower(): pseudonym for pseudonym in patients}
+    clear_splits = {spelt[key]: used.pop() for key, used in plan.splits.items() if len(used) == 1}
+    source.images, source.patients = len(plan.images), len(plan.by_patient)
+    with run.saving():
+        if copies.count() != copies_seen:
+            raise Conflict(staging.CHANGED)
+        source.added_labels = storing.add_labels(source.project, preview, choices)
+        staging.reveal(source)
+        splits.keep(clear_splits)
+        source.state = State.DONE
+        source.save()
 
 
 def _clean(run: JobRun, source: Import, plan: Plan, choices: Choices) -> list[storing.Cleaned]:
@@ -150,10 +179,10 @@ def _clean(run: JobRun, source: Import, plan: Plan, choices: Choices) -> list[st
             "microscopy": source.project.kind == Project.Kind.HRME,
             "masks_by_file": [placed.masks for placed in plan.images],
         }
-        isolated.run("clean-stills", request, run.part(0.05, 0.9))
+        isolated.run("clean-stills", request, run.part(0.05, 0.85))
         images = []
         for number, (placed, original) in enumerate(zip(plan.images, originals, strict=True)):
-            run.report("Moving the shapes with the crop", 0.9 + 0.1 * number / len(originals))
+            run.report("Moving the shapes with the crop", 0.85 + 0.05 * number / len(originals))
             images.append(storing.cleaned(placed, original, out / str(number), choices, changes))
     # As plain text a note has no examples, and so none of the source's names.
     left_out = [f"Left out: {note}" for note in plan.left_out]
@@ -161,15 +190,23 @@ def _clean(run: JobRun, source: Import, plan: Plan, choices: Choices) -> list[st
     return images
 
 
-@transaction.atomic
 def discard(source: Import) -> None:
-    source.refresh_from_db()
-    if source.state == State.DONE:
-        raise Conflict("This import is done. Its images can be deleted in the privacy check.")
-    folder = source.folder
+    with transaction.atomic():
+        _stop(source)
+    # Batch by batch while others write, and then whatever a retry has added meanwhile.
+    staging.clear(source.pk)
+    with transaction.atomic():
+        _stop(source)
+        staging.clear(source.pk)
+        folder = source.folder
+        source.delete()
+        transaction.on_commit(lambda: delete_folder(folder))
+
+
+def _stop(source: Import) -> None:
+    if not Import.objects.filter(pk=source.pk, state__in=Import.UNFINISHED).exists():
+        raise Conflict("This import has ended, so it cannot be discarded.")
     control.cancel_all(source)
-    source.delete()
-    transaction.on_commit(lambda: delete_folder(folder))
 
 
 def delete_folder(folder: Path) -> None:

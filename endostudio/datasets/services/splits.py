@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from django.db import transaction
 
+from endostudio.platform.batches import batches_of
 from endostudio.platform.models import Patient, Project, Split
 from endostudio.vision.balancing import Tally, deal
 
@@ -29,8 +30,9 @@ def assign(tally: Tally, shares: Sequence[int]) -> dict[str, str]:
 
 def keep(splits: Mapping[str, str]) -> None:
     """The only place that writes a split. One that is set stays."""
-    for pseudonym, split in splits.items():
-        Patient.objects.filter(pseudonym=pseudonym, split="").update(split=split)
+    for split in SPLITS:
+        for batch in batches_of(name for name, given in splits.items() if given == split):
+            Patient.objects.filter(pseudonym__in=batch, split="").update(split=split)
 
 
 def empty_split_notes(used: Collection[str], patients: int) -> list[str]:

@@ -96,7 +96,7 @@ def _discard_imports(erasure: Erasure) -> None:
     for source in (*unread.all(), *arrivals.imports_with(erasure.pseudonym, erasure.checksums)):
         if source.pk in erasure.imports:
             imports.discard(source)
-    standing = Import.objects.exclude(state=Import.State.DONE).values_list("pk", flat=True)
+    standing = Import.objects.filter(state__in=Import.UNFINISHED).values_list("pk", flat=True)
     for pk in set(erasure.imports) - set(standing):
         imports.delete_folder(Import(pk=pk, institution=current_institution()).folder)
 

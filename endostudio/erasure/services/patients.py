@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 
 from django.db import transaction
-from django.db.models import CharField, Value
+from django.db.models import CharField, Q, Value
 from django.db.models.functions import Cast, Concat
 
 from endostudio.analysis.hrme.models import ERASED_PATIENT, Probe
@@ -70,9 +70,10 @@ def _withdraw_copies(patient: Patient, erasure: Erasure, pending: list[Import]) 
         pictures_withdrawn.send(Recording, recording=recording)
     archives.withdraw_all()
 
-    unfinished = Import.objects.exclude(state=Import.State.DONE)
+    unfinished = Import.objects.filter(state__in=Import.UNFINISHED)
     erasure.imports = list(unfinished.values_list("pk", flat=True))
-    for source in unfinished.filter(pk__in=[source.pk for source in pending]):
+    staging = Recording.staged.filter(patient=patient).values("staged_by")
+    for source in unfinished.filter(Q(pk__in=[one.pk for one in pending]) | Q(pk__in=staging)):
         imports.discard(source)
 
     for calibration in holdings.calibrations_with(patient):

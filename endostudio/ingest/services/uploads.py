@@ -20,7 +20,6 @@ from endostudio.vision.errors import BadInput
 BLOCK = 1024 * 1024
 
 
-@transaction.atomic
 def begin(
     project: Project,
     patient: str,
@@ -36,15 +35,16 @@ def begin(
     if length > shutil.disk_usage(settings.QUARANTINE_DIR).free:
         raise TooLarge("The server does not have enough free disk space for this file.")
     quarantine_of(current_institution().pk).mkdir(mode=0o700, exist_ok=True)
-    profile = profile or DeviceProfile.objects.filter(is_default=True).first()
-    return Upload.objects.create(
-        project=project,
-        patient=patient_called(patient),
-        site=site or project.site,
-        length=length,
-        sender=sender,
-        masks=profile.masks if profile else [],
-    )
+    with transaction.atomic():
+        profile = profile or DeviceProfile.objects.filter(is_default=True).first()
+        return Upload.objects.create(
+            project=project,
+            patient=patient_called(patient),
+            site=site or project.site,
+            length=length,
+            sender=sender,
+            masks=profile.masks if profile else [],
+        )
 
 
 def append(upload: Upload, offset: int, piece: IO[bytes], size: int) -> None:

@@ -1,11 +1,13 @@
 """From a backup to a site: at the backup's migration state, and then forward."""
 
+import shutil
 import zlib
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from gzip import BadGzipFile
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, cast
 
 from django.conf import settings
@@ -14,6 +16,7 @@ from django.core.management import call_command
 from django.db import DataError, IntegrityError, transaction
 from django.db.models import Model
 
+from endostudio.ingest.models import quarantine_of
 from endostudio.operations.backup import archive, layout, rows, schema, target
 from endostudio.operations.backup.checking import Backup, check
 from endostudio.operations.backup.settling import settle
@@ -56,6 +59,7 @@ def restore(path: Path, progress: Progress = unreported) -> Restored:
         call_command("migrate", verbosity=0, interactive=False)
         to_send_again = 0
         for institution in Institution.objects.all():
+            quarantine_of(institution.pk).mkdir(mode=0o700, exist_ok=True)
             with scope(institution), transaction.atomic():
                 to_send_again += settle()
         key_file = _keep_key(closing.secret_key)
@@ -67,19 +71,25 @@ def _load(backup: Backup, progress: Progress) -> None:
     models = {model._meta.label_lower: model for model in schema.copied_models(registry)}
     owners = {str(pk): Institution(pk=pk, bucket=own) for pk, own in backup.closing.buckets.items()}
     size = backup.path.stat().st_size
-    # One transaction, as rows point at each other in circles.
-    with transaction.atomic():
+    chunks = []
+    with TemporaryFile(dir=settings.DATA_DIR) as spool:
         for member in archive.members(backup.path):
             progress("Restoring", member.position / size)
             if file := layout.FILE.fullmatch(member.name):
                 with scope(owners[file["institution"]]):
                     media.write(file["key"], cast(IO[bytes], member), member.size)
             elif chunk := layout.ROWS.fullmatch(member.name):
+                chunks.append((chunk, spool.tell(), member.size))
+                shutil.copyfileobj(member, spool)
+        # One transaction, as rows point at each other in circles.
+        with transaction.atomic():
+            for chunk, start, length in chunks:
+                spool.seek(start)
                 owner = owners.get(chunk["institution"])
                 with scope(owner) if owner else nullcontext():
-                    _insert(models[chunk["model"]], member)
-        for label, last in backup.closing.last_ids.items():
-            schema.set_last_id(models[label], last)
+                    _insert(models[chunk["model"]], archive.Member(spool, chunk.string, length))
+            for label, last in backup.closing.last_ids.items():
+                schema.set_last_id(models[label], last)
 
 
 def _insert(model: type[Model], member: archive.Member) -> None:

@@ -5,10 +5,9 @@ from django.utils import timezone
 
 from endostudio.datasets.models import Import
 from endostudio.inference.models import ModelImport
-from endostudio.ingest.models import Upload, quarantine_of
+from endostudio.ingest.models import Upload
 from endostudio.platform.jobs.control import subject_of
 from endostudio.platform.models import Job
-from endostudio.platform.tenancy import current_institution
 
 SEND_AGAIN = "The site was restored from a backup, which does not hold this file. Send it again."
 FAILURE = {"state": Job.State.FAILED, "stage": "", "progress": 0, "error": SEND_AGAIN}
@@ -16,7 +15,6 @@ FAILURE = {"state": Job.State.FAILED, "stage": "", "progress": 0, "error": SEND_
 
 def settle() -> int:
     """For the institution in scope. Says how many files have to be sent again."""
-    quarantine_of(current_institution().pk).mkdir(mode=0o700, exist_ok=True)
     # As when an original has been kept for its time: the cleaned copy takes its place.
     Upload.objects.filter(has_original=True).exclude(recording=None).update(has_original=False)
 
@@ -27,7 +25,8 @@ def settle() -> int:
     for upload in Upload.objects.filter(recording=None, state=Upload.State.RECEIVING):
         _fail(upload, Upload.State.INGESTING, "ingest", upload_id=upload.pk)
         lost += 1
-    for source in Import.objects.exclude(state=Import.State.DONE).exclude(job__error=SEND_AGAIN):
+    unfinished = Import.objects.filter(state__in=Import.UNFINISHED)
+    for source in unfinished.exclude(job__error=SEND_AGAIN):
         Job.objects.filter(pk=source.job_id or 0, state__in=Job.ACTIVE).update(**FAILURE)
         _fail(source, Import.State.READING, "preview-import", import_id=source.pk)
         lost += 1

@@ -1,6 +1,7 @@
 from django.db import models
 from django.db.models.functions import Lower
 
+from endostudio.platform.staged import StageableModel
 from endostudio.platform.tenancy import TenantModel
 
 
@@ -20,15 +21,20 @@ class Split(models.TextChoices):
     TEST = "test", "Test"
 
 
-class Patient(TenantModel):
+class Patient(StageableModel):
     pseudonym = models.CharField(max_length=40)
     # Given once, when a frame of theirs first leaves a project, and never changed.
     split = models.CharField(max_length=5, choices=Split, blank=True, editable=False)
 
-    class Meta(TenantModel.Meta):
+    class Meta(StageableModel.Meta):
         ordering = ["pseudonym"]
         constraints = [
-            models.UniqueConstraint("institution", Lower("pseudonym"), name="one_pseudonym")
+            models.UniqueConstraint(
+                "institution",
+                Lower("pseudonym"),
+                condition=models.Q(staged_by=None),
+                name="one_pseudonym",
+            )
         ]
 
     def __str__(self) -> str:

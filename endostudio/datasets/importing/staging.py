@@ -1,0 +1,103 @@
+"""An import's rows are written in short batches that nobody sees, and are revealed together."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+
+from django.db import IntegrityError, transaction
+
+from endostudio.datasets.importing import storing
+from endostudio.datasets.importing.plan import Plan
+from endostudio.datasets.models import Import, WaitingAnswer
+from endostudio.ingest.models import Frame, Recording, Upload
+from endostudio.platform import media
+from endostudio.platform.batches import batches_of
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs.purging import purge_after_commit
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job, Patient
+
+BATCH = 100
+CHANGED = "Some of these images or patients were added or masked meanwhile. Try again."
+
+
+def write(
+    run: JobRun,
+    source: Import,
+    plan: Plan,
+    images: Sequence[storing.Cleaned],
+    site: str,
+    label_ids: Mapping[int, int],
+) -> None:
+    sets = dict(_sets(run, source, plan, site))
+    answers = storing.AnswerRows(source, label_ids)
+    for number, batch in enumerate(batches_of(images, BATCH)):
+        run.report("Storing the images", 0.9 + 0.1 * number * BATCH / len(images))
+        uploads = [storing.upload_for(source, one, sets[one.placed.patient_key]) for one in batch]
+        # First, as the files' keys hold these rows' ids.
+        with run.saving():
+            Upload.objects.bulk_create(uploads)
+        with ExitStack() as folders:
+            frames = []
+            for upload, image in zip(uploads, batch, strict=True):
+                folders.enter_context(media.purged_on_failure(upload.folder))
+                frames.append(storing.store_frame(upload, image, run.name))
+            waiting = list(answers.on(frames, batch))
+            with run.saving():
+                Upload.staged.bulk_update(uploads, ["analysis_key"])
+                Frame.objects.bulk_create(frames)
+                WaitingAnswer.objects.bulk_create(waiting)
+
+
+def _sets(run: JobRun, source: Import, plan: Plan, site: str) -> Iterator[tuple[str, Recording]]:
+    """A set of stills for each patient."""
+    known = {patient.pseudonym.lower(): patient for patient in Patient.objects.all()}
+    common = {"project": source.project, "site": site, "is_video": False, "staged_by": source.pk}
+    for batch in batches_of(plan.by_patient.items(), BATCH):
+        patients = {
+            key: known.get(key) or Patient(pseudonym=images[0].pseudonym, staged_by=source.pk)
+            for key, images in batch
+        }
+        with run.saving():
+            Patient.objects.bulk_create(one for one in patients.values() if one.staged_by)
+            rows = (Recording(patient=patient, **common) for patient in patients.values())
+            recordings = Recording.objects.bulk_create(rows)
+        yield from zip(patients, recordings, strict=True)
+
+
+def reveal(source: Import) -> None:
+    """Four statements, however large the import."""
+    try:
+        with transaction.atomic():
+            for model in (Patient, Recording, Upload, Frame):
+                model.staged.filter(staged_by=source.pk).update(staged_by=None)
+    except IntegrityError:
+        raise Conflict(CHANGED) from None
+
+
+def clear(import_id: int, run: JobRun | None = None) -> None:
+    """Deletes what was staged. Without `run` it leaves an import alone whose job is at work."""
+    at_work = Import.objects.filter(pk=import_id, job__state__in=Job.ACTIVE)
+    is_left = True
+    while is_left:
+        with run.saving() if run else transaction.atomic():
+            is_left = bool(run or not at_work.exists()) and _delete_batch(import_id)
+
+
+def clear_abandoned() -> None:
+    staged = Recording.staged.order_by().values_list("staged_by", flat=True)
+    patients = Patient.staged.order_by().values_list("staged_by", flat=True)
+    for import_id in staged.union(patients):
+        clear(import_id or 0)
+
+
+def _delete_batch(import_id: int) -> bool:
+    if uploads := list(Upload.staged.filter(staged_by=import_id).order_by()[:BATCH]):
+        Frame.staged.filter(upload__in=uploads).delete()
+        Upload.staged.filter(pk__in=[upload.pk for upload in uploads]).delete()
+        purge_after_commit(*(upload.folder for upload in uploads))
+        return True
+    for model in (Recording, Patient):
+        ids = model.staged.filter(staged_by=import_id).order_by().values_list("pk", flat=True)
+        if model.staged.filter(pk__in=list(ids[:BATCH])).delete()[0]:
+            return True
+    return False
