@@ -1,6 +1,5 @@
 """What the recipes that give each pixel a class have in common."""
 
-import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from endostudio.vision.examples import Example, ExampleSet
 from endostudio.vision.formats import Split
-from endostudio.vision.serving.card import ModelCard, ModelLabel, Preprocessing, Task
+from endostudio.vision.serving.card import ModelCard, Preprocessing, Task
 from endostudio.vision.serving.graph import Floats, graph_input, normalised, resized
 from endostudio.vision.serving.pixels import ClassMap
 from endostudio.vision.training.exporting import export
@@ -21,12 +20,6 @@ from endostudio.vision.training.session import Session
 from endostudio.vision.types import Rgb
 
 PARITY_FRAMES = 3
-
-
-def has_sides(labels: Sequence[ModelLabel]) -> bool:
-    """Whether a mirror would turn one label into another."""
-    words = re.findall(r"[a-z]+", " ".join(f"{one.name} {one.code}" for one in labels).casefold())
-    return {"left", "right"} <= set(words)
 
 
 def frame_fields(how: Preprocessing) -> list[tuple[str, type, tuple[int, ...]]]:

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from endostudio.vision.serving.card import ModelLabel
-from endostudio.vision.training.segmenting import has_sides, overlap_loss
+from endostudio.vision.training.segmenting import overlap_loss
 
 
 def logits_for(truth):
@@ -21,11 +20,3 @@ def test_frames_with_no_finding_teach_too():
     clean = np.zeros((8, 8), np.uint8)
     assert overlap_loss(logits_for(clean), [clean]) == pytest.approx(0, abs=1e-3)
     assert overlap_loss(logits_for(clean + 1), [clean]) > 1
-
-
-@pytest.mark.parametrize(
-    ("names", "sided"),
-    [(["Left fold", "Fold (RIGHT)"], True), (["Cleft", "Bright spot"], False), (["Polyp"], False)],
-)
-def test_labels_that_tell_left_from_right_are_noticed(names, sided):
-    assert has_sides([ModelLabel(name=name) for name in names]) == sided

@@ -14,6 +14,7 @@ from endostudio.vision.training import segmenting
 from endostudio.vision.training.augmenting import Augmentation
 from endostudio.vision.training.dinov2 import NAME, Dinov2
 from endostudio.vision.training.exporting import write_weights
+from endostudio.vision.training.laterality import has_sides
 from endostudio.vision.training.loop import Lesson, device, learn, warm_cosine
 from endostudio.vision.training.recipe import Fitted
 from endostudio.vision.training.recipes.lesion_quick import QuickOptions
@@ -39,7 +40,7 @@ CACHING_IN_EPOCHS = 15
 
 def fit(data: ExampleSet, options: QuickOptions, session: Session) -> Fitted:
     features = Features(Dinov2(session.models_dir))
-    mirror = options.mirror and not segmenting.has_sides(data.labels)
+    mirror = options.mirror and not has_sides(data.labels)
     frames = validation.spread(data.of(Split.TRAIN), options.views)
     how, plan = input_for(frames, options.size), planned(frames, options.views)
     judged = [(one, 0) for one in validation.spread(data.of(Split.VAL))]

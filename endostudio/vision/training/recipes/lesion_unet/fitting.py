@@ -16,6 +16,7 @@ from endostudio.vision.training import pixel_validation as validation
 from endostudio.vision.training import segmenting
 from endostudio.vision.training.augmenting import Augmentation
 from endostudio.vision.training.caching import cached
+from endostudio.vision.training.laterality import has_sides
 from endostudio.vision.training.loop import Lesson, device, learn, warm_cosine
 from endostudio.vision.training.recipe import Fitted
 from endostudio.vision.training.recipes.lesion_unet import UNetOptions
@@ -35,7 +36,7 @@ def fit(data: ExampleSet, options: UNetOptions, session: Session) -> Fitted:
     torch.manual_seed(session.seed)
     network, how, start = network_for(options, 1 + len(data.labels), session.models_dir)
     network.to(device()).to(memory_format=torch.channels_last)
-    mirror = options.mirror and not segmenting.has_sides(data.labels)
+    mirror = options.mirror and not has_sides(data.labels)
     changes = replace(CHANGES, mirror=mirror, upend=mirror)
     training, judged = data.of(Split.TRAIN), validation.spread(data.of(Split.VAL))
     reading_ends = 0.2 / (options.epochs + 0.2)

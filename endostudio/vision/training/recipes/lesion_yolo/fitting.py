@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import zipfile
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,10 +14,18 @@ from safetensors.numpy import save_file
 
 from endostudio.vision.examples import ExampleSet
 from endostudio.vision.formats import Split
-from endostudio.vision.serving.card import GRAPH, WEIGHTS, ModelCard, Preprocessing, Task
+from endostudio.vision.serving.card import (
+    GRAPH,
+    WEIGHTS,
+    ModelCard,
+    ModelLabel,
+    Preprocessing,
+    Task,
+)
 from endostudio.vision.serving.graph import Floats, Graph, graph_input
 from endostudio.vision.serving.yolo import YoloOutliner
 from endostudio.vision.training.detecting import with_best_score
+from endostudio.vision.training.laterality import has_sides
 from endostudio.vision.training.parity import require_parity
 from endostudio.vision.training.recipe import Fitted
 from endostudio.vision.training.recipes.lesion_yolo import YoloOptions
@@ -44,7 +53,8 @@ def fit(data: ExampleSet, options: YoloOptions, session: Session) -> Fitted:
 
     # True means float16 on a GPU, and float32 with none.
     precision = "bf16" if found["has_bfloat16"] else True
-    best = _train(environment, options, precision, session.part(0.01, 0.97))
+    chosen = {"amp": precision, **augmentation_for(data.labels)}
+    best = _train(environment, options, chosen, session.part(0.01, 0.97))
 
     validation = data.of(Split.VAL)
     probes = np.concatenate([graph_input(one.picture(), how) for one in validation[:2]])
@@ -54,6 +64,11 @@ def fit(data: ExampleSet, options: YoloOptions, session: Session) -> Fitted:
     kept = f"Epoch {best.number} of {options.epochs} was kept, as the best on validation patients."
     notes = [_start(folder, options), kept, threshold, LICENCE]
     return Fitted(card, parity_error, notes, device=found["device"], packages=found["packages"])
+
+
+def augmentation_for(labels: Sequence[ModelLabel]) -> dict[str, float]:
+    """Unless told otherwise, Ultralytics mirrors half of the pictures."""
+    return AUGMENTATION | ({"fliplr": 0} if has_sides(labels) else {})
 
 
 def _start(folder: Path, options: YoloOptions) -> str:
@@ -68,7 +83,7 @@ def _start(folder: Path, options: YoloOptions) -> str:
 
 
 def _train(
-    environment: Environment, options: YoloOptions, precision: str | bool, session: Session
+    environment: Environment, options: YoloOptions, chosen: Mapping[str, object], session: Session
 ) -> Epoch:
     run, told = environment.folder / "run", set()
 
@@ -91,7 +106,7 @@ def _train(
             **{"model": "start.pt" if has_start else "yolov8s-seg.yaml", "data": "data/data.yaml"},
             **{"project": environment.folder, "name": run.name, "plots": False, "patience": 0},
             **{"epochs": options.epochs, "imgsz": options.size, "seed": session.seed},
-            **{"batch": options.batch, "nbs": options.batch, "amp": precision, **AUGMENTATION},
+            **{"batch": options.batch, "nbs": options.batch, **chosen},
         }
         environment.yolo("train", settings, report)
     else:
