@@ -27,6 +27,8 @@ for (const type of ["pointermove", "pointerdown", "keydown", "wheel"]) {
   window.addEventListener(type, () => (lastInput = Date.now()), { capture: true, passive: true });
 }
 
+export const idleSeconds = () => Math.max(Math.floor((Date.now() - lastInput) / 1000), 0);
+
 export async function send(method, url, { headers, ...options } = {}) {
   let response;
   try {
@@ -36,7 +38,7 @@ export async function send(method, url, { headers, ...options } = {}) {
         "X-Institution": document.body.dataset.institution,
         "X-Member": document.body.dataset.member,
         "X-CSRFToken": csrfToken(),
-        "X-Idle-Seconds": Math.max(Math.floor((Date.now() - lastInput) / 1000), 0),
+        "X-Idle-Seconds": idleSeconds(),
         ...headers,
       },
       ...options,

@@ -1,6 +1,6 @@
 // Tells the server that someone is still here, and covers the page once the sign-in has ended.
 // The page stays as it is underneath, so that nothing drawn or typed is lost.
-import { csrfToken, send } from "./api.js";
+import { csrfToken, idleSeconds, send } from "./api.js";
 
 const SOON_MS = 2000;
 
@@ -33,8 +33,8 @@ async function watch() {
       setCovered(String(session.user) !== template.dataset.user);
       if (!cover) askAt = halfwayTo(session.seconds_left);
     } catch (error) {
-      // With no network the page stays open, so that an expert can go on drawing.
-      if (error.signedOut) setCovered(true);
+      // With no network the page stays open for as long as someone goes on using it.
+      if (error.signedOut || idleSeconds() >= template.dataset.seconds) setCovered(true);
       askAt = Date.now() + SOON_MS;
     }
   }
