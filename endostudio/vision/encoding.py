@@ -1,5 +1,7 @@
 """Writes the media that we store and serve. Pixels and times go in, and nothing else."""
 
+import struct
+import zlib
 from fractions import Fraction
 from pathlib import Path
 from types import TracebackType
@@ -7,6 +9,7 @@ from typing import Self, cast
 
 import av
 import cv2
+import imagecodecs
 import numpy as np
 from av.video.frame import PictureType
 from av.video.reformatter import (
@@ -19,7 +22,8 @@ from av.video.reformatter import (
 )
 from PIL import Image
 
-from endostudio.vision.types import Rgb
+from endostudio.vision.decoding.pixels import to_8_bit
+from endostudio.vision.types import DeepRgb, Rgb
 
 _TICKS_PER_SECOND = 90_000
 _KEYFRAME_TICKS = 2 * _TICKS_PER_SECOND
@@ -27,6 +31,7 @@ _BT709_MATRIX = 1
 # The quickest preset has no B-frames. Two cheap tools go back on, for a quarter less size.
 _X264_OPTIONS = {"preset": "ultrafast", "crf": "18", "x264-params": "cabac=1:deblock=0,0"}
 _FFV1_OPTIONS = {"level": "3", "g": "1"}
+_PNG_HEADER_BYTES = 33
 
 
 class VideoWriter:
@@ -111,17 +116,27 @@ class VideoWriter:
         )
 
 
-def write_jpeg(path: Path | str, rgb: Rgb) -> None:
+def write_jpeg(path: Path | str, rgb: DeepRgb) -> None:
     # Colour is kept at full resolution: fine vessels differ from mucosa mostly in colour.
-    Image.fromarray(rgb).save(path, "JPEG", quality=95, subsampling="4:4:4")
+    Image.fromarray(to_8_bit(rgb)).save(path, "JPEG", quality=95, subsampling="4:4:4")
 
 
-def write_png(path: Path | str, rgb: Rgb) -> None:
-    Image.fromarray(rgb).save(path, "PNG", compress_level=3)
+def write_png(path: Path | str, rgb: DeepRgb) -> None:
+    """Of 8 or 16 bits, as the picture is."""
+    if rgb.itemsize == 1:
+        Image.fromarray(rgb).save(path, "PNG", compress_level=3)
+        return
+    content = imagecodecs.png_encode(np.ascontiguousarray(rgb), level=3)
+    # It says that all bits count, so that a picture whose bright part is masked is not brightened.
+    body = b"sBIT" + bytes([16] * 3)
+    chunk = struct.pack(">I", 3) + body + struct.pack(">I", zlib.crc32(body))
+    Path(path).write_bytes(
+        b"".join([content[:_PNG_HEADER_BYTES], chunk, content[_PNG_HEADER_BYTES:]])
+    )
 
 
-def write_thumbnail(path: Path | str, rgb: Rgb, side: int = 360) -> None:
+def write_thumbnail(path: Path | str, rgb: DeepRgb, side: int = 360) -> None:
     """A JPEG whose longer side is at most `side`."""
-    image = Image.fromarray(rgb)
+    image = Image.fromarray(to_8_bit(rgb))
     image.thumbnail((side, side))
     image.save(path, "JPEG", quality=85)

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Rgb = NDArray[np.uint8]
 """An image of shape (height, width, 3), in RGB order."""
+
+DeepRgb = NDArray[Any]
+"""The same, of uint8 or of uint16. White is the type's largest value."""
 
 Mask = NDArray[np.bool_]
 """An array of shape (height, width)."""

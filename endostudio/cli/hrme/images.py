@@ -10,7 +10,7 @@ from PIL import Image
 from endostudio.cli import stills
 from endostudio.cli.hrme import options
 from endostudio.cli.progress import progress_bar
-from endostudio.vision.decoding.intensities import intensities_of
+from endostudio.vision.decoding import read_deep_stills
 from endostudio.vision.encoding import write_png
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import FolderSink
@@ -23,6 +23,7 @@ from endostudio.vision.hrme import (
     Method,
     judge,
 )
+from endostudio.vision.hrme.field import grey_of
 from endostudio.vision.hrme.nuclei import find_nuclei
 from endostudio.vision.hrme.overlay import figure
 from endostudio.vision.pipeline.staging import staged
@@ -45,8 +46,8 @@ def nuclei(source: Path, out: Path) -> None:
     """
     files, count = _inputs(source, out), 0
     with progress_bar() as progress, staged(out) as scratch:
-        for file, picture in stills.pictures(files, progress):
-            found = find_nuclei(intensities_of(file, picture))
+        for file, _ in stills.pictures(files, progress):
+            found = find_nuclei(grey_of(next(read_deep_stills(file))))
             if found.max() > 65535:
                 raise BadInput(f"{file.name}: a 16-bit map holds at most 65,535 nuclei.")
             Image.fromarray(found.astype(np.uint16)).save(scratch / f"{file.stem}.png")

@@ -3,12 +3,15 @@
 import io
 import struct
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from fractions import Fraction
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
@@ -20,11 +23,12 @@ from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, MPEGTransferSyntaxe
 from endostudio.vision.decoding import lossless_jpeg
 from endostudio.vision.decoding.clock import Clock
 from endostudio.vision.decoding.damage import Damage
+from endostudio.vision.decoding.depth import depth_of
 from endostudio.vision.decoding.frames import VideoFrame, square_size
-from endostudio.vision.decoding.pixels import as_rgb, to_8_bit
+from endostudio.vision.decoding.pixels import as_rgb, to_8_bit, to_full_range
 from endostudio.vision.decoding.spans import Span
 from endostudio.vision.errors import BadInput
-from endostudio.vision.types import Rgb
+from endostudio.vision.types import DeepRgb
 
 _ITEM_TAG = b"\xfe\xff\x00\xe0"
 _PIXEL_DATA_HEADER_BYTES = 12
@@ -73,7 +77,7 @@ class Dicom:
         """The frames of a file that stores each on its own, up to the first broken one."""
         clock, stamps = Clock(self._step_s), iter(self._stamps_s)
         read = 0
-        for rgb in self._pictures():
+        for rgb in map(to_8_bit, self._pictures()):
             size = square_size(rgb.shape[1], rgb.shape[0], self._pixel_aspect)
             picture = av.VideoFrame.from_ndarray(rgb, "rgb24")
             yield VideoFrame(read, clock.tell(next(stamps, None)), *size, picture)
@@ -81,18 +85,32 @@ class Dicom:
         if damage:
             damage.lost = max(self.expected_frames - read, 0)
 
-    def _pictures(self) -> Iterator[Rgb]:
-        try:
-            for samples in iter_pixels(self._path):
-                yield self._rgb(samples)
-        except Exception:
-            return  # pydicom cannot go on past a broken frame. The caller counts what is missing.
+    def stills(self) -> Iterator[DeepRgb]:
+        """With all their bits, and square pixels."""
+        size = square_size(*self.size, self._pixel_aspect)
+        for rgb in self._pictures():
+            yield np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC), rgb.dtype)
 
-    def _rgb(self, samples: NDArray[Any]) -> Rgb:
+    def _pictures(self) -> Iterator[DeepRgb]:
+        # pydicom cannot go on past a broken frame. The caller counts what is missing.
+        with suppress(Exception):
+            yield from map(self._rgb, self._samples())
+
+    def _samples(self) -> Iterator[NDArray[Any]]:
+        with suppress(Exception):
+            yield from iter_pixels(self._path)
+
+    @cached_property
+    def _depth(self) -> int | None:
+        """A converter that does not know the camera's depth says that all 16 bits are used."""
+        stored = self._tags.get("BitsStored")
+        return min(depth_of(self._samples()), stored) if stored in (16, 32) else stored
+
+    def _rgb(self, samples: NDArray[Any]) -> DeepRgb:
         model = self._tags.PhotometricInterpretation
         if model == "PALETTE COLOR":
-            return as_rgb(to_8_bit(apply_color_lut(samples, self._tags)[..., :3]))
-        image = to_8_bit(samples, self._tags.get("BitsStored"))
+            return as_rgb(to_8_bit(to_full_range(apply_color_lut(samples, self._tags)[..., :3])))
+        image = to_full_range(samples, self._depth)
         return as_rgb(np.invert(image) if model == "MONOCHROME1" else image)
 
     def _read_stamps(self) -> list[float]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+
+from endostudio.vision.decoding.pixels import Samples
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,13 @@ class Orientation:
         """The upright size for a stored one, and the other way round."""
         return (size[1], size[0]) if self.transpose else size
 
-    def apply(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    def apply(self, image: Samples) -> Samples:
         turned = cv2.transpose(image) if self.transpose else image
         if self.mirror:
             turned = cv2.flip(turned, 1)
         if self.upend:
             turned = cv2.flip(turned, 0)
-        return np.ascontiguousarray(turned, np.uint8)
+        return cast(Samples, np.ascontiguousarray(turned))
 
 
 UPRIGHT = Orientation()

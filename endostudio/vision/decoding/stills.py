@@ -8,20 +8,26 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageCms
 
+from endostudio.vision.decoding.deep_png import is_deep_png, read_deep_png
 from endostudio.vision.decoding.limits import DEFAULT_LIMITS, Limits
 from endostudio.vision.decoding.orientation import Orientation
-from endostudio.vision.decoding.pixels import as_rgb, over_black, to_8_bit
+from endostudio.vision.decoding.pixels import over_black, to_8_bit
 from endostudio.vision.decoding.sniffing import Kind, sniff
 from endostudio.vision.decoding.tiff import read_tiff
 from endostudio.vision.decoding.video import is_video, open_dicom
 from endostudio.vision.errors import BadInput
-from endostudio.vision.types import Rgb
+from endostudio.vision.types import DeepRgb, Rgb
 
 _DAMAGED = "The image is damaged or incomplete."
 
 
 def read_stills(path: Path | str, limits: Limits = DEFAULT_LIMITS) -> Iterator[Rgb]:
     """Each picture in the file, upright: one, unless it is a TIFF of several pages."""
+    yield from map(to_8_bit, read_deep_stills(path, limits))
+
+
+def read_deep_stills(path: Path | str, limits: Limits = DEFAULT_LIMITS) -> Iterator[DeepRgb]:
+    """The same pictures with all their bits. Whatever is stored in a file's place needs these."""
     path = Path(path)
     kind = sniff(path, limits)
     if is_video(path):
@@ -43,26 +49,25 @@ def read_stills(path: Path | str, limits: Limits = DEFAULT_LIMITS) -> Iterator[R
         raise BadInput(_DAMAGED)
 
 
-def _read_dicom(path: Path, limits: Limits) -> Iterator[Rgb]:
+def _read_dicom(path: Path, limits: Limits) -> Iterator[DeepRgb]:
     dicom = open_dicom(path)
     limits.check_size(*dicom.size)
-    for frame in dicom.frames():
-        yield frame.rgb()
+    yield from dicom.stills()
 
 
-def _read_picture(path: Path, limits: Limits) -> Iterator[Rgb]:
+def _read_picture(path: Path, limits: Limits) -> Iterator[DeepRgb]:
     with Image.open(path, formats=["JPEG", "PNG", "BMP"]) as image:
         limits.check_size(*image.size)
-        rgb = _colours(image)
-        if image.has_transparency_data:
-            rgb = over_black(rgb, np.asarray(image.convert("RGBA"))[..., 3])
+        if is_deep_png(path):
+            rgb = read_deep_png(path, image.info.get("icc_profile"))
+        elif image.has_transparency_data:
+            rgb = over_black(_colours(image), np.asarray(image.convert("RGBA"))[..., 3])
+        else:
+            rgb = _colours(image)
         yield Orientation.from_exif(image.getexif().get(ExifTags.Base.Orientation)).apply(rgb)
 
 
 def _colours(image: Image.Image) -> Rgb:
-    if image.mode.startswith("I"):
-        # Pillow's own conversion of 16-bit grey clips at 255.
-        return as_rgb(to_8_bit(np.asarray(image), 16))
     if image.mode != "CMYK":
         image = image.convert("RGBA" if image.has_transparency_data else "RGB").convert("RGB")
     if profile := image.info.get("icc_profile"):

@@ -2,36 +2,66 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
+from numpy.typing import NDArray
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from endostudio.vision.decoding.depth import depth_of, is_deep
 from endostudio.vision.decoding.limits import Limits
 from endostudio.vision.decoding.orientation import Orientation
-from endostudio.vision.decoding.pixels import as_rgb, over_black, to_8_bit
+from endostudio.vision.decoding.pixels import as_rgb, over_black, to_8_bit, to_full_range
 from endostudio.vision.errors import BadInput
-from endostudio.vision.types import Rgb
+from endostudio.vision.types import DeepRgb
 
 _MAX_CHANNELS = 5  # CMYK and alpha
 
 
-def read_tiff(path: Path, limits: Limits) -> Iterator[Rgb]:
+def read_tiff(path: Path, limits: Limits) -> Iterator[DeepRgb]:
     with tifffile.TiffFile(path) as tiff:
-        for number, entry in enumerate(tiff.pages):
-            page = entry.aspage()
-            if page.is_mask or (page.is_reduced and number > 0):
-                continue  # A thumbnail of another page, not a picture of its own.
-            limits.check_size(page.imagewidth, page.imagelength * page.imagedepth)
-            if page.is_tiled:
-                limits.check_size(page.tilewidth, page.tilelength)
-            if page.samplesperpixel > _MAX_CHANNELS:
-                raise BadInput("The TIFF has more channels than a colour image has.")
+        depth = _depth([page for page in _pictures(tiff, limits) if is_deep(page.dtype)])
+        for page in _pictures(tiff, limits):
+            bits = min(depth, page.bitspersample) if is_deep(page.dtype) else page.bitspersample
             orientation = Orientation.from_exif(page.tags.valueof("Orientation"))
-            yield orientation.apply(_rgb(page))
+            yield orientation.apply(_rgb(page, bits))
         if _points_to_another_page(tiff):
             raise BadInput("The TIFF is damaged or incomplete: its last pages are missing.")
+
+
+def _pictures(tiff: tifffile.TiffFile, limits: Limits) -> Iterator[tifffile.TiffPage]:
+    for number, entry in enumerate(tiff.pages):
+        page = entry.aspage()
+        if page.is_mask or (page.is_reduced and number > 0):
+            continue  # A thumbnail of another page, not a picture of its own.
+        limits.check_size(page.imagewidth, page.imagelength * page.imagedepth)
+        if page.is_tiled:
+            limits.check_size(page.tilewidth, page.tilelength)
+        if page.samplesperpixel > _MAX_CHANNELS:
+            raise BadInput("The TIFF has more channels than a colour image has.")
+        yield page
+
+
+def _depth(pages: list[tifffile.TiffPage]) -> int:
+    stated = _stated_depth(pages[0]) if pages else None
+    without_alpha = (_samples(page)[..., : _colour_count(page)] for page in pages)
+    return depth_of(without_alpha, stated)
+
+
+def _stated_depth(page: tifffile.TiffPage) -> int | None:
+    if page.bitspersample % 16:
+        return page.bitspersample
+    # Some programs write the picture's own maximum here, and others always the type's.
+    white = int(np.max(page.tags.valueof("MaxSampleValue", 0)))
+    return next((bits for bits in range(9, 16) if white == 2**bits - 1), None)
+
+
+def _colour_count(page: tifffile.TiffPage) -> int:
+    if page.photometric == PHOTOMETRIC.SEPARATED:
+        return 4
+    return 3 if page.samplesperpixel >= 3 else 1
 
 
 def _points_to_another_page(tiff: tifffile.TiffFile) -> bool:
@@ -42,32 +72,36 @@ def _points_to_another_page(tiff: tifffile.TiffFile) -> bool:
     return any(tiff.filehandle.read(tiff.tiff.offsetsize))
 
 
-def _rgb(page: tifffile.TiffPage) -> Rgb:
+def _samples(page: tifffile.TiffPage) -> NDArray[Any]:
     # Channels are stored either in planes (the first axis) or interleaved (the last).
     stored = page.asarray(squeeze=False)[:, 0]
-    samples = np.moveaxis(stored, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
+    return np.moveaxis(stored, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
+
+
+def _rgb(page: tifffile.TiffPage, bits: int) -> DeepRgb:
+    samples = _samples(page)
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         # A palette should be 16-bit, but some programs write 8-bit values into it.
-        palette = to_8_bit(page.colormap.T, 16 if page.colormap.max() > 255 else 8)
-        return palette[samples[..., 0].astype(np.intp)]
+        palette = to_full_range(page.colormap.T, 16 if page.colormap.max() > 255 else 8)
+        return to_8_bit(palette)[samples[..., 0].astype(np.intp)]
 
-    channels = to_8_bit(samples, page.bitspersample)
+    channels = to_full_range(samples, bits)
     rgb = _colours(page, channels)
     if EXTRASAMPLE.UNASSALPHA in page.extrasamples:
         return over_black(rgb, channels[..., -1])
     return rgb
 
 
-def _colours(page: tifffile.TiffPage, channels: Rgb) -> Rgb:
-    def converted(mode: str, count: int) -> Rgb:
-        size = page.imagewidth, page.imagelength
-        return np.array(Image.frombytes(mode, size, channels[..., :count].tobytes()).convert("RGB"))
+def _colours(page: tifffile.TiffPage, channels: DeepRgb) -> DeepRgb:
+    def converted(mode: str, count: int) -> DeepRgb:
+        size, content = (page.imagewidth, page.imagelength), to_8_bit(channels[..., :count])
+        return np.array(Image.frombytes(mode, size, content.tobytes()).convert("RGB"))
 
     match page.photometric:
         case PHOTOMETRIC.MINISBLACK if channels.shape[2] < 3:
             return as_rgb(channels[..., 0])
         case PHOTOMETRIC.MINISWHITE:
-            return as_rgb(255 - channels[..., 0])
+            return as_rgb(np.invert(channels[..., 0]))
         case PHOTOMETRIC.SEPARATED:
             return converted("CMYK", 4)
         case PHOTOMETRIC.YCBCR if page.compression not in (COMPRESSION.JPEG, COMPRESSION.OJPEG):

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from endostudio.vision.types import Rgb
+from endostudio.vision.decoding.pixels import Samples
 
 Size = tuple[int, int]
 """Width and height, in pixels."""
@@ -96,12 +96,12 @@ class View:
     def size(self) -> Size:
         return self.crop.width, self.crop.height
 
-    def cut_from(self, screen: Rgb) -> Rgb:
+    def cut_from(self, screen: Samples) -> Samples:
         """A cropped copy, black outside the outline. `screen` may have been scaled down."""
         height, width = screen.shape[:2]
         crop, inside = _stencil(self, (width, height))
         picture = screen[crop.slices]
-        return np.asarray(cv2.copyTo(picture, inside, np.zeros_like(picture)), np.uint8)
+        return cast(Samples, cv2.copyTo(picture, inside, np.zeros_like(picture)))
 
     def touches(self, rect: Rect) -> bool:
         crop, inside = _stencil(self, self.screen)

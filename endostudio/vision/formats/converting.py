@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from endostudio.vision.decoding import read_stills
+from endostudio.vision.decoding import read_deep_stills
 from endostudio.vision.decoding.orientation import UPRIGHT
 from endostudio.vision.encoding import write_jpeg, write_png
 from endostudio.vision.formats.export import UNSAFE_IN_NAME
@@ -93,7 +93,7 @@ def _upright_copy(file: Path, as_jpeg: bool) -> IO[bytes]:
     """Not every consumer obeys EXIF, or opens TIFF and DICOM."""
     with TemporaryDirectory() as folder:
         copy = Path(folder, "copy")
-        (write_jpeg if as_jpeg else write_png)(copy, next(read_stills(file)))
+        (write_jpeg if as_jpeg else write_png)(copy, next(read_deep_stills(file)))
         return io.BytesIO(copy.read_bytes())
 
 

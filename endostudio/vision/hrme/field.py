@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from endostudio.vision.errors import BadInput
 from endostudio.vision.shapes import Size
-from endostudio.vision.types import Mask, Rgb
+from endostudio.vision.types import DeepRgb, Mask, Rgb
 
 Grey = NDArray[np.float32]
 """An array of shape (height, width), from 0 to 255."""
@@ -50,9 +50,10 @@ class Field(BaseModel):
         return left, top, min(right, size[0]), min(bottom, size[1])
 
 
-def grey_of(image: Rgb) -> Grey:
+def grey_of(image: DeepRgb) -> Grey:
     """The brightest channel, as a dye may glow in any one."""
-    return np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2]).astype(np.float32)
+    grey = np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2]).astype(np.float32)
+    return grey / np.float32(257) if image.dtype == np.uint16 else grey
 
 
 def crop_to_probe(image: Rgb, field: Field | None = None) -> Rgb:

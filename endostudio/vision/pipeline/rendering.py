@@ -10,6 +10,7 @@ import numpy as np
 
 from endostudio.vision.decoding import Limits
 from endostudio.vision.decoding.limits import DEFAULT_LIMITS
+from endostudio.vision.decoding.pixels import to_8_bit
 from endostudio.vision.deidentify.geometry import Rect, Size
 from endostudio.vision.encoding import VideoWriter, write_jpeg, write_png, write_thumbnail
 from endostudio.vision.errors import BadInput
@@ -17,7 +18,7 @@ from endostudio.vision.pipeline import sources
 from endostudio.vision.pipeline.analysis import Analysis
 from endostudio.vision.pipeline.options import NO_EDITS, Edits, is_cut, unreported
 from endostudio.vision.pipeline.staging import staged
-from endostudio.vision.types import Progress, Rgb
+from endostudio.vision.types import DeepRgb, Progress, Rgb
 
 CLEANED_VIDEO = "cleaned.mp4"
 LOSSLESS_VIDEO = "lossless.mp4"
@@ -67,7 +68,7 @@ def render(
         for index, picture in pictures:
             still = cleaner.clean(index, picture)
             for video in videos:
-                video.write(cleaner.on_canvas(still), analysis.times_s[index])
+                video.write(cleaner.on_canvas(to_8_bit(still)), analysis.times_s[index])
             if index in wanted:
                 write = write_png if analysis.still_suffix == "png" else write_jpeg
                 write(scratch / f"{index}.{analysis.still_suffix}", still)
@@ -86,7 +87,7 @@ class _Cleaner:
         self.canvas: Size = max(widths), max(heights)
         """Of the cleaned video. Smaller views lie in its middle, unscaled."""
 
-    def clean(self, index: int, picture: Rgb) -> Rgb:
+    def clean(self, index: int, picture: DeepRgb) -> DeepRgb:
         view = self._analysis.view(index)
         if self._from_cleaned:
             still = self._taken_from_cleaned(picture, view.size)
@@ -107,7 +108,7 @@ class _Cleaner:
         canvas[self._place((still.shape[1], still.shape[0])).slices] = still
         return canvas
 
-    def _taken_from_cleaned(self, picture: Rgb, size: Size) -> Rgb:
+    def _taken_from_cleaned(self, picture: DeepRgb, size: Size) -> DeepRgb:
         if not self._analysis.is_video:
             if picture.shape[1::-1] != size:
                 raise BadInput(_MISMATCH)

@@ -7,11 +7,11 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from endostudio.vision.decoding import Limits, Video, VideoFrame, read_stills
+from endostudio.vision.decoding import Limits, Video, VideoFrame, read_deep_stills
 from endostudio.vision.decoding.containers import open_container
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline.analysis import Analysis
-from endostudio.vision.types import Rgb
+from endostudio.vision.types import DeepRgb
 
 _SEEK_BEYOND_S = 2.0  # The cleaned video has a keyframe this often.
 _ROUNDING_S = 1 / 90_000
@@ -24,14 +24,14 @@ def pictures(
     from_cleaned: bool,
     limits: Limits,
     report: Callable[[float], None],
-) -> Generator[tuple[int, Rgb], None, None]:
+) -> Generator[tuple[int, DeepRgb], None, None]:
     """Each of `indices`, which are in order, with its picture as it is in the file."""
     if not indices:
         return
     wanted = set(indices)
     if not analysis.is_video:
         first = indices[0] if from_cleaned else 0  # A cleaned PNG holds one page of its original.
-        for index, still in enumerate(read_stills(source, limits), first):
+        for index, still in enumerate(read_deep_stills(source, limits), first):
             report(index / analysis.frame_count)
             if index in wanted:
                 yield index, still

@@ -1,0 +1,38 @@
+"""How many of a file's bits the camera used: one of 12 bits often saves in 16."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_CAMERA_DEPTHS = (8, 10, 12, 14, 16, 24, 32, 64)
+_PADDINGS = (2, 4, 8)
+"""Zero bits below 8-bit samples that were widened to 10, 12 or 16."""
+_LEAST_LEVELS = 20
+"""With fewer, as in a drawing, it is chance if all are multiples of one power of two."""
+
+
+def is_deep(dtype: np.dtype[Any] | None) -> bool:
+    return dtype is not None and dtype.kind in "iu" and dtype.itemsize > 1
+
+
+def depth_of(pictures: Iterable[NDArray[Any]], stated: int | None = None) -> int:
+    """The depth that the file states, if that holds every sample, or else the least that does.
+
+    The pictures of one file get one depth, so that a dark one among them stays dark.
+    """
+    largest, used_bits, is_photograph = 0, 0, False
+    for samples in pictures:
+        lowest, highest = int(samples.min()), int(samples.max())
+        largest = max(largest, highest if lowest >= 0 else 2 * max(highest, ~lowest) + 1)
+        used_bits |= int(np.bitwise_or.reduce(samples, axis=None))
+        is_photograph = is_photograph or len(np.unique(samples[::2, ::2])) >= _LEAST_LEVELS
+    needed = largest.bit_length()
+    if stated and needed <= stated:
+        return stated
+    # Padding at the low end tells the depth even of a dim picture.
+    padding = (used_bits & -used_bits).bit_length() - 1
+    if is_photograph and padding in _PADDINGS:
+        needed = max(needed, padding + 8)
+    return next(depth for depth in _CAMERA_DEPTHS if depth >= needed)
