@@ -1,12 +1,13 @@
 """The HRME figures of docs/hrme.md. None of them is from a real HRME image.
 
-python benchmarks/hrme.py [nuclei] [bundle] [generator] [visible]
+python benchmarks/hrme.py [nuclei] [bundle] [generator] [refusals] [visible]
 """
 
 import json
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,15 +17,26 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from endostudio.vision.decoding import read_stills
+from endostudio.vision.decoding.pixels import as_rgb
 from endostudio.vision.encoding import write_png
 from endostudio.vision.examples import Example, ExampleSet
 from endostudio.vision.formats import Split
-from endostudio.vision.hrme import BOUNDARY, Field, Verdict, judge, measure
+from endostudio.vision.hrme import (
+    BOUNDARY,
+    Field,
+    Unclassifiable,
+    Verdict,
+    judge,
+    measure,
+    why_implausible,
+)
 from endostudio.vision.hrme.field import grey_of
 from endostudio.vision.hrme.measuring import describe
 from endostudio.vision.hrme.nuclei import find_nuclei, levelled
-from endostudio.vision.hrme.synthetic import CALIBRATION, UM_PER_PX, probe_image
+from endostudio.vision.hrme.synthetic import CALIBRATION, DIAMETER_UM, UM_PER_PX, probe_image
 from endostudio.vision.hrme.synthetic.bundle import through_bundle
+from endostudio.vision.hrme.synthetic.other_things import KINDS, not_nuclei
 from endostudio.vision.serving.card import ModelLabel
 from endostudio.vision.shapes import Kind, Shape, runs_of
 from endostudio.vision.training.preparing import prepared
@@ -35,6 +47,8 @@ from scripts.fitting.nuclei import dsb_files, read_dsb
 from scripts.fitting.public_data import root
 
 FLAWS = ("keratin", "saturation", "blur", "dim")
+SIDE, FIELD = 480, Field(x=240, y=240, radius=230)
+FIELD_UM = 2 * FIELD.radius * UM_PER_PX
 REDUCED = {"size": 128, "width": 8, "epochs": 30, "learning_rate": 0.003}
 
 
@@ -68,11 +82,9 @@ def nuclei() -> dict[str, Any]:
     return figures | {"cpu_seconds_960": round(time.process_time() - start, 2)}
 
 
-def bundle() -> dict[str, Any]:
-    """Held-out images, scaled to nuclei 16 pixels wide, tiled, and seen through a small probe."""
-    chance, side = np.random.default_rng(0), 480
-    field = Field(x=240, y=240, radius=230)
-    inside, counts, abnormal = field.mask((side, side)), [], []
+def tiled_dsb() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Held-out images and their nuclei, scaled to nuclei 16 pixels wide, and tiled over `FIELD`."""
+    side, inside = SIDE, FIELD.mask((SIDE, SIDE))
     for grey, truth in map(read_dsb, dsb_files(root(), held_out=True)):
         areas = np.unique(truth[truth > 0], return_counts=True)[1]
         zoom = 8 / np.sqrt(np.median(areas) / np.pi)
@@ -84,9 +96,15 @@ def bundle() -> dict[str, Any]:
         tiled, tiles = truth[np.ix_(row, column)] * inside, 100 * tile_row[:, None] + tile_column
         numbers = (tiled + 10_000 * tiles) * (tiled > 0)
         truth = np.unique(numbers, return_inverse=True)[1].astype(np.int32)
-        image = through_bundle(35 + 130 * scene[np.ix_(row, column)], field, chance)
+        yield 35 + 130 * scene[np.ix_(row, column)], truth
+
+
+def bundle() -> dict[str, Any]:
+    chance, inside, counts, abnormal = np.random.default_rng(0), FIELD.mask((SIDE, SIDE)), [], []
+    for scene, truth in tiled_dsb():
+        image = through_bundle(scene, FIELD, chance)
         counts.append(matches(truth, find_nuclei(grey_of(image))))
-        measured = measure(image, 2 * field.radius * UM_PER_PX)
+        measured = measure(image, FIELD_UM)
         true = CALIBRATION.abnormal(list(describe(truth, inside, UM_PER_PX))).sum()
         abnormal.append((true, CALIBRATION.abnormal(measured.nuclei).sum()))
     true, found = np.array(abnormal).T
@@ -101,7 +119,7 @@ def generator() -> dict[str, Any]:
         flaws = {FLAWS[seed % 5]: chance.uniform(0.15, 0.85)} if seed % 5 < 4 else {}
         scene = probe_image(seed, abnormal_per_mm2=chance.uniform(30, 400), **flaws)
         start = time.process_time()
-        judged = judge(measure(scene.image), CALIBRATION)
+        judged = judge(measure(scene.image, DIAMETER_UM), CALIBRATION)
         seconds.append(time.process_time() - start)
         truth = Verdict.NEOPLASTIC if scene.density > BOUNDARY else Verdict.BENIGN
         for name, verdict in (("nd", judged.nd_verdict), ("nd_ci", judged.verdict)):
@@ -116,6 +134,58 @@ def generator() -> dict[str, Any]:
         "holding_the_truth": int(sum(held)),
         "flawless": scores(clean),
         "median_cpu_seconds": round(np.median(seconds), 2),
+    }
+
+
+def outcomes(images: Iterable[np.ndarray], *diameters_um: float) -> Counter[str]:
+    found: Counter[str] = Counter()
+    for image in images:
+        for diameter_um in diameters_um:
+            try:
+                doubt = why_implausible(measure(image, diameter_um))
+            except Unclassifiable:
+                doubt = "Not measurable."
+            found["not nuclei" if "look like" in doubt else "too few" if doubt else "passed"] += 1
+    return found
+
+
+def in_field(image: np.ndarray) -> np.ndarray:
+    return (image.clip(0, 255) * FIELD.mask((SIDE, SIDE))[..., None]).astype(np.uint8)
+
+
+def photographs(each: int = 20) -> Iterator[np.ndarray]:
+    """Endoscopy frames and everyday pictures, cut to a circle so that they pass for a probe's."""
+    for name in (
+        *("nbi-wl-edd2020", "polyps-cvc-clinicdb", "larynx-anatomy-laves", "glottis-bagls"),
+        *("oral-and-throat", "outside-body"),
+    ):
+        files = sorted((root() / name / "images").rglob("*.*"))
+        for file in files[1 :: len(files) // each][:each]:
+            yield in_field(cv2.resize(next(read_stills(file)), (SIDE, SIDE)))
+
+
+def refusals() -> dict[str, Any]:
+    """How often the check of plausibility refuses nuclei, and passes other things."""
+    chance, scenes = np.random.default_rng(0), [scene for scene, _ in tiled_dsb()]
+    generated = (
+        probe_image(
+            seed,
+            diameter_um=FIELD_UM,
+            abnormal_per_mm2=chance.uniform(0, 700),
+            normal_per_mm2=chance.uniform(400, 3000),
+            **{FLAWS[seed % 5]: chance.uniform(0.1, 0.5)} if seed % 5 < 4 else {},
+        ).image
+        for seed in range(40)
+    )
+    bundles = [next(read_stills(file)) for file in sorted(root().glob("fibre-bundle/*.tif"))]
+    others = (not_nuclei(kind, seed) for kind in KINDS for seed in range(1, 5))
+    return {
+        "dsb": outcomes((in_field(as_rgb(scene)) for scene in scenes), FIELD_UM),
+        "dsb_bundle": outcomes((through_bundle(one, FIELD, chance) for one in scenes), FIELD_UM),
+        "generated": outcomes(generated, FIELD_UM),
+        "raw_bundles": outcomes(bundles, 350, 600, 790, 1000),
+        "photographs": outcomes(photographs(), FIELD_UM),
+        "drawn": outcomes(others, 300, 790),
     }
 
 
@@ -150,5 +220,5 @@ def visible() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (nuclei, bundle, generator, visible)}
+    parts = {part.__name__: part for part in (nuclei, bundle, generator, refusals, visible)}
     print(json.dumps({name: parts[name]() for name in sys.argv[1:] or parts}))

@@ -10,6 +10,7 @@ from PIL import Image
 from endostudio.cli.hrme import hrme
 from endostudio.vision.encoding import write_png
 from endostudio.vision.errors import BadInput
+from endostudio.vision.hrme.calibration import CalibrationFile
 from tests.support.hrme import SMALL_UM, overlap, small_scene
 
 SMALL = "--probe-diameter-um", SMALL_UM
@@ -77,12 +78,13 @@ def test_analyse_gives_a_verdict_only_with_a_calibration(tmp_path, calibration):
     assert black["problem"].startswith("No probe circle")
 
     run("analyse", folder, "--out", out, *SMALL, *calibration)
-    site, _ = rows(out / "results.csv")
+    site, black = rows(out / "results.csv")
+    assert black["verdict"] == black["nd_verdict"] == "cannot classify"
     assert site["verdict"] == site["nd_verdict"] == "neoplastic"
     assert sum(row["abnormal"] == "1" for row in rows(out / "nuclei.csv")) == int(site["abnormal"])
     assert (out / "=site.png").exists()
     with pytest.raises(BadInput, match="No probe circle"):
-        run("analyse", folder / "black.png", "--out", tmp_path / "none")
+        run("analyse", folder / "black.png", "--out", tmp_path / "none", *SMALL)
     assert not (tmp_path / "none").exists()
 
 
@@ -99,11 +101,48 @@ def test_a_calibration_is_fitted_on_training_patients_and_studied_on_others(tmp_
         run("calibrate", sheet, "--out", fitted)
 
     # With no split to go by, the calibration still knows whom it has seen.
-    sheet.write_text(sheet.read_text().replace("split", "remark"))
+    write_png(tmp_path / "black.png", np.zeros((80, 80, 3), np.uint8))
+    sheet.write_text(sheet.read_text().replace("split", "remark") + "\nblack.png,P10,1,benign,")
     result = run("study", sheet, "--calibration", fitted, "--out", tmp_path / "out", *SMALL)
     assert "saw them: 8" in result.stderr and "100% (2/2)" in result.stdout
     verdicts = [(row["patient"], row["nd_ci"]) for row in rows(tmp_path / "out/by-biopsy.csv")]
-    assert verdicts == [("P8", "benign"), ("P9", "neoplastic")]
+    assert verdicts == [("P8", "benign"), ("P9", "neoplastic"), ("P10", "cannot classify")]
+    assert rows(tmp_path / "out/by-image.csv")[-1]["reason"].startswith("No probe circle")
+    left_out = json.loads((tmp_path / "out/study.json").read_text())["left_out"]
+    assert left_out == {"The calibration was fitted on the patient": 8}
+
+
+@pytest.mark.parametrize("command", ["analyse", "coverage", "study", "calibrate"])
+def test_no_command_assumes_a_diameter(tmp_path, calibration, command):
+    write_png(tmp_path / "a.png", np.zeros((80, 80, 3), np.uint8))
+    (sheet := tmp_path / "biopsies.csv").write_text(
+        "image,patient,biopsy,histology\na.png,P,1,benign"
+    )
+    source = sheet if command in ("study", "calibrate") else tmp_path / "a.png"
+    more = () if command == "calibrate" else calibration
+    with pytest.raises(BadInput, match="--probe-diameter-um"):
+        run(command, source, "--out", tmp_path / "out", *more)
+    assert not (tmp_path / "out").exists()
+
+
+def test_12_bits_in_a_16_bit_file_measure_as_their_8_bit_twin(tmp_path, calibration):
+    (folder := tmp_path / "in").mkdir()
+    write_png(folder / "eight.png", image := small_scene().image)
+    tifffile.imwrite(folder / "twelve.tif", image[..., 0].astype(np.uint16) * 16 + 7)
+    run("analyse", folder, "--out", tmp_path / "out", *SMALL, *calibration)
+    eight, twelve = rows(tmp_path / "out/results.csv")
+    assert twelve == eight | {"file": "twelve.tif"} and twelve["verdict"] == "benign"
+
+
+def test_a_calibration_file_names_its_format_and_a_later_one_is_refused(calibration):
+    file = calibration[1]
+    content = json.loads(file.read_text())
+    assert content.pop("format") == 1
+    file.write_text(json.dumps(content))
+    assert CalibrationFile.read(file).area_um2 == 140
+    file.write_text(json.dumps(content | {"format": 2}))
+    with pytest.raises(BadInput, match="newer version"):
+        CalibrationFile.read(file)
 
 
 def test_no_cut_off_is_made_up(tmp_path):

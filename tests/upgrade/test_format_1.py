@@ -9,7 +9,12 @@ from tests.operations.backup.support import contents
 
 INSIDE = "from tests.upgrade.inside import *\n"
 # The only stored values that an upgrade may change, each for a reason that the changelog gives.
-CORRECTED = set()
+CORRECTED = {
+    # Of the project whose probe's diameter was only assumed.
+    *("hrme.probe.diameter_um", "hrme.result.diameter_um", "hrme.result.calibration_id"),
+    *("hrme.result.verdict", "hrme.result.reason", "hrme.result.nd_verdict"),
+    "hrme.result.nd_density",
+}
 # A backup holds no original, so whatever waited for one has to be sent again.
 SETTLED_BY_A_RESTORE = {
     *("platform.job.state", "platform.job.error", "platform.job.due_at"),

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from endostudio.analysis.hrme.models import CALIBRATION_FIELDS, Biopsy, Calibration, Probe
-from endostudio.analysis.hrme.selectors import chosen_results
+from endostudio.analysis.hrme.selectors import biopsy_candidates
 from endostudio.platform.submissions.edits import EditForm
 from endostudio.vision import hrme
 
@@ -52,7 +52,7 @@ class BiopsyForm(forms.Form):
         help_text="Moderate dysplasia or worse counts as neoplastic.",
     )
     images = forms.ModelMultipleChoiceField(
-        chosen_results(), error_messages={"required": "Choose at least one image."}
+        biopsy_candidates(), error_messages={"required": "Choose at least one image."}
     )
 
 

@@ -7,6 +7,7 @@ from endostudio.platform.models import Member, Patient, Project
 from endostudio.platform.tenancy import TenantModel
 from endostudio.vision import hrme
 from endostudio.vision.hrme import Verdict
+from endostudio.vision.hrme.measurement import FORMAT
 from endostudio.vision.hrme.measuring import DIAMETERS_UM
 
 VERDICT_NAMES = {
@@ -22,9 +23,11 @@ class Probe(TenantModel):
     """A project's device. It is also the subject of its jobs, which so never overlap."""
 
     project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    # Empty until a person states it.
     diameter_um = models.FloatField(
         "diameter of the probe's field, in µm",
-        default=hrme.PROBE_DIAMETER_UM,
+        null=True,
+        help_text="From the probe's data sheet: the width of the circle that it shows.",
         validators=[MinValueValidator(DIAMETERS_UM[0]), MaxValueValidator(DIAMETERS_UM[1])],
     )
 
@@ -49,6 +52,8 @@ class Calibration(TenantModel):
     note = models.CharField("where these numbers come from", max_length=1000, blank=True)
     # Ids of the patients that it was fitted on. Empty if it was entered.
     fitted_on = models.JSONField(default=list, editable=False)
+    # The diameter of images that it was fitted on has been corrected, so its areas mean nothing.
+    is_void = models.BooleanField(default=False, editable=False)
 
     class Meta(TenantModel.Meta):
         ordering = ["-id"]
@@ -61,6 +66,8 @@ class Calibration(TenantModel):
 
     @property
     def why_flagged(self) -> str:
+        if self.is_void:
+            return "It was fitted with a wrong probe diameter, so it cannot be used. Fit it again."
         erased = ERASED_PATIENT in self.fitted_on
         return "It was fitted on a patient who has been erased. Fit it again." if erased else ""
 
@@ -85,6 +92,8 @@ class Biopsy(TenantModel):
     patient = models.ForeignKey(Patient, models.CASCADE, related_name="biopsies")
     # Empty until the pathologist has reported.
     histology = models.CharField(max_length=20, choices=Histology, blank=True)
+    # How many images a person gave it. If it has fewer, some were deleted since.
+    image_count = models.PositiveIntegerField(default=0)
 
     class Meta(TenantModel.Meta):
         ordering = ["id"]
@@ -103,13 +112,18 @@ class Result(TenantModel):
 
     frame = models.OneToOneField(Frame, models.CASCADE, primary_key=True, related_name="+")
     biopsy = models.ForeignKey(Biopsy, models.SET_NULL, null=True, related_name="results")
-    diameter_um = models.FloatField()
+    # Empty until the probe's is stated. A measurement that it has meanwhile rests on a guess.
+    diameter_um = models.FloatField(null=True)
 
     # Of the picture that was measured.
     sha256 = models.CharField(max_length=64, blank=True)
     # What found the regions of visible nuclei, or None for the rule.
     visible_model = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="+")
+    # That of the release which measured it. An earlier one looked at less, so it is done again.
+    measurement_format = models.PositiveSmallIntegerField(default=FORMAT)
     problem = models.TextField(blank=True)
+    # The problem lies in the picture, which so cannot be classified. Otherwise measuring failed.
+    is_unclassifiable = models.BooleanField(default=False)
     measurement_json = models.JSONField(null=True)
 
     calibration = models.ForeignKey(Calibration, models.PROTECT, null=True, related_name="+")

@@ -7,6 +7,7 @@ from endostudio.inference.selectors import deployed
 from endostudio.ingest.models import Frame
 from endostudio.platform.jobs.control import jobs_on
 from endostudio.platform.models import Job, Project
+from endostudio.vision.hrme.measurement import FORMAT
 from endostudio.vision.serving.card import Task
 
 
@@ -15,28 +16,37 @@ def hrme_projects() -> QuerySet[Project]:
 
 
 def probe_of(project: Project) -> Probe:
-    """Unsaved, with the usual diameter, until something needs the row."""
+    """Unsaved, and with no diameter, until something needs the row."""
     return Probe.objects.filter(project=project).first() or Probe(project=project)
 
 
 def calibration_of(project: Project) -> Calibration | None:
-    return project.calibrations.first()
+    latest = project.calibrations.first()
+    return latest if latest and not latest.is_void else None
 
 
-def chosen_results() -> QuerySet[Result]:
-    """Also those that a new mask has sent back to the privacy check."""
-    return Result.objects.filter(frame__status__in=Frame.CHOSEN).defer("measurement_json")
+def biopsy_candidates() -> QuerySet[Result]:
+    """Chosen images, hidden or not, and any others that a biopsy still has."""
+    wanted = Q(frame__status__in=Frame.CHOSEN) | Q(biopsy__isnull=False)
+    return Result.objects.filter(wanted).defer("measurement_json")
 
 
 def released_results() -> QuerySet[Result]:
-    return chosen_results().filter(frame__recording__is_confirmed=True)
+    released = {"frame__status__in": Frame.CHOSEN, "frame__recording__is_confirmed": True}
+    return Result.objects.filter(**released).defer("measurement_json")
 
 
 def outdated(project: Project) -> QuerySet[Result]:
     """Those not yet measured on their present picture, model and calibration."""
     current = Q(sha256=F("frame__sha256"), visible_model=deployed(project, Task.VISIBLE_NUCLEI))
-    current &= Q(calibration=calibration_of(project)) | ~Q(problem="")
-    return released_results().filter(frame__project=project).exclude(current)
+    current &= Q(calibration=calibration_of(project), measurement_format=FORMAT)
+    sized = released_results().filter(frame__project=project, diameter_um__isnull=False)
+    return sized.exclude(current)
+
+
+def unsized(project: Project) -> QuerySet[Result]:
+    """Those that wait for someone to state the probe's diameter."""
+    return released_results().filter(frame__project=project, diameter_um=None)
 
 
 def open_job(project: Project, kind: str) -> Job | None:

@@ -1,22 +1,56 @@
 """Biopsies with their verdicts, and the groups of patients that a report keeps apart."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
 from endostudio.analysis.hrme.models import VERDICT_NAMES, Biopsy, Result
-from endostudio.analysis.hrme.selectors import chosen_results, outdated
+from endostudio.analysis.hrme.selectors import outdated, released_results
+from endostudio.ingest.models import Frame
 from endostudio.platform.models import Project, Split
 from endostudio.vision import hrme
 from endostudio.vision.hrme import Verdict
+
+
+class Gap(StrEnum):
+    """Why an image has no say. It may be its biopsy's worst, so that has no verdict meanwhile."""
+
+    DELETED = "An image was deleted"
+    CUT = "An image was cut from its video"
+    DROPPED = "An image was dropped"
+    HIDDEN = "An image is hidden until its privacy check"
+    UNSIZED = "The probe's diameter is not stated"
+    WAITING = "An image is not measured yet"
+    FAILED = "Measuring an image failed"
+
+    @property
+    def needs_choice(self) -> bool:
+        """Whether it lasts until a person changes the biopsy."""
+        return self in (Gap.DELETED, Gap.CUT, Gap.DROPPED, Gap.FAILED)
 
 
 @dataclass(frozen=True)
 class Case:
     biopsy: Biopsy
     results: list[Result]
-    is_waiting: bool
-    """On an image that may be its worst, so it has no verdict meanwhile."""
+    """Of every image that a person gave it, and that still exists."""
+    gaps: dict[int, Gap]
+    """By the id of the image."""
+
+    @property
+    def deleted(self) -> int:
+        return max(self.biopsy.image_count - len(self.results), 0)
+
+    @property
+    def gap(self) -> Gap | None:
+        if self.deleted or not self.results:
+            return Gap.DELETED
+        return next((gap for gap in Gap if gap in self.gaps.values()), None)
+
+    @property
+    def unclassified(self) -> int:
+        return sum(result.verdict == Verdict.CANNOT_CLASSIFY for result in self.results)
 
     @property
     def verdict(self) -> Verdict | None:
@@ -32,28 +66,37 @@ class Case:
 
     @property
     def why_no_verdict(self) -> str:
-        if self.is_waiting:
-            return "An image is not measured yet"
-        if all(result.problem for result in self.results):
-            return "No image could be measured"
-        return "" if self.verdict else "No calibration"
+        return self.gap or ("" if self.verdict else "No calibration")
 
     def _worst(self, verdicts: Iterable[str]) -> Verdict | None:
         given = [Verdict(verdict) for verdict in verdicts if verdict]
-        return hrme.worst_confident(given) if given and not self.is_waiting else None
+        return hrme.worst_confident(given) if given and not self.gap else None
 
 
 def cases_of(project: Project, biopsies: Iterable[Biopsy] | None = None) -> list[Case]:
     wanted = list(project.biopsies.select_related("patient") if biopsies is None else biopsies)
+    members = Result.objects.filter(biopsy__in=wanted)
     behind = set(outdated(project).values_list("pk", flat=True))
-    results = defaultdict(list)
-    for result in chosen_results().filter(biopsy__in=wanted):
-        results[result.biopsy_id].append(result)
-    return [
-        Case(biopsy, own, any(one.pk in behind or not one.sha256 for one in own))
-        for biopsy in wanted
-        for own in [results[biopsy.pk]]
-    ]
+    released = set(released_results().filter(biopsy__in=wanted).values_list("pk", flat=True))
+    cases = {biopsy.pk: Case(biopsy, [], {}) for biopsy in wanted}
+    for result in members.select_related("frame").defer("measurement_json", "frame__embedding"):
+        case = cases[result.biopsy_id or 0]
+        case.results.append(result)
+        if gap := _gap(result, result.pk in released, result.pk in behind):
+            case.gaps[result.pk] = gap
+    return list(cases.values())
+
+
+def _gap(result: Result, is_released: bool, is_behind: bool) -> Gap | None:
+    if not result.frame.is_chosen:
+        return Gap.CUT if result.frame.status == Frame.Status.CUT else Gap.DROPPED
+    if not is_released:
+        return Gap.HIDDEN
+    if result.diameter_um is None:
+        return Gap.UNSIZED
+    if is_behind:
+        return Gap.WAITING
+    return Gap.FAILED if result.problem and not result.is_unclassifiable else None
 
 
 @dataclass(frozen=True)
@@ -68,6 +111,14 @@ class Group:
         return len({case.biopsy.patient_id for case in self.cases})
 
     @property
+    def images(self) -> int:
+        return sum(len(case.results) for case in self.cases)
+
+    @property
+    def unclassified_images(self) -> int:
+        return sum(case.unclassified for case in self.cases)
+
+    @property
     def study(self) -> hrme.Study:
         said = ((case.biopsy.truth, case.nd_verdict, case.verdict) for case in self.cases)
         return hrme.study([hrme.BiopsyResult(a, b, c) for a, b, c in said if a and b and c])
@@ -76,19 +127,23 @@ class Group:
 @dataclass(frozen=True)
 class Report:
     groups: list[Group]
-    left_out: dict[str, int]
-    """Biopsies, by reason."""
+    omitted: dict[str, list[Biopsy]]
+    """By reason."""
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        return {reason: len(biopsies) for reason, biopsies in self.omitted.items()}
 
 
 def report_on(project: Project) -> Report:
     # Of every version: cut-offs entered after a fit have seen those patients too.
     seen = {pk for ids in project.calibrations.values_list("fitted_on", flat=True) for pk in ids}
-    left_out: Counter[str] = Counter()
+    omitted = defaultdict(list)
     fitted: list[Case] = []
     others: list[Case] = []
     for case in cases_of(project):
         if reason := case.why_no_verdict if case.biopsy.histology else "No histology yet":
-            left_out[reason] += 1
+            omitted[str(reason)].append(case.biopsy)
         else:
             (fitted if case.biopsy.patient_id in seen else others).append(case)
     test = [case for case in others if case.biopsy.patient.split == Split.TEST]
@@ -104,4 +159,4 @@ def report_on(project: Project) -> Report:
             fitted,
         ),
     ]
-    return Report([group for group in groups if group.cases], dict(left_out))
+    return Report([group for group in groups if group.cases], dict(omitted))

@@ -9,7 +9,7 @@ import click
 
 from endostudio.cli import stills
 from endostudio.cli.hrme import options
-from endostudio.cli.hrme.images import result_row
+from endostudio.cli.hrme.images import RESULTS, problem_row, result_row
 from endostudio.cli.progress import progress_bar
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import FolderSink, Split
@@ -18,6 +18,7 @@ from endostudio.vision.hrme import (
     Biopsy,
     Measurement,
     Method,
+    Unclassifiable,
     biopsy_result,
     fit_calibration,
     judge,
@@ -26,6 +27,8 @@ from endostudio.vision.hrme import (
 from endostudio.vision.hrme.biopsy_table import ListedBiopsy, read_biopsies
 from endostudio.vision.hrme.calibration import CalibrationFile
 from endostudio.vision.pipeline.staging import staged
+
+BY_IMAGE = ("patient", "biopsy", *(name for name in RESULTS if name != "calibration"))
 
 
 @click.command()
@@ -43,7 +46,7 @@ def calibrate(
     sheet: Path | None,
     out: Path,
     images: Path | None,
-    probe_diameter_um: float,
+    probe_diameter_um: float | None,
     visible_model: Path | None,
     **given: Any,
 ) -> None:
@@ -60,7 +63,11 @@ def calibrate(
         listed = _diagnosed(read_biopsies(sheet, images or sheet.parent), Split.TRAIN)
         measured = _measured(listed, probe_diameter_um, visible_model)
         biopsies = [
-            Biopsy(one.patient.casefold(), one.histology, list(own.values()))
+            Biopsy(
+                one.patient.casefold(),
+                one.histology,
+                [_if_measured(image) for image in own.values()],
+            )
             for one, own in zip(listed, measured, strict=True)
             if one.histology
         ]
@@ -68,7 +75,7 @@ def calibrate(
         values["fitted_on"] = sorted(_fingerprint(file) for one in listed for file in one.files)
     calibration = CalibrationFile.entered(values)
     with staged(out.parent) as scratch:
-        (scratch / out.name).write_text(calibration.model_dump_json(indent=2), "utf-8")
+        calibration.write(scratch / out.name)
     click.echo(calibration.model_dump_json(exclude={"fitted_on"}))
 
 
@@ -95,24 +102,36 @@ def study(
     Prints the report, and writes DIR/study.json, DIR/by-biopsy.csv and DIR/by-image.csv.
     """
     stills.require_folder(out)
-    listed = _unseen(read_biopsies(sheet, images or sheet.parent), calibration)
-    listed, results = _diagnosed(listed, Split.TEST), []
+    every = read_biopsies(sheet, images or sheet.parent)
+    tested = [one for one in every if one.split in (Split.TEST, None)]
+    unseen = _unseen(tested, calibration)
+    listed, results = _diagnosed(unseen, Split.TEST), []
+    left_out = {
+        "The calibration was fitted on the patient": len(tested) - len(unseen),
+        "No histology": len(unseen) - len(listed),
+    }
     with (
         staged(out) as scratch,
         table(FolderSink(scratch), "by-biopsy.csv", [], "utf-8") as add_biopsy,
-        table(FolderSink(scratch), "by-image.csv", [], "utf-8") as add_image,
+        table(FolderSink(scratch), "by-image.csv", BY_IMAGE, "utf-8") as add_image,
     ):
         for one, own in zip(listed, _measured(listed, **device), strict=True):
             assert one.histology
             about = {"patient": one.patient, "biopsy": one.name}
-            judged = [judge(image, calibration, method, confidence) for image in own.values()]
-            for (file, image), judgement in zip(own.items(), judged, strict=True):
-                add_image(about | {"file": file.name} | result_row(image, judgement))
+            judged = []
+            for file, image in own.items():
+                if isinstance(image, Measurement):
+                    judged.append(judge(image, calibration, method, confidence))
+                    add_image(about | {"file": file.name} | result_row(image, judged[-1]))
+                else:
+                    add_image(about | {"file": file.name} | problem_row(image))
             results.append(biopsy_result(one.histology, judged))
             add_biopsy(about | vars(results[-1]))
         section = statistics.study(results).section()
         report = section.model_dump(exclude={"charts"}) | {
-            "calibration": calibration.model_dump(exclude={"fitted_on"})
+            "calibration": calibration.model_dump(exclude={"fitted_on"}),
+            "probe_diameter_um": device["probe_diameter_um"],
+            "left_out": {reason: count for reason, count in left_out.items() if count},
         }
         (scratch / "study.json").write_text(json.dumps(report, indent=2), "utf-8")
     for shown in section.tables:
@@ -133,9 +152,8 @@ def _diagnosed(biopsies: list[ListedBiopsy], split: Split) -> list[ListedBiopsy]
     return [one for one in chosen if one.histology]
 
 
-def _unseen(biopsies: list[ListedBiopsy], calibration: CalibrationFile) -> list[ListedBiopsy]:
+def _unseen(tested: list[ListedBiopsy], calibration: CalibrationFile) -> list[ListedBiopsy]:
     known = set(calibration.fitted_on)
-    tested = [one for one in biopsies if one.split in (Split.TEST, None)]
     seen = {one.patient.casefold() for one in tested if known & set(map(_fingerprint, one.files))}
     unseen = [one for one in tested if one.patient.casefold() not in seen]
     if seen and not unseen:
@@ -146,13 +164,17 @@ def _unseen(biopsies: list[ListedBiopsy], calibration: CalibrationFile) -> list[
 
 
 def _measured(
-    biopsies: list[ListedBiopsy], probe_diameter_um: float, visible_model: Path | None
-) -> list[dict[Path, Measurement]]:
+    biopsies: list[ListedBiopsy], probe_diameter_um: float | None, visible_model: Path | None
+) -> list[dict[Path, Measurement | Unclassifiable]]:
     files = [file for one in biopsies for file in one.files]
     measure = options.measurer(probe_diameter_um, visible_model)
     with progress_bar() as progress:
         measured = dict(options.measurements(files, measure, progress))
-    return [{file: it for file in one.files if (it := measured[file])} for one in biopsies]
+    return [{file: measured[file] for file in one.files} for one in biopsies]
+
+
+def _if_measured(image: Measurement | Unclassifiable) -> Measurement | None:
+    return image if isinstance(image, Measurement) else None
 
 
 def _fingerprint(file: Path) -> str:

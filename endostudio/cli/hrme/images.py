@@ -21,7 +21,10 @@ from endostudio.vision.hrme import (
     Judgement,
     Measurement,
     Method,
+    Unclassifiable,
+    Verdict,
     judge,
+    why_implausible,
 )
 from endostudio.vision.hrme.field import grey_of
 from endostudio.vision.hrme.nuclei import find_nuclei
@@ -76,6 +79,7 @@ def analyse(
     Writes DIR/results.csv, DIR/nuclei.csv, and the outlines as DIR/<stem>.png.
     """
     files, measure, problems = _inputs(source, out), options.measurer(**device), []
+    answered = 0
     with (
         progress_bar() as progress,
         staged(out) as scratch,
@@ -88,8 +92,10 @@ def analyse(
                 measured = measure(picture := stills.only_picture(file))
             except BadInput as error:
                 problems.append(f"{file.name}: {error}")
-                add_result({"file": file.name, "problem": str(error)})
+                add_result({"file": file.name} | problem_row(error, bool(calibration)))
+                answered += isinstance(error, Unclassifiable) and bool(calibration)
                 continue
+            answered += 1
             judged = judge(measured, calibration, method, confidence) if calibration else None
             about = {"file": file.name, "calibration": calibration.note if calibration else ""}
             add_result(about | result_row(measured, judged))
@@ -98,7 +104,7 @@ def analyse(
                 row = {"file": file.name, "visible": int(nucleus.visible), "abnormal": abnormal}
                 add_nucleus(nucleus.model_dump(exclude={"outline"}) | row)
             write_png(scratch / f"{file.stem}.png", figure(picture, measured, judged))
-        if len(problems) == len(files):
+        if not answered:
             raise BadInput(problems[0])
     for line in [*problems, *[NEEDS_CALIBRATION] * (not calibration)]:
         click.echo(line, err=True)
@@ -108,11 +114,21 @@ def analyse(
 
 def result_row(measured: Measurement, judged: Judgement | None) -> dict[str, Any]:
     row = measured.model_dump(include={"visible_mm2", "field_mm2", "visible_by", "um_per_px"})
-    row |= {"total": sum(one.visible for one in measured.nuclei), "reason": NEEDS_CALIBRATION}
+    row["total"] = sum(one.visible for one in measured.nuclei)
+    row["reason"] = why_implausible(measured) or NEEDS_CALIBRATION
     if judged:
         row |= {name: value for name, value in vars(judged).items() if name in RESULTS}
         row |= vars(judged.interval) if judged.interval else {}
     return {name: round(it, 4) if isinstance(it, float) else it for name, it in row.items()}
+
+
+def problem_row(error: BadInput, is_calibrated: bool = True) -> dict[str, Any]:
+    """A file that cannot be read gets no verdict."""
+    row: dict[str, Any] = {"problem": str(error)}
+    if is_calibrated and isinstance(error, Unclassifiable):
+        row |= dict.fromkeys(("verdict", "nd_verdict"), Verdict.CANNOT_CLASSIFY)
+        row["reason"] = str(error)
+    return row
 
 
 def _inputs(source: Path, out: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from endostudio.cli.progress import progress_bar
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import FolderSink
 from endostudio.vision.formats.writers.table import table
-from endostudio.vision.hrme import BOUNDARY, NEEDS_CALIBRATION, Calibration, Method
+from endostudio.vision.hrme import BOUNDARY, NEEDS_CALIBRATION, Calibration, Measurement, Method
 from endostudio.vision.hrme import coverage as experiment
 from endostudio.vision.hrme.interval import interval as interval_of
 from endostudio.vision.hrme.interval import verdict_of
@@ -75,8 +75,9 @@ def coverage(
         files, measure, fields = stills.files_in(source), options.measurer(**device), []
         with progress_bar() as progress:
             for _, measured in options.measurements(files, measure, progress):
-                field = measured and experiment.whole_field(measured, calibration)
-                fields += [field] if field else []
+                if isinstance(measured, Measurement):
+                    field = experiment.whole_field(measured, calibration)
+                    fields += [field] if field else []
         least = f"{experiment.LEAST_VISIBLE:.0%}"
         caption = (
             f"Images with {least} or more of the circle visible: {len(fields)} of {len(files)}"

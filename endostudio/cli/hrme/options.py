@@ -8,10 +8,11 @@ import click
 
 from endostudio.cli import stills
 from endostudio.vision.errors import BadInput
-from endostudio.vision.hrme import PROBE_DIAMETER_UM, Measurement, Method, NoProbe, measure
+from endostudio.vision.hrme import NEEDS_DIAMETER, Measurement, Method, Unclassifiable, measure
 from endostudio.vision.hrme.calibration import CalibrationFile
 from endostudio.vision.hrme.interval import CONFIDENCE
 from endostudio.vision.hrme.measuring import DIAMETERS_UM
+from endostudio.vision.pipeline.masked import black_boxes
 from endostudio.vision.serving.admission import admit
 from endostudio.vision.serving.loading import load_outliner
 from endostudio.vision.types import Progress, Rgb
@@ -30,9 +31,7 @@ calibration = partial(
 diameter = click.option(
     "--probe-diameter-um",
     type=click.FloatRange(*DIAMETERS_UM),
-    default=PROBE_DIAMETER_UM,
-    show_default=True,
-    help="It gives the size of a pixel.",
+    help="Of the probe's field. It gives the size of a pixel, so measuring needs it.",
 )
 model = click.option(
     "--visible-model", type=ANY_PATH, help="An `hrme-visible` model, in place of the rule."
@@ -51,23 +50,27 @@ images = click.option(
 )
 
 
-def measurer(probe_diameter_um: float, visible_model: Path | None) -> Callable[[Rgb], Measurement]:
+def measurer(
+    probe_diameter_um: float | None, visible_model: Path | None
+) -> Callable[[Rgb], Measurement]:
+    if probe_diameter_um is None:
+        raise BadInput(f"{NEEDS_DIAMETER} Give it as --probe-diameter-um.")
     outliner = None
     if visible_model:
         admit(visible_model)
         outliner = load_outliner(visible_model)
-    return partial(measure, probe_diameter_um=probe_diameter_um, visible_model=outliner)
+    return lambda image: measure(image, probe_diameter_um, outliner, black_boxes(image))
 
 
 def measurements(
     files: Sequence[Path], measure: Callable[[Rgb], Measurement], progress: Progress
-) -> Iterator[tuple[Path, Measurement | None]]:
-    """An image with no probe circle is a failed one: it is reported, and gives None."""
+) -> Iterator[tuple[Path, Measurement | Unclassifiable]]:
     for file, picture in stills.pictures(files, progress):
         try:
             yield file, measure(picture)
-        except NoProbe:
-            click.echo(f"{file.name}: no probe circle was found, so it is not used.", err=True)
-            yield file, None
+        except Unclassifiable as refusal:
+            click.echo(f"{file.name}: {refusal}", err=True)
+            # Its traceback would keep the picture in memory.
+            yield file, Unclassifiable(str(refusal))
         except BadInput as error:
             raise BadInput(f"{file.name}: {error}") from None

@@ -4,13 +4,14 @@
 """
 
 from endostudio.vision.hrme.calibration import Calibration
-from endostudio.vision.hrme.field import Field, NoProbe, crop_to_probe, find_field
+from endostudio.vision.hrme.field import Field, NoProbe, Unclassifiable, crop_to_probe, find_field
 from endostudio.vision.hrme.fitting import Biopsy, fit_calibration
 from endostudio.vision.hrme.histology import histology_class
 from endostudio.vision.hrme.interval import BOUNDARY, Interval, Method, Verdict
-from endostudio.vision.hrme.judging import NEEDS_CALIBRATION, Judgement, judge
+from endostudio.vision.hrme.judging import NEEDS_CALIBRATION, NEEDS_DIAMETER, Judgement, judge
 from endostudio.vision.hrme.measurement import Measurement, Nucleus
-from endostudio.vision.hrme.measuring import PROBE_DIAMETER_UM, measure
+from endostudio.vision.hrme.measuring import measure
+from endostudio.vision.hrme.plausibility import why_implausible
 from endostudio.vision.hrme.statistics import (
     BiopsyResult,
     Study,
@@ -23,7 +24,7 @@ from endostudio.vision.hrme.visible import RULE
 __all__ = [
     "BOUNDARY",
     "NEEDS_CALIBRATION",
-    "PROBE_DIAMETER_UM",
+    "NEEDS_DIAMETER",
     "RULE",
     "Biopsy",
     "BiopsyResult",
@@ -36,6 +37,7 @@ __all__ = [
     "NoProbe",
     "Nucleus",
     "Study",
+    "Unclassifiable",
     "Verdict",
     "biopsy_result",
     "crop_to_probe",
@@ -45,5 +47,6 @@ __all__ = [
     "judge",
     "measure",
     "study",
+    "why_implausible",
     "worst_confident",
 ]

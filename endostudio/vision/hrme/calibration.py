@@ -1,5 +1,6 @@
 """Which nuclei are abnormal. The paper gives no cut-offs, so there are no defaults for them."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +14,10 @@ from endostudio.vision.formats.readers.documents import parse_json
 from endostudio.vision.hrme.interval import BOUNDARY
 from endostudio.vision.hrme.measurement import Nucleus
 from endostudio.vision.serving.card import Strict, explained
+from endostudio.vision.stored_format import StoredFormat
 from endostudio.vision.text import text_of
 
+FORMAT = StoredFormat("The calibration")
 _MOST_BYTES = 2_000_000
 
 
@@ -56,6 +59,10 @@ class CalibrationFile(Calibration):
     @classmethod
     def read(cls, file: Path) -> Self:
         text = text_of(file.read_bytes()) if file.stat().st_size <= _MOST_BYTES else None
-        if text is None:
+        content = None if text is None else parse_json(text)
+        if not isinstance(content, dict):
             raise BadInput("The file is not a calibration, which is a few lines of JSON.")
-        return cls.entered(parse_json(text))
+        return cls.entered(FORMAT.upgraded(content))
+
+    def write(self, file: Path) -> None:
+        file.write_text(json.dumps(FORMAT.stamped(self.model_dump()), indent=2), "utf-8")

@@ -12,8 +12,8 @@ from endostudio.vision.hrme.calibration import Calibration
 from endostudio.vision.hrme.field import Field
 from endostudio.vision.hrme.interval import CONFIDENCE, Method, finite_bounds, paper_bounds
 from endostudio.vision.hrme.measurement import Measurement
-from endostudio.vision.hrme.measuring import PROBE_DIAMETER_UM
-from endostudio.vision.hrme.synthetic import UM_PER_PX
+from endostudio.vision.hrme.plausibility import why_implausible
+from endostudio.vision.hrme.synthetic import DIAMETER_UM, UM_PER_PX
 from endostudio.vision.hrme.synthetic.epithelium import draw_nuclei
 
 CONFIDENCES = (0.5, 0.6, 0.7, 0.8, 0.9)
@@ -47,7 +47,7 @@ def whole_field(measured: Measurement, calibration: Calibration) -> WholeField |
     """None unless nuclei are visible throughout the circle, as the true value is then unknown."""
     field = measured.field
     area_mm2 = np.pi * (field.radius * measured.um_per_px / 1000) ** 2
-    if measured.visible_mm2 < LEAST_VISIBLE * area_mm2:
+    if measured.visible_mm2 < LEAST_VISIBLE * area_mm2 or why_implausible(measured):
         return None
     offsets = np.array([complex(one.x - field.x, one.y - field.y) for one in measured.nuclei])
     return WholeField(offsets / field.radius, calibration.abnormal(measured.nuclei), area_mm2)
@@ -57,7 +57,7 @@ def generated_fields(count: int, chance: np.random.Generator) -> Iterator[WholeF
     """The generator's own nuclei, in fields that are benign and neoplastic by turns."""
     from scipy.ndimage import find_objects
 
-    radius = PROBE_DIAMETER_UM / UM_PER_PX / 2
+    radius = DIAMETER_UM / UM_PER_PX / 2
     # Tissue goes on beyond the probe, so its nuclei do not thin out towards the rim.
     reach = round(radius * 1.05)
     tissue, size = Field(x=reach, y=reach, radius=reach), (2 * reach, 2 * reach)
@@ -66,7 +66,7 @@ def generated_fields(count: int, chance: np.random.Generator) -> Iterator[WholeF
         total = per_mm2 + chance.uniform(400, 900)
         nuclei, abnormal = draw_nuclei(size, tissue, UM_PER_PX, total, per_mm2 / total, chance)
         centres = [complex(x.start + x.stop, y.start + y.stop) / 2 for y, x in find_objects(nuclei)]
-        area_mm2 = np.pi * (PROBE_DIAMETER_UM / 2000) ** 2
+        area_mm2 = np.pi * (DIAMETER_UM / 2000) ** 2
         positions = (np.array(centres) - complex(reach, reach)) / radius
         within = np.abs(positions) <= 1
         yield WholeField(positions[within], np.array(abnormal)[within], area_mm2)

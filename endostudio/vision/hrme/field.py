@@ -23,7 +23,11 @@ _MOST_LIT_OUTSIDE = 0.15
 """Room for a logo and a scale bar."""
 
 
-class NoProbe(BadInput):
+class Unclassifiable(BadInput):
+    """The picture itself allows no measurement. Its verdict is "cannot classify"."""
+
+
+class NoProbe(Unclassifiable):
     def __init__(self) -> None:
         super().__init__(
             "No probe circle was found. An HRME image shows one round field of view on a dark "

@@ -10,18 +10,18 @@ from endostudio.vision.errors import BadInput
 from endostudio.vision.hrme.calibration import Calibration
 from endostudio.vision.hrme.interval import Verdict
 from endostudio.vision.hrme.measurement import Measurement
+from endostudio.vision.hrme.plausibility import why_implausible
 
 LEAST_BIOPSIES = 3
 """Of each class."""
-LEAST_NUCLEI = 20
-"""Visible in an image, for its density to be worth fitting to."""
 
 
 @dataclass(frozen=True)
 class Biopsy:
     patient: str
     histology: Verdict
-    images: Sequence[Measurement]
+    images: Sequence[Measurement | None]
+    """None for one that allows no measurement."""
 
 
 def fit_calibration(biopsies: Sequence[Biopsy], boundary: float | None = None) -> Calibration:
@@ -30,12 +30,12 @@ def fit_calibration(biopsies: Sequence[Biopsy], boundary: float | None = None) -
     A biopsy scores as its densest image. Many cut-offs tie on few biopsies, and of those the one
     that parts the classes furthest, for their spread, is taken.
     """
-    usable = [(b, images) for b in biopsies if (images := list(filter(_shows_enough, b.images)))]
+    usable = [(b, images) for b in biopsies if (images := _classifiable(b))]
     neoplastic = np.array([biopsy.histology == Verdict.NEOPLASTIC for biopsy, _ in usable], bool)
     if min(neoplastic.sum(), (~neoplastic).sum()) < LEAST_BIOPSIES:
         raise BadInput(
             f"Fitting needs at least {LEAST_BIOPSIES} benign and {LEAST_BIOPSIES} neoplastic "
-            f"biopsies of training patients, each with an image of {LEAST_NUCLEI} visible nuclei. "
+            "biopsies of training patients, each with an image that can be classified. "
             f"There are {(~neoplastic).sum()} and {neoplastic.sum()}."
         )
     images = [image for _, own in usable for image in own]
@@ -60,13 +60,15 @@ def fit_calibration(biopsies: Sequence[Biopsy], boundary: float | None = None) -
         f"{len({biopsy.patient for biopsy, _ in usable})} training patients. Its balanced accuracy "
         f"on them, {accuracy:.0%}, is optimistic: judge it on other patients."
     )
+    if unused := sum(len(biopsy.images) for biopsy in biopsies) - len(images):
+        note += f" Images left out, as they cannot be classified: {unused}."
     if left_out := len(biopsies) - len(usable):
-        note += f" Biopsies left out for too few visible nuclei: {left_out}."
+        note += f" Biopsies left out, as no image has enough visible nuclei: {left_out}."
     return Calibration.entered({**best.model_dump(), "boundary": line, "note": note})
 
 
-def _shows_enough(image: Measurement) -> bool:
-    return sum(nucleus.visible for nucleus in image.nuclei) >= LEAST_NUCLEI
+def _classifiable(biopsy: Biopsy) -> list[Measurement]:
+    return [image for image in biopsy.images if image and not why_implausible(image)]
 
 
 def _candidates(areas: np.ndarray, eccentricities: np.ndarray) -> Iterator[Calibration]:

@@ -12,10 +12,16 @@ from endostudio.vision.hrme.interval import (
     verdict_of,
 )
 from endostudio.vision.hrme.measurement import Measurement
+from endostudio.vision.hrme.plausibility import why_implausible
 
 NEEDS_CALIBRATION = (
     "No verdict without a calibration. Enter the area and eccentricity above which a nucleus is "
     "abnormal, or fit them on training patients who have biopsy results."
+)
+
+NEEDS_DIAMETER = (
+    "No verdict without the diameter of the probe's field. The size of every nucleus follows from "
+    "it, so a wrong one can turn benign into neoplastic."
 )
 
 
@@ -27,12 +33,12 @@ class Judgement:
     total: int
     """Both in the regions of visible nuclei."""
     interval: Interval | None
-    """None if no nucleus is visible."""
+    """None if the picture shows too few nuclei, or something else."""
     verdict: Verdict
     reason: str
     nd_density: float
     nd_verdict: Verdict
-    """The plain ND algorithm, which excludes nothing and always answers."""
+    """The plain ND algorithm, which excludes nothing. It answers wherever there is an interval."""
     boundary: float
     confidence: float
     method: Method
@@ -50,28 +56,31 @@ def judge(
         sum(seen), len(seen), measurement.visible_mm2, confidence, method, measurement.field_mm2
     )
     boundary, nd_density = calibration.boundary, sum(is_abnormal) / measurement.field_mm2
+    nd_verdict = Verdict.NEOPLASTIC if nd_density > boundary else Verdict.BENIGN
+    if doubt := why_implausible(measurement):
+        found, nd_verdict = None, Verdict.CANNOT_CLASSIFY
     return Judgement(
         is_abnormal=is_abnormal,
         abnormal=sum(seen),
         total=len(seen),
         interval=found,
         verdict=verdict_of(found, boundary),
-        reason=_reason(measurement, found, boundary),
+        reason=_reason(measurement, found, boundary, doubt),
         nd_density=nd_density,
-        nd_verdict=Verdict.NEOPLASTIC if nd_density > boundary else Verdict.BENIGN,
+        nd_verdict=nd_verdict,
         boundary=boundary,
         confidence=confidence,
         method=method,
     )
 
 
-def _reason(measurement: Measurement, found: Interval | None, boundary: float) -> str:
+def _reason(measurement: Measurement, found: Interval | None, boundary: float, doubt: str) -> str:
     causes = ", ".join(
         f"{share:.0%} {cause}" for cause, share in measurement.excluded.items() if share >= 0.01
     )
     advice = f"Of the field: {causes}. Take another image." if causes else "Take another image."
     if not found:
-        return f"No nucleus is visible. {advice}"
+        return f"{doubt} {advice}"
     span = f"The interval, {found.low:.0f} to {found.high:.0f} per mm²,"
     return {
         Verdict.BENIGN: f"{span} lies wholly below the boundary of {boundary:g}.",

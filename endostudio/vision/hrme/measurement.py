@@ -1,16 +1,19 @@
 """All that is read from an image's pixels. It is stored, and judged under any calibration."""
 
-from typing import Literal
+from typing import Final, Literal
 
 import cv2
 import numpy as np
 from pydantic import BaseModel
 
+from endostudio.vision.hrme.appearance import Appearance
 from endostudio.vision.hrme.field import Field
 from endostudio.vision.shapes import Kind, Shape, Size, mask_of
 from endostudio.vision.types import Mask
 
 Outline = list[tuple[int, int]]
+
+FORMAT: Final = 2
 
 
 class Nucleus(BaseModel):
@@ -27,7 +30,7 @@ class Nucleus(BaseModel):
 class Measurement(BaseModel):
     """Positions are in the pixels of the image that was measured."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = FORMAT
     size: Size
     field: Field
     um_per_px: float
@@ -39,6 +42,8 @@ class Measurement(BaseModel):
     excluded: dict[str, float]
     """Shares of the field, by cause."""
     nuclei: list[Nucleus]
+    appearance: Appearance | None = None
+    """None with no visible nucleus, and in format 1."""
 
     @property
     def visible_share(self) -> float:

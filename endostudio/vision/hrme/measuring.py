@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from endostudio.vision.errors import BadInput
+from endostudio.vision.hrme.appearance import appearance_of
 from endostudio.vision.hrme.fibres import without_fibres
-from endostudio.vision.hrme.field import find_field, grey_of
+from endostudio.vision.hrme.field import Grey, Unclassifiable, find_field, grey_of
 from endostudio.vision.hrme.measurement import Measurement, Nucleus, outline_of
 from endostudio.vision.hrme.nuclei import Instances, segment
 from endostudio.vision.hrme.visible import Regions, by_model, by_rule
@@ -15,7 +16,6 @@ from endostudio.vision.serving.findings import Outliner
 from endostudio.vision.shapes import runs_of
 from endostudio.vision.types import Mask, Rgb
 
-PROBE_DIAMETER_UM = 790.0
 DIAMETERS_UM = 50, 3000
 _COARSEST_UM_PER_PX = 3.5
 _NETWORK_UM_PER_PX = 0.55, 1.0
@@ -24,13 +24,13 @@ _NETWORK_UM_PER_PX = 0.55, 1.0
 
 def measure(
     image: Rgb,
-    probe_diameter_um: float = PROBE_DIAMETER_UM,
+    probe_diameter_um: float,
     visible_model: Outliner | None = None,
     hidden: Mask | None = None,
 ) -> Measurement:
-    """`image` is raw, or already cropped. With no model, the rule excludes. Raises NoProbe.
+    """`image` is raw, or already cropped. With no model, the rule excludes.
 
-    What is `hidden`, such as by a privacy mask, is no part of the field.
+    What is `hidden`, such as by a privacy mask, is no part of the field. Raises Unclassifiable.
     """
     least, most = DIAMETERS_UM
     if not least <= probe_diameter_um <= most:
@@ -38,7 +38,7 @@ def measure(
     field, size = find_field(image), (image.shape[1], image.shape[0])
     um_per_px = probe_diameter_um / (2 * field.radius)
     if um_per_px > _COARSEST_UM_PER_PX:
-        raise BadInput(
+        raise Unclassifiable(
             f"The image is too small to show nuclei: a pixel covers {um_per_px:.1f} µm. "
             "Use the camera's own file, and check the probe's diameter."
         )
@@ -46,7 +46,7 @@ def measure(
     box, grey = np.s_[top:bottom, left:right], grey_of(image)
     tissue = field.mask(size) if hidden is None else field.mask(size) & ~hidden
     if tissue.sum() < field.radius**2 / 100:
-        raise BadInput("The whole field of view is masked.")
+        raise Unclassifiable("The whole field of view is masked.")
     inside, smooth = tissue[box], without_fibres(grey, field, tissue)[box]
     if visible_model:
         seen = by_model(image, field, visible_model)[box] & inside
@@ -57,11 +57,11 @@ def measure(
     visible[box] = regions.visible
 
     zoom = um_per_px / float(np.clip(um_per_px, *_NETWORK_UM_PER_PX))
-    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-    nuclei = segment(
-        np.asarray(cv2.resize(smooth, None, fx=zoom, fy=zoom, interpolation=method), np.float32),
-        cv2.resize(inside.astype(np.uint8), None, fx=zoom, fy=zoom) > 0,
-    )
+    zoomed, paleness = _zoomed(smooth, zoom), _zoomed(_paleness(image[box]), zoom)
+    within = cv2.resize(inside.astype(np.uint8), None, fx=zoom, fy=zoom) > 0
+    spots = segment(zoomed, within)
+    nuclei = list(describe(spots, visible, um_per_px, zoom, (left, top)))
+    is_visible = np.array([nucleus.visible for nucleus in nuclei], bool)
     mm2_per_px = (um_per_px / 1000) ** 2
     return Measurement(
         size=size,
@@ -76,8 +76,20 @@ def measure(
             for cause, mask in regions.excluded.items()
             if mask.any()
         },
-        nuclei=list(describe(nuclei, visible, um_per_px, zoom, (left, top))),
+        nuclei=nuclei,
+        appearance=appearance_of(spots, is_visible, zoomed, paleness, within),
     )
+
+
+def _zoomed(grey: Grey, zoom: float) -> Grey:
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=method), np.float32)
+
+
+def _paleness(image: Rgb) -> Grey:
+    """The weakest channel over the strongest."""
+    weakest = 255 - grey_of(255 - image)
+    return (weakest + 1) / (grey_of(image) + 1)
 
 
 def describe(

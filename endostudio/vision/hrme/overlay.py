@@ -35,7 +35,7 @@ def figure(image: Rgb, measurement: Measurement, judgement: Judgement | None) ->
     careful = ["ND-CI: no verdict without a calibration", ""]
     if judgement:
         plain = [f"ND: {judgement.nd_verdict}", f"{judgement.nd_density:.0f} abnormal per mm²"]
-        careful = [f"ND-CI: {judgement.verdict}", "No nucleus is visible"]
+        careful = [f"ND-CI: {judgement.verdict}", "Too few nuclei, or not nuclei"]
         if found := judgement.interval:
             careful[1] = (
                 f"{found.density:.0f} ({judgement.confidence:.0%} interval {found.low:.0f} to "

@@ -29,10 +29,11 @@ def field(abnormal=BENIGN, seed=0, **flaws):
 
 
 class Clinic:
-    def __init__(self, hospital):
+    def __init__(self, hospital, diameter_um=DIAMETER_UM):
         self.hospital = hospital
         self.project = create_project("hrme", name=f"{hospital.institution.name} mouths")
-        calibrating.set_probe(hospital.admin, self.project, DIAMETER_UM)
+        if diameter_um:
+            calibrating.set_probe(hospital.admin, self.project, diameter_um)
 
     def calibrate(self, **changes):
         values = {"area_um2": 175, "eccentricity": 1} | changes

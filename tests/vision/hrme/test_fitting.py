@@ -28,6 +28,7 @@ def test_a_given_boundary_is_kept_and_blank_images_are_left_out():
     blank = Biopsy("P99", Verdict.NEOPLASTIC, [measurement_of([], visible_mm2=0)])
     calibration = fit_calibration([blank, *biopsies(0, LARGE)], boundary=189)
     assert calibration.boundary == 189
+    assert "cannot be classified: 1." in calibration.note
     assert calibration.note.endswith("visible nuclei: 1.")
 
 

@@ -65,9 +65,8 @@ class Biopsies(Readable):
     @extend_schema(request=serializers.HrmeBiopsyChangeSerializer)
     def partial_update(self, request: Request, pk: int) -> Response:
         biopsy = self.get_object()
-        present = {"histology": biopsy.histology, "images": biopsy.results.only("pk")}
         change = self.validated(serializers.HrmeBiopsyChangeSerializer)
-        biopsies.save(self.member, biopsy, **present | change)
+        biopsies.save(self.member, biopsy, **{"histology": biopsy.histology} | change)
         return self.retrieve(request)
 
     def destroy(self, request: Request, pk: int) -> Response:
@@ -99,12 +98,13 @@ class Projects(MemberViewSet):
         state = {
             "diameter_um": selectors.probe_of(project).diameter_um,
             "calibration": selectors.calibration_of(project),
+            "unsized": selectors.unsized(project).count(),
             "waiting": selectors.outdated(project).count(),
         }
         return Response(self.get_serializer(state).data)
 
     def partial_update(self, request: Request, pk: int) -> Response:
-        """Sets the probe's diameter. With `redo`, for the existing images too."""
+        """Sets the probe's diameter. With `redo`, also for images that have one already."""
         project = self.get_object()
         calibrating.set_probe(self.member, project, **self.validated(self.serializer_class))
         return self.retrieve(request, pk)

@@ -3,7 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from endostudio.analysis.hrme.models import CALIBRATION_FIELDS, Biopsy, Calibration, Result
-from endostudio.analysis.hrme.selectors import chosen_results, hrme_projects
+from endostudio.analysis.hrme.selectors import biopsy_candidates, hrme_projects
 from endostudio.analysis.hrme.study import cases_of
 from endostudio.platform.api.fields import IdField, NumberField
 from endostudio.platform.models import Patient
@@ -14,6 +14,7 @@ from endostudio.vision.hrme.measuring import DIAMETERS_UM
 class HrmeResultSerializer(serializers.ModelSerializer):
     id = serializers.IntegerField(source="pk", help_text="The frame's id.")
     is_measured = serializers.SerializerMethodField()
+    reason = serializers.SerializerMethodField()
 
     class Meta:
         model = Result
@@ -25,6 +26,9 @@ class HrmeResultSerializer(serializers.ModelSerializer):
 
     def get_is_measured(self, result: Result) -> bool:
         return bool(result.sha256)
+
+    def get_reason(self, result: Result) -> str:
+        return hrme.NEEDS_DIAMETER if result.diameter_um is None else result.reason
 
 
 class HrmeIntervalSerializer(serializers.Serializer):
@@ -50,22 +54,35 @@ class HrmeMethodSerializer(serializers.Serializer):
 class HrmeBiopsySerializer(serializers.ModelSerializer):
     images = serializers.ListField(child=serializers.IntegerField(), read_only=True)
     verdict, nd_verdict = (serializers.CharField(read_only=True, allow_null=True) for _ in range(2))
+    why_no_verdict = serializers.CharField(read_only=True)
+    images_left_out = serializers.DictField(
+        child=serializers.CharField(), read_only=True, help_text="The reason, by image."
+    )
+    images_deleted = serializers.IntegerField(read_only=True)
 
     class Meta:
         model = Biopsy
-        fields = ["id", "project", "patient", "histology", "images", "verdict", "nd_verdict"]
+        fields = [
+            *("id", "project", "patient", "histology", "images", "verdict", "nd_verdict"),
+            *("why_no_verdict", "images_left_out", "images_deleted"),
+        ]
 
     def to_representation(self, biopsy: Biopsy) -> dict[str, Any]:
         (case,) = cases_of(biopsy.project, [biopsy])
-        images = [result.pk for result in case.results]
-        said = {"images": images, "verdict": case.verdict, "nd_verdict": case.nd_verdict}
-        return super().to_representation(biopsy) | said
+        return super().to_representation(biopsy) | {
+            "images": [result.pk for result in case.results],
+            "verdict": case.verdict,
+            "nd_verdict": case.nd_verdict,
+            "why_no_verdict": case.why_no_verdict,
+            "images_left_out": {str(image): gap for image, gap in case.gaps.items()},
+            "images_deleted": case.deleted,
+        }
 
 
 class HrmeBiopsyChangeSerializer(serializers.Serializer):
     histology = serializers.ChoiceField(Biopsy.Histology.choices, allow_blank=True, required=False)
     images = serializers.ListField(
-        child=IdField(queryset=chosen_results()), required=False, max_length=500
+        child=IdField(queryset=biopsy_candidates()), required=False, max_length=500
     )
 
 
@@ -91,10 +108,21 @@ class HrmeFitSerializer(serializers.Serializer):
 
 
 class HrmeProjectSerializer(serializers.Serializer):
-    diameter_um = NumberField(min_value=DIAMETERS_UM[0], max_value=DIAMETERS_UM[1])
+    diameter_um = NumberField(
+        min_value=DIAMETERS_UM[0],
+        max_value=DIAMETERS_UM[1],
+        allow_null=True,
+        help_text="Null until it is stated.",
+    )
     redo = serializers.BooleanField(write_only=True, default=False)
     calibration = HrmeCalibrationSerializer(read_only=True, allow_null=True)
     waiting = serializers.IntegerField(read_only=True, help_text="Images not yet up to date.")
+    unsized = serializers.IntegerField(read_only=True, help_text="Images that have no diameter.")
+
+    def validate_diameter_um(self, diameter_um: float | None) -> float:
+        if diameter_um is None:
+            raise serializers.ValidationError("Give the diameter, in µm.")
+        return diameter_um
 
 
 class HrmeShareSerializer(serializers.Serializer):
@@ -123,7 +151,7 @@ class HrmeStudySerializer(serializers.Serializer):
 
 class HrmeGroupSerializer(serializers.Serializer):
     name = serializers.ChoiceField(["others", "test", "fitted"])
-    patients = serializers.IntegerField()
+    patients, images, unclassified_images = (serializers.IntegerField() for _ in range(3))
     study = HrmeStudySerializer()
 
 

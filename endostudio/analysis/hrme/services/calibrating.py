@@ -5,10 +5,11 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 
 from endostudio.analysis.hrme.models import Calibration, Probe, Result
-from endostudio.analysis.hrme.selectors import calibration_of
-from endostudio.analysis.hrme.services.measuring import UNMEASURED, catch_up, saved_probe
+from endostudio.analysis.hrme.services.measuring import UNJUDGED, UNMEASURED, catch_up, saved_probe
 from endostudio.analysis.hrme.study import Case, cases_of
 from endostudio.datasets.services import splits
 from endostudio.platform.errors import Conflict
@@ -23,19 +24,39 @@ from endostudio.vision.errors import BadInput
 from endostudio.vision.hrme.fitting import LEAST_BIOPSIES
 
 FIT = "hrme-fit"
+# What stored results with no diameter were measured with.
+ONCE_ASSUMED_UM = 790.0
 
 
 @transaction.atomic
 def set_probe(member: Member, project: Project, diameter_um: float, redo: bool = False) -> Probe:
-    """Images that are here already keep their diameter, unless they are to be redone."""
+    """Images with no diameter get this one. The others keep theirs, unless they are redone."""
     probe = saved_probe(project)
     probe.diameter_um = diameter_um
     probe.save()
     audit.record(member, "hrme.probe-changed", probe.pk)
-    if redo:
-        Result.objects.filter(frame__project=project).update(diameter_um=diameter_um, **UNMEASURED)
-        catch_up(project)
+    results = Result.objects.filter(frame__project=project)
+    if not redo:
+        results = results.filter(diameter_um=None)
+    _void_calibrations(project, results, diameter_um)
+    results.update(diameter_um=diameter_um, **UNMEASURED)
+    catch_up(project)
     return probe
+
+
+def _void_calibrations(project: Project, results: QuerySet[Result], diameter_um: float) -> None:
+    """Those fitted on images whose diameter turns out to have been another."""
+    measured_with = Coalesce("diameter_um", ONCE_ASSUMED_UM)
+    rescaled = results.annotate(was=measured_with).exclude(was=diameter_um)
+    for calibration in project.calibrations.filter(is_void=False):
+        fitted_on = rescaled.filter(
+            frame__recording__patient__in=calibration.fitted_on,
+            created_at__lt=calibration.created_at,
+        )
+        if fitted_on.exists():
+            calibration.is_void = True
+            calibration.save()
+    Result.objects.filter(frame__project=project, calibration__is_void=True).update(**UNJUDGED)
 
 
 def enter(member: Member, project: Project, **values: Any) -> Calibration:
@@ -44,6 +65,8 @@ def enter(member: Member, project: Project, **values: Any) -> Calibration:
 
 def restore(member: Member, earlier: Calibration) -> Calibration:
     """As a new version, so that the history says what was in use when."""
+    if earlier.is_void:
+        raise Conflict(earlier.why_flagged)
     return _add(member, earlier.project, earlier.cut_offs, earlier.fitted_on, "restored")
 
 
@@ -52,7 +75,7 @@ def _add(
     member: Member, project: Project, cut_offs: hrme.Calibration, fitted_on: list[int], how: str
 ) -> Calibration:
     Project.objects.select_for_update().get(pk=project.pk)
-    latest = calibration_of(project)
+    latest = project.calibrations.first()
     calibration = Calibration.objects.create(
         project=project,
         number=latest.number + 1 if latest else 1,
@@ -84,7 +107,7 @@ def run_fit(run: JobRun, project_id: int, member_id: int, boundary: float | None
         hrme.Biopsy(
             case.biopsy.patient.pseudonym,
             truth,
-            [measurement for result in case.results if (measurement := result.measurement)],
+            [result.measurement for result in case.results],
         )
         for case in training
         if (truth := case.biopsy.truth)
@@ -97,8 +120,10 @@ def run_fit(run: JobRun, project_id: int, member_id: int, boundary: float | None
 
 def _labelled(project: Project) -> list[Case]:
     cases = [case for case in cases_of(project) if case.biopsy.histology]
-    if any(case.is_waiting for case in cases):
-        raise Conflict("Some biopsies have images that are not measured yet. Fit when they are.")
+    if incomplete := [case for case in cases if case.gap]:
+        first, others = incomplete[0], len(incomplete) - 1
+        more = f" Other biopsies that are not ready: {others}." if others else ""
+        raise Conflict(f"{first.biopsy} is not ready to fit on. {first.gap}.{more}")
     counts = Counter(case.biopsy.truth for case in cases)
     benign, neoplastic = counts[hrme.Verdict.BENIGN], counts[hrme.Verdict.NEOPLASTIC]
     if min(benign, neoplastic) < LEAST_BIOPSIES:

@@ -6,7 +6,14 @@ from typing import Any
 from django.db import transaction
 
 from endostudio.analysis.hrme.models import Calibration, Probe, Result
-from endostudio.analysis.hrme.selectors import calibration_of, outdated, probe_of, released_results
+from endostudio.analysis.hrme.selectors import (
+    calibration_of,
+    hrme_projects,
+    open_job,
+    outdated,
+    probe_of,
+    released_results,
+)
 from endostudio.inference import running
 from endostudio.inference.models import Deployment
 from endostudio.inference.selectors import deployed
@@ -15,7 +22,7 @@ from endostudio.ingest.selectors import analysis_of, released_frames
 from endostudio.ingest.services.rendering import edits_of
 from endostudio.platform import media
 from endostudio.platform.jobs import control
-from endostudio.platform.jobs.registry import job_kind
+from endostudio.platform.jobs.registry import chore, job_kind
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Job, Project
 from endostudio.platform.outages import is_outage
@@ -23,6 +30,7 @@ from endostudio.platform.permissions import Permission
 from endostudio.vision import hrme
 from endostudio.vision.decoding import read_stills
 from endostudio.vision.errors import BadInput
+from endostudio.vision.hrme.measurement import FORMAT
 from endostudio.vision.pipeline.masked import black_boxes
 from endostudio.vision.serving.card import Task
 from endostudio.vision.serving.findings import Outliner
@@ -41,6 +49,7 @@ UNMEASURED = UNJUDGED | {
     "sha256": "",
     "visible_model": None,
     "problem": "",
+    "is_unclassifiable": False,
     "measurement_json": None,
 }
 
@@ -55,6 +64,14 @@ def catch_up(project: Project) -> None:
     in_line = control.jobs_on(probe).filter(kind=MEASURE, state=Job.State.QUEUED)
     if outdated(project).exists() and not in_line.exists():
         control.start(MEASURE, probe, project_id=project.pk)
+
+
+@chore(every_seconds=30)
+def catch_up_everywhere() -> None:
+    """For what no event announces, such as an upgrade. A job that stopped waits for a person."""
+    for project in hrme_projects():
+        if outdated(project).exists() and not open_job(project, MEASURE):
+            catch_up(project)
 
 
 def follow_frames(recording: Recording, **signal: Any) -> None:
@@ -93,26 +110,36 @@ def run_measure(run: JobRun, project_id: int) -> None:
 
 def _update(run: JobRun, result: Result, project: Project) -> None:
     frame, model = result.frame, deployed(project, Task.VISIBLE_NUCLEI)
-    is_current = (result.sha256, result.visible_model) == (frame.sha256, model)
-    measurement, problem = result.measurement if is_current else None, ""
+    made_from = result.sha256, result.visible_model, result.measurement_format
+    measurement = result.measurement if made_from == (frame.sha256, model, FORMAT) else None
+    problem, is_unclassifiable = "", False
     if measurement is None:
+        assert result.diameter_um is not None
         outliner = running.outliner(model) if model else None
         try:
             measurement = _measure(frame, result.diameter_um, outliner)
         except BadInput as refusal:
-            problem = str(refusal)
+            problem, is_unclassifiable = str(refusal), isinstance(refusal, hrme.Unclassifiable)
         except Exception as error:  # One picture must not hold up all that follow it.
             if is_outage(error):
                 raise
             logger.exception("Frame %s could not be measured", frame.pk)
             problem = f"An internal error. The server's log has it as frame {frame.pk}."
-    values = UNJUDGED | _judged(measurement, calibration_of(project))
+    calibration = calibration_of(project)
+    values = UNJUDGED | {"calibration": calibration}
+    if calibration and measurement:
+        values |= _judged(measurement, calibration)
+    elif calibration and is_unclassifiable:
+        values |= dict.fromkeys(["verdict", "nd_verdict"], hrme.Verdict.CANNOT_CLASSIFY)
+        values["reason"] = problem
     with run.saving():
         same = {"frame__sha256": frame.sha256, "diameter_um": result.diameter_um}
         released_results().filter(pk=result.pk, **same).update(
             sha256=frame.sha256,
             visible_model=model,
+            measurement_format=FORMAT,
             problem=problem,
+            is_unclassifiable=is_unclassifiable,
             measurement_json=measurement.model_dump(mode="json") if measurement else None,
             **values,
         )
@@ -127,15 +154,10 @@ def _measure(frame: Frame, diameter_um: float, outliner: Outliner | None) -> hrm
     return hrme.measure(still, diameter_um, outliner, hidden)
 
 
-def _judged(
-    measurement: hrme.Measurement | None, calibration: Calibration | None
-) -> dict[str, Any]:
-    if not measurement or not calibration:
-        return {}
+def _judged(measurement: hrme.Measurement, calibration: Calibration) -> dict[str, Any]:
     found = hrme.judge(measurement, calibration.cut_offs)
     said = ("verdict", "reason", "nd_verdict", "nd_density")
     return {
-        "calibration": calibration,
         **{name: getattr(found, name) for name in said},
         **(vars(found.interval) if found.interval else {}),
     }

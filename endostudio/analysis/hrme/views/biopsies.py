@@ -61,18 +61,20 @@ def _on_sheet(patient: Patient) -> str:
 
 def _edit(request: MemberRequest, edited: Biopsy) -> HttpResponse:
     owner = {"frame__project": edited.project, "frame__recording__patient": edited.patient}
-    results = selectors.chosen_results().filter(**owner).select_related("frame__recording")
+    results = selectors.biopsy_candidates().filter(**owner).select_related("frame__recording")
     own = [str(result.pk) for result in results if edited.pk and result.biopsy_id == edited.pk]
     form_class = BiopsyEditForm if edited.pk else BiopsyForm
     form = form_class(posted(request), initial={"histology": edited.histology, "images": own})
     if submit(form, partial(service.save, request.member, edited)):
         messages.success(request, f"{edited} of {edited.patient} is saved.")
         return go_to("hrme-biopsies", edited.project_id)
+    case = cases_of(edited.project, [edited])[0] if edited.pk else None
     context = {
         "project": edited.project,
         "biopsy": edited,
         "form": form,
-        "results": results,
+        "results": [(result, case and case.gaps.get(result.pk)) for result in results],
+        "deleted": case.deleted if case else 0,
         "ticked": form["images"].value(),
     }
     return render(request, "hrme/biopsy.html", context)
@@ -94,6 +96,8 @@ def report(request: MemberRequest, pk: int) -> HttpResponse:
         "report": report_on(project),
         "model": deployed(project, Task.VISIBLE_NUCLEI),
         "rule": hrme.RULE,
-        "diameters": used.values_list("diameter_um", flat=True).distinct(),
+        "diameters": used.exclude(diameter_um=None)
+        .values_list("diameter_um", flat=True)
+        .distinct(),
     }
     return render(request, "hrme/report.html", context)

@@ -8,6 +8,7 @@ from endostudio.analysis.hrme import selectors
 from endostudio.analysis.hrme.forms import CalibrationForm, FitForm, ProbeForm
 from endostudio.analysis.hrme.models import Calibration
 from endostudio.analysis.hrme.services import calibrating
+from endostudio.analysis.hrme.views.images import status_of
 from endostudio.platform.pages import (
     ACT,
     FORM,
@@ -30,7 +31,7 @@ def calibration(request: MemberRequest, pk: int) -> HttpResponse:
     if entered := submit(form, partial(calibrating.enter, request.member, project)):
         return _in_use(request, entered)
     context = {
-        "project": project,
+        **status_of(project),
         "form": form,
         "fit_form": FitForm(prefix="fit"),
         "probe_form": ProbeForm(instance=selectors.probe_of(project)),

@@ -16,11 +16,14 @@ from endostudio.vision import hrme
 
 def status_of(project: Project) -> dict[str, Any]:
     """What `_status.html` needs."""
-    waiting = selectors.outdated(project).count()
+    waiting, unsized = selectors.outdated(project).count(), selectors.unsized(project).count()
     return {
         "project": project,
         "calibration": selectors.calibration_of(project),
         "needs_calibration": hrme.NEEDS_CALIBRATION,
+        "lacks_diameter": unsized > 0 or selectors.probe_of(project).diameter_um is None,
+        "needs_diameter": hrme.NEEDS_DIAMETER,
+        "unsized": unsized,
         "waiting": waiting,
         "job": selectors.open_job(project, MEASURE) if waiting else None,
     }
@@ -66,6 +69,7 @@ def image(request: MemberRequest, pk: int) -> HttpResponse:
             "marks": drawing.marks_of(measurement, next(iter(judgements), None)),
             "excluded": drawing.path_of(measurement.excluded_outlines()),
             "scales": drawing.scale_of(*judgements) if judgements else [],
+            "doubt": hrme.why_implausible(measurement),
             "rule": hrme.RULE,
         }
     return render(request, "hrme/image.html", context)

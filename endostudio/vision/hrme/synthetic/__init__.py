@@ -12,7 +12,8 @@ from endostudio.vision.hrme.synthetic.bundle import through_bundle
 from endostudio.vision.hrme.synthetic.epithelium import clouds, draw_nuclei, stain
 from endostudio.vision.types import Mask, Rgb
 
-UM_PER_PX = 0.86
+DIAMETER_UM, UM_PER_PX = 790, 0.86
+"""As in the paper."""
 CALIBRATION = Calibration(
     area_um2=140, eccentricity=0.9, note="For synthetic images only. It says nothing about tissue."
 )
@@ -51,7 +52,7 @@ def probe_image(
     saturation: float = 0,
     blur: float = 0,
     dim: float = 0,
-    diameter_um: float = 790,
+    diameter_um: float = DIAMETER_UM,
 ) -> Scene:
     """Each flaw covers that share of the field. A smaller probe gives a smaller, quicker image."""
     chance = np.random.default_rng(seed)

@@ -1,9 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from endostudio.analysis.hrme.models import Biopsy
-from endostudio.analysis.hrme.services import biopsies
-from endostudio.analysis.hrme.study import cases_of, report_on
+from endostudio.analysis.hrme.models import Biopsy, Result
+from endostudio.analysis.hrme.services import biopsies, calibrating
+from endostudio.analysis.hrme.study import Gap, cases_of, report_on
+from endostudio.ingest.models import Frame, Recording
+from endostudio.ingest.services.frames import set_chosen
+from endostudio.platform import media
 from endostudio.platform.clinical_sheet import SheetRow
 from endostudio.platform.services.patients import attach_findings
 from endostudio.vision.errors import BadInput
@@ -27,12 +32,45 @@ def test_a_biopsy_takes_its_worst_confident_verdict(clinic, hospital):
     clinic.biopsy("", field())
     hospital.work()
     verdicts = [case.verdict for case in cases_of(clinic.project)]
-    assert verdicts == ["neoplastic", "benign", "cannot classify", None, "benign"]
+    assert verdicts == ["neoplastic", "benign", "cannot classify", "cannot classify", "benign"]
     report = report_on(clinic.project)
-    assert report.left_out == {"No image could be measured": 1, "No histology yet": 1}
+    assert report.left_out == {"No histology yet": 1}
     (group,) = report.groups
+    assert group.study.nd["cannot classify", "benign"] == 2
+    assert group.study.nd_ci["cannot classify", "benign"] == 2
+    assert (group.images, group.unclassified_images) == (7, 4)
     shares = [str(figure.nd_ci) for figure in group.study.figures]
     assert shares == ["50% (1/2)", "100% (1/1)", "0% (0/1)"]
+
+
+@pytest.mark.parametrize("gap", [Gap.DROPPED, Gap.CUT, Gap.HIDDEN, Gap.DELETED, Gap.FAILED])
+def test_a_biopsy_that_loses_its_worst_image_is_not_benign_until_someone_says_so(
+    clinic, hospital, gap
+):
+    clinic.calibrate()
+    biopsy, (worst,) = clinic.biopsy("carcinoma", field()), clinic.add(field(NEOPLASTIC))
+    mild, frame = biopsy.results.get(), worst.frame
+    biopsies.save(hospital.annotator, biopsy, "carcinoma", [mild, worst])
+    {
+        Gap.DROPPED: lambda: set_chosen(frame, False),
+        Gap.CUT: lambda: Frame.objects.filter(pk=frame.pk).update(status="cut"),
+        Gap.HIDDEN: lambda: Recording.objects.filter(frames=frame).update(is_confirmed=False),
+        Gap.DELETED: frame.delete,
+        Gap.FAILED: lambda: media.store(frame.image_key, Path(__file__)),
+    }[gap]()
+    hospital.work()
+    api, url = hospital.api(hospital.annotator), f"/api/v1/hrme-biopsies/{biopsy.pk}/"
+
+    said = api.patch(url, {"histology": "severe-dysplasia"}, format="json").json()
+
+    assert (said["verdict"], said["nd_verdict"], said["why_no_verdict"]) == (None, None, gap)
+    assert report_on(clinic.project).left_out == {gap: 1}
+    for route in ("hrme-biopsies", "hrme-report"):
+        assert gap in clinic.page(route, clinic.project.pk)
+    with pytest.raises(BadInput, match=gap):
+        calibrating.start_fit(hospital.engineer, clinic.project)
+    assert api.patch(url, {"images": [mild.pk]}, format="json").json()["verdict"] == "benign"
+    assert Result.objects.get(biopsy=biopsy) == mild
 
 
 def test_an_image_is_of_one_biopsy_and_of_its_patient(clinic, hospital):

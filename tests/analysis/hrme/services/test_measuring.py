@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
 
-from endostudio.analysis.hrme.models import Result
-from endostudio.analysis.hrme.selectors import outdated
-from endostudio.analysis.hrme.services import calibrating
+from endostudio.analysis.hrme.models import Calibration, Result
+from endostudio.analysis.hrme.selectors import calibration_of, outdated
+from endostudio.analysis.hrme.services import calibrating, measuring
 from endostudio.inference.services import deployments, registry
 from endostudio.ingest.services import privacy
+from endostudio.vision.errors import BadInput
+from endostudio.vision.hrme.synthetic.other_things import not_nuclei
 from endostudio.vision.pipeline import Box
 from endostudio.vision.serving.card import Task
-from tests.analysis.hrme.support import DIAMETER_UM, NEOPLASTIC, field
+from tests.analysis.hrme.support import DIAMETER_UM, NEOPLASTIC, Clinic, field
 from tests.support.models import colour_model
 
 
@@ -26,11 +28,60 @@ def test_there_is_no_verdict_until_a_calibration_and_each_names_its_own(clinic):
     assert (clinic.done(result).verdict, clinic.done(result).calibration) == ("benign", second)
 
 
+def test_there_is_no_verdict_until_the_probe_s_diameter_is_stated(hospital):
+    clinic, api = Clinic(hospital, diameter_um=None), hospital.api(hospital.engineer)
+    clinic.calibrate()
+    result = clinic.done(clinic.biopsy("benign", field()).results.get())
+    url = f"/api/v1/hrme-projects/{clinic.project.pk}/"
+
+    assert api.get(url).json().items() >= {"diameter_um": None, "unsized": 1}.items()
+    listed = api.get(f"/api/v1/hrme-results/{result.pk}/").json()
+    assert (listed["verdict"], listed["nd_verdict"]) == ("", "") and "diameter" in listed["reason"]
+    assert api.get(f"{url}report/").json()["left_out"] == {"The probe's diameter is not stated": 1}
+    assert "State the diameter" in clinic.page("hrme-image", result.pk)
+    page = hospital.browser(hospital.admin).get(hospital.url("hrme-calibration", clinic.project.pk))
+    assert page.context["probe_form"]["diameter_um"].value() is None
+    assert api.patch(url, {"diameter_um": None}, format="json").status_code == 400
+
+    api.patch(url, {"diameter_um": DIAMETER_UM}, format="json")
+    assert clinic.done(result).verdict == "benign"
+
+
+def test_a_calibration_fitted_at_a_wrong_diameter_judges_nothing_more(clinic, hospital):
+    result = clinic.add(field())[0]
+    fitted = clinic.calibrate()
+    Calibration.objects.update(fitted_on=[result.frame.recording.patient_id])
+    calibrating.set_probe(hospital.admin, clinic.project, DIAMETER_UM, redo=True)
+    calibrating.set_probe(hospital.admin, clinic.project, 2 * DIAMETER_UM)
+    assert clinic.done(result).verdict == "benign"
+
+    calibrating.set_probe(hospital.admin, clinic.project, 1.1 * DIAMETER_UM, redo=True)
+
+    assert clinic.done(result).verdict == "" and calibration_of(clinic.project) is None
+    with pytest.raises(BadInput, match="wrong probe diameter"):
+        calibrating.restore(hospital.admin, Calibration.objects.get(pk=fitted.pk))
+    assert clinic.calibrate().number == 2
+
+
+def test_a_verdict_stored_before_pictures_were_checked_is_made_again(clinic):
+    clinic.calibrate()
+    (result,) = map(clinic.done, clinic.add(not_nuclei("paper")))
+    stored = result.measurement_json | {"format": 1}
+    del stored["appearance"]
+    Result.objects.update(measurement_format=1, measurement_json=stored, verdict="neoplastic")
+    assert "being redone" in clinic.page("hrme-image", result.pk)
+
+    measuring.catch_up_everywhere()
+
+    assert clinic.done(result).verdict == clinic.done(result).nd_verdict == "cannot classify"
+    assert "does not look like nuclei" in clinic.page("hrme-image", result.pk)
+
+
 def test_an_image_with_no_probe_says_so_and_holds_up_no_other(clinic):
     clinic.calibrate()
     flat, good = map(clinic.done, clinic.add(np.full((200, 300, 3), 90, np.uint8), field()))
     assert "No probe circle was found" in clinic.page("hrme-image", flat.pk)
-    assert (flat.verdict, good.verdict) == ("", "benign")
+    assert (flat.verdict, flat.nd_verdict, good.verdict) == (*["cannot classify"] * 2, "benign")
     assert not outdated(clinic.project)
 
 
@@ -67,7 +118,7 @@ def test_a_mask_withdraws_the_result_and_is_never_tissue(clinic, hospital):
     privacy.add_masks(before.frame, [Box(0.3, 0.45, 0.7, 0.55)], False, hospital.admin)
     withdrawn = clinic.done(before)
     assert (withdrawn.measurement, withdrawn.verdict, withdrawn.biopsy) == (None, "", biopsy)
-    assert "not measured yet" in clinic.page("hrme-biopsies", clinic.project.pk)
+    assert "hidden until its privacy check" in clinic.page("hrme-biopsies", clinic.project.pk)
 
     hospital.confirm(before.frame.recording)
     after = clinic.done(before).measurement

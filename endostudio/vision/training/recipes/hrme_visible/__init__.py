@@ -1,8 +1,8 @@
 """Yang et al. 2020, section 2.3.2. The defaults are the paper's."""
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from endostudio.vision.hrme import PROBE_DIAMETER_UM
+from endostudio.vision.hrme.measuring import DIAMETERS_UM
 from endostudio.vision.serving.card import Task
 from endostudio.vision.training.recipe import Options, Recipe
 
@@ -15,8 +15,18 @@ class VisibleOptions(Options):
     batch_size: int = Field(5, ge=1, le=64, title="Images in a batch")
     learning_rate: float = Field(1e-4, gt=0, le=0.1, title="Learning rate")
     probe_diameter_um: float = Field(
-        PROBE_DIAMETER_UM, ge=50, le=3000, title="Probe diameter in µm, to compare with the rule"
+        0,
+        ge=0,
+        le=DIAMETERS_UM[1],
+        title="Probe diameter in µm, to compare with the rule (0: none)",
     )
+
+    @field_validator("probe_diameter_um")
+    @classmethod
+    def _large_enough(cls, diameter_um: float) -> float:
+        if 0 < diameter_um < DIAMETERS_UM[0]:
+            raise ValueError(f"it must be 0, or at least {DIAMETERS_UM[0]}")
+        return diameter_um
 
 
 RECIPE = Recipe(

@@ -40,15 +40,11 @@ def sections(data: ExampleSet, options: VisibleOptions, session: Session) -> lis
         picture, truth = example.picture(), example.class_map() > 0
         with suppress(NoProbe):
             field, grey = find_field(picture), grey_of(picture)
-            inside, um_per_px = (
-                field.mask(example.size),
-                options.probe_diameter_um / field.radius / 2,
-            )
-            answers = (
-                by_model(picture, field, model),
-                by_rule(grey, without_fibres(grey, field), inside, um_per_px).visible,
-            )
-            counts[example.split] += [confusion(truth, answer, inside) for answer in answers]
+            inside, (of_model, of_rule) = field.mask(example.size), counts[example.split]
+            of_model += confusion(truth, by_model(picture, field, model), inside)
+            if um_per_px := options.probe_diameter_um / field.radius / 2:
+                regions = by_rule(grey, without_fibres(grey, field), inside, um_per_px)
+                of_rule += confusion(truth, regions.visible, inside)
     table = Table(
         header=["Patients", "Found by", "Accuracy", "Sensitivity", "Specificity", "IoU"],
         rows=[
@@ -63,6 +59,8 @@ def sections(data: ExampleSet, options: VisibleOptions, session: Session) -> lis
         "nuclei” that is excluded, and specificity the share of “visible nuclei” that is kept. "
         "IoU is the mean of both classes'. The rule is what excludes when no model is in service."
     )
+    if not options.probe_diameter_um:
+        text += " It is not scored here, as the run was given no probe diameter."
     return [Section(title="Inside the field of view", text=text, tables=[table])]
 
 

@@ -1,0 +1,38 @@
+"""Whether a measurement is of nuclei, and of enough. If not, no algorithm may classify it."""
+
+import numpy as np
+
+from endostudio.vision.hrme.measurement import Measurement
+
+LEAST_NUCLEI = 20
+LEAST_PER_MM2 = 75
+"""Of the visible area. Benign epithelium has several times as many."""
+WIDTHS_UM = 5, 40
+LEAST_OVALNESS = 0.976
+"""A rectangle has 0.955, and a triangle 0.83."""
+LEAST_CONTRAST_TO_NOISE = 3.5
+MOST_WHITENING = 0.12
+
+_NOT_NUCLEI = "This does not look like nuclei seen through a probe:"
+
+
+def why_implausible(measurement: Measurement) -> str:
+    """Empty if it can be classified."""
+    areas = [nucleus.area_um2 for nucleus in measurement.nuclei if nucleus.visible]
+    if not areas:
+        return "No nucleus is visible."
+    if len(areas) < LEAST_NUCLEI:
+        return f"Too few nuclei are visible: {len(areas)}, and a verdict needs {LEAST_NUCLEI}."
+    if looks := measurement.appearance:
+        if looks.whitening > MOST_WHITENING:
+            return f"{_NOT_NUCLEI} its bright spots are white on a coloured ground, as glints are."
+        if looks.ovalness < LEAST_OVALNESS:
+            return f"{_NOT_NUCLEI} its bright spots are ragged or angular, and nuclei are oval."
+        if looks.contrast_to_noise < LEAST_CONTRAST_TO_NOISE:
+            return f"{_NOT_NUCLEI} its bright spots hardly stand out from what lies between them."
+    width = 2 * np.sqrt(np.median(areas) / np.pi)
+    if not WIDTHS_UM[0] <= width <= WIDTHS_UM[1]:
+        return f"{_NOT_NUCLEI} its spots are {width:.0f} µm wide. Check the probe's diameter."
+    if (per_mm2 := len(areas) / measurement.visible_mm2) < LEAST_PER_MM2:
+        return f"Too few nuclei are visible for epithelium: {per_mm2:.0f} per mm²."
+    return ""
