@@ -6,9 +6,11 @@ from typing import Any
 
 from django.utils import timezone
 
+from endostudio.annotation.comparisons import Verdict
 from endostudio.annotation.models import Annotation, Draft, FrameState
 from endostudio.annotation.overlays import path_of
 from endostudio.annotation.selectors import (
+    answers_on,
     basis_of,
     carried_to,
     last_review_on,
@@ -69,9 +71,13 @@ def _provenance(made: Any) -> dict[str, Any]:
 
 
 def frame_data(
-    frame: Frame, member: Member, correcting: bool = False, start_from: int | None = None
+    frame: Frame,
+    member: Member,
+    correcting: bool = False,
+    start_from: int | None = None,
+    findings: Sequence[Verdict] = (),
 ) -> dict[str, Any]:
-    """`start_from` is the answer that a correction begins with; by default, the majority."""
+    """A correction begins with the answer `start_from`, or with what `findings` keep."""
     require_confirmed(frame)
     labels = shown_labels(frame.project)
     mine = frame.annotations.filter(author=member, is_correction=correcting).first()
@@ -81,12 +87,11 @@ def frame_data(
     shapes = geometry.load(current.shapes) if current else []
     data: dict[str, Any] = {}
     if correcting:
-        given = reviews.reviewable_answers(frame, member)
-        reviews.require_all_answers(frame, given)
-        data["seen"] = {"basis": basis_of(given), "last_review": last_review_on(frame)}
-        chosen = [answer for answer in given if answer.pk == start_from]
-        if chosen or not current:
-            shapes = reviews.majority_of(frame, chosen or given)
+        data["seen"] = {"basis": basis_of(answers_on(frame)), "last_review": last_review_on(frame)}
+        start = reviews.start_of_correction(frame, member, start_from, findings)
+        shapes, notice = start.shapes, start.notice
+    else:
+        notice = _notice(frame, member, mine)
     # A draft from before the current version is offered in the history, but does not open.
     draft = next((draft for draft in reversed(drafts) if draft.base_version == number), None)
     return data | {
@@ -100,7 +105,7 @@ def frame_data(
         "draft": _draft(draft) if draft else None,
         "history": _history(mine, [other for other in drafts if other != draft], frame),
         "proposals": [] if current or correcting else _proposals(frame, member),
-        "notice": "" if correcting else _notice(frame, member, mine),
+        "notice": notice,
     }
 
 
@@ -178,9 +183,11 @@ def _proposals(frame: Frame, member: Member) -> list[dict[str, Any]]:
 def _notice(frame: Frame, member: Member, mine: Annotation | None) -> str:
     if mine and mine.returned_by:
         return f"Returned by {mine.returned_by.reviewer}: {mine.returned_by.comment}"
+    state = FrameState.objects.filter(frame=frame).first()
+    if state and state.reviewed:
+        return "A reviewer has decided this frame. A new or changed answer sends it back to review."
     if mine:
         return ""
-    state = FrameState.objects.filter(frame=frame).first()
     drawing = frame.claims.filter(expires_at__gt=timezone.now()).exclude(member=member).count()
     if state and state.answers + drawing >= frame.project.raters:
         doing = "has answered" if state.answers else "is working on"

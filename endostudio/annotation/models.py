@@ -119,8 +119,10 @@ class Review(TenantModel):
     decision = models.CharField(max_length=8, choices=Decision)
     comment = models.TextField(blank=True)
     shapes = models.JSONField(default=list)
-    # The ids of the raters' versions that it judged. It holds only while those are current.
+    # The ids of the raters' versions that it judged. It holds while the current ones say the same.
     basis = models.JSONField()
+    # It accepted a "majority" where the raters had none, so it decides nothing.
+    set_aside = models.BooleanField(default=False)
 
     class Meta(TenantModel.Meta):
         ordering = ["id"]
@@ -141,11 +143,13 @@ class FrameState(TenantModel):
     patient = models.ForeignKey(Patient, models.CASCADE, related_name="+")
     released = models.BooleanField(default=True)
     status = models.CharField(max_length=8, choices=Status, default=Status.OPEN)
+    # Why an answered frame is not agreed: a `vision.outcomes.Reason`.
+    reason = models.CharField(max_length=20, blank=True, default="")
     answers = models.PositiveSmallIntegerField(default=0)
     near_duplicate = models.BooleanField(default=False)
     agreement = models.FloatField(null=True)
     reviewed = models.BooleanField(default=False)
-    # Read these two through `agreed_shapes`.
+    # Read these two through `services.states.outcome_of`.
     shapes = models.JSONField(default=list)
     stale = models.BooleanField(default=False)
     # The label of each agreed shape, for counting without loading masks.

@@ -1,17 +1,26 @@
 """Reads that several callers share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 
-from endostudio.annotation.models import Annotation, FrameState, Proposal, QueueOrder
+from endostudio.annotation.models import (
+    Annotation,
+    FrameState,
+    Proposal,
+    QueueOrder,
+    Review,
+    Version,
+)
 from endostudio.ingest.models import Frame
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Label, Member, Project
 from endostudio.platform.permissions import Permission
+from endostudio.platform.services.labels import shown_labels
 from endostudio.vision import shapes
+from endostudio.vision.consensus import same_answer
 from endostudio.vision.shapes import Shape
 
 Status = FrameState.Status
@@ -51,6 +60,30 @@ def basis_of(answers: Iterable[Annotation]) -> list[int]:
 def last_review_on(frame: Frame) -> int:
     """Its id, or 0 for none."""
     return frame.reviews.values_list("pk", flat=True).last() or 0
+
+
+def is_unchanged(frame: Frame, basis: Sequence[int], answers: Sequence[Annotation]) -> bool:
+    """Whether the answers say what these versions said, even if they were submitted again."""
+    if sorted(basis) == basis_of(answers):
+        return True
+    seen = Version.objects.filter(pk__in=basis, annotation__frame=frame)
+    before = dict(seen.values_list("annotation", "shapes"))
+    if len(basis) != len(answers) or before.keys() != {answer.pk for answer in answers}:
+        return False
+    labels = shown_labels(frame.project)
+    return all(
+        same_answer(read_shapes(before[one.pk], labels), read_shapes(one.current.shapes, labels))
+        for one in answers
+        if one.current
+    )
+
+
+def standing_decision(frame: Frame, answers: Sequence[Annotation]) -> Review | None:
+    """The review that accepted, corrected or excluded the frame as it is answered today."""
+    review = frame.reviews.last()
+    if review is None or review.decision == Review.Decision.RETURN or review.set_aside:
+        return None
+    return review if is_unchanged(frame, review.basis, answers) else None
 
 
 def read_shapes(stored: Iterable[Mapping[str, Any]], labels: Mapping[int, Label]) -> list[Shape]:

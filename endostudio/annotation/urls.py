@@ -1,6 +1,6 @@
 from django.urls import path
 
-from endostudio.annotation.api import at_work, endpoints
+from endostudio.annotation.api import at_work, endpoints, reviews
 from endostudio.annotation.api import editor as editor_api
 from endostudio.annotation.views import browsing, dashboard, editor, playing, proposals, reviewing
 from endostudio.platform.api.base import routes
@@ -25,7 +25,8 @@ pages = [
 api = routes(
     annotations=endpoints.Annotations,
     outcomes=endpoints.Outcomes,
-    reviews=endpoints.Reviews,
+    reviews=reviews.Reviews,
+    comparisons=reviews.Comparisons,
     editor=editor_api.Editor,
     queues=at_work.Queues,
     playbacks=at_work.Playbacks,

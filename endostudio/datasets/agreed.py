@@ -8,7 +8,7 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 
 from endostudio.annotation.models import FrameState
 from endostudio.annotation.selectors import released_states
-from endostudio.annotation.services.states import agreed_shapes
+from endostudio.annotation.services.states import current, outcome_of
 from endostudio.datasets.contents import BATCH, Record, one_by_one
 from endostudio.ingest.models import Frame
 from endostudio.ingest.selectors import released_frames
@@ -16,6 +16,7 @@ from endostudio.platform.models import Project
 from endostudio.platform.tenancy import current_institution
 from endostudio.vision.balancing import Tally, tally_of
 from endostudio.vision.formats import Label, LabelKind
+from endostudio.vision.outcomes import Unresolved, shapes_in
 
 Status = FrameState.Status
 
@@ -99,7 +100,7 @@ class AgreedFrames:
         self._ids: list[int] = []
         # Frames that wait for a changed rule to be applied are settled before any is counted.
         for state in released_states(project).filter(stale=True):
-            agreed_shapes(state)
+            current(state)
         self.tally: Tally = tally_of(self._survey(project))
 
     def __len__(self) -> int:
@@ -123,8 +124,10 @@ class AgreedFrames:
         outcomes = Frame.objects.filter(pk__in=details).order_by("pk").values_list("pk", *_OUTCOME)
         for pk, stale, released, status, stored in one_by_one(outcomes):
             state = FrameState(pk=pk, stale=stale, released=released, status=status, shapes=stored)
-            shapes = agreed_shapes(state)
-            if shapes is not None and self._filters.admits([shape.label for shape in shapes]):
+            if isinstance(outcome := outcome_of(state), Unresolved):
+                continue
+            shapes = shapes_in(outcome)
+            if self._filters.admits([shape.label for shape in shapes]):
                 record = Record(**details[pk], shapes=shapes)
                 record.seconds = round(record.seconds or 0, 3) or None
                 yield record

@@ -47,6 +47,8 @@ class DatasetVersion(TenantModel):
     why_suspended = models.TextField(blank=True)
     # The withdrawn version whose frames this one holds again.
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replacements")
+    # Frames frozen with an answer that the experts had not agreed on, as the first release allowed.
+    unresolved_frames = models.PositiveIntegerField(default=0)
 
     # Written as it freezes.
     labels = models.JSONField(default=list)
@@ -68,6 +70,16 @@ class DatasetVersion(TenantModel):
     @property
     def is_frozen(self) -> bool:
         return self.state == self.State.FROZEN
+
+    @property
+    def unresolved_note(self) -> str:
+        if not (count := self.unresolved_frames):
+            return ""
+        return (
+            f"{count:,} of this version's frames {'has' if count == 1 else 'have'} an answer that "
+            "the experts had not agreed on. A lesion that they differed on may be missing, or "
+            "read as “no finding”."
+        )
 
     @property
     def folder(self) -> str:

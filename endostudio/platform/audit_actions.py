@@ -55,6 +55,11 @@ KINDS: dict[str, dict[str, str]] = {
         "recording.confirmed": "Passed recording {id} in the privacy check",
         "recording.deleted": "Deleted recording {id}",
     },
+    "Decisions changed": {
+        "review.replaced": "Changed a reviewer's decision on frame {id}",
+        "review.reopened": "Gave an answer that sent decided frame {id} back to review",
+        "motility.reopened": "Gave an answer that left recording {id} with no motility result",
+    },
     "Exports and downloads": {
         "export.started": "Started export {id}",
         "export.downloaded": "Downloaded export {id}",

@@ -48,7 +48,8 @@ def answers_of(version: DatasetVersion) -> ExampleSet:
         ModelLabel(name=one.name, code=one.code, index=one.index, colour=one.colour, kind=one.kind)
         for one in table
     ]
-    return ExampleSet(labels, examples, str(version), version.manifest_sha256, version.notes)
+    notes = list(filter(None, [version.unresolved_note, *version.notes]))
+    return ExampleSet(labels, examples, str(version), version.manifest_sha256, notes)
 
 
 def _facts(item: Item, version: DatasetVersion, from_video: bool) -> dict[str, str]:

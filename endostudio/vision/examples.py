@@ -47,6 +47,11 @@ class Example:
         return [shape for shape in self.shapes if shape.kind in REGIONS]
 
     @property
+    def is_for_outlining(self) -> bool:
+        """It has a region, or "no finding". Landmarks or classes alone say nothing of lesions."""
+        return not self.shapes or bool(self.regions)
+
+    @property
     def label(self) -> int:
         """The one class of an example for a classifier."""
         (label,) = (shape.label for shape in self.shapes if shape.kind == Kind.FRAME)

@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 from playwright.sync_api import expect
 
 from endostudio.annotation.models import FrameState
 from endostudio.annotation.services.states import agreed_shapes
+from endostudio.vision.shapes import Kind, Shape, runs_of
 from tests.support.pages import Editor, assert_accessible
 
 TRIANGLE = [(100, 90), (180, 100), (120, 150)]
+DISC = np.hypot(*np.ogrid[-70:90, -70:130]) < 45
 
 
 def test_a_reviewer_accepts_corrects_returns_and_excludes_by_keyboard(hospital, page_of):
@@ -52,3 +56,43 @@ def test_a_reviewer_accepts_corrects_returns_and_excludes_by_keyboard(hospital, 
     rater = page_of(hospital.annotator)
     rater.get_by_role("button", name="Continue annotating").click()
     expect(rater.locator("#notice")).to_contain_text("Include the anterior margin")
+
+
+def test_a_tie_is_decided_lesion_by_lesion_and_then_stands(hospital, page_of):
+    (frame,) = hospital.frames(1)
+    painted = Shape(Kind.MASK, hospital.labels[0].pk, runs=runs_of(DISC))
+    hospital.answer(frame, painted, hospital.square(150, side=20))
+    hospital.answer(frame, replace(painted, label=hospital.labels[1].pk), by=hospital.admin)
+    page, url = page_of(hospital.admin), hospital.url("review", frame.pk)
+
+    page.goto(url)
+    expect(page.locator("#why")).to_contain_text("tied")
+    expect(page.locator("input:checked")).to_have_count(0)
+    page.keyboard.press("a")
+    expect(page.locator("#undecided")).to_contain_text("Lesion 1, Lesion 2")
+    assert_accessible(page)
+    for key in ("2", "a"):
+        page.keyboard.press(key)
+    expect(page.locator("#undecided")).to_contain_text("decide on: Lesion 2.")
+    for key in ("d", "a"):
+        page.keyboard.press(key)
+    expect(page.get_by_text("No frame is left to review")).to_be_visible()
+    decided = [replace(painted, label=hospital.labels[1].pk, origin="consensus")]
+    assert agreed_shapes(FrameState.objects.get()) == decided
+
+    editor = Editor(page, hospital.url("annotate", frame.pk))
+    expect(page.locator("#notice")).to_contain_text("A reviewer has decided")
+    with page.expect_response("**/submit/"):
+        editor.press("Enter")
+    page.goto(url)
+    page.keyboard.press("a")
+    expect(page.locator("#why")).to_contain_text("Accepted by admin: Dysplasia")
+    assert agreed_shapes(FrameState.objects.get()) == decided and frame.reviews.count() == 1
+
+    page.get_by_role("link", name="Change the decision").click()
+    expect(page.locator("#why")).to_contain_text("replaces that")
+    page.get_by_label("Another label for Lesion 1").select_option(label="Polyp")
+    for key in ("ArrowRight", "1"):
+        page.keyboard.press(key)
+    page.keyboard.press("c")
+    Editor(page).expect_outlines("Polyp", "Squamous cell carcinoma")

@@ -121,6 +121,7 @@ API = {
     "api-outcomes-list": route(get=ENGINEERS),
     "api-outcomes-detail": route("frame", get=ENGINEERS),
     "api-reviews-list": route(post=REVIEWERS),
+    "api-comparisons-detail": route("frame", get=REVIEWERS),
     "api-editor-detail": route("frame", get=EXPERTS),
     "api-editor-next": route("frame", post=EXPERTS),
     "api-editor-draft": route("frame", post=EXPERTS),

@@ -14,6 +14,9 @@ CORRECTED = {
     *("hrme.probe.diameter_um", "hrme.result.diameter_um", "hrme.result.calibration_id"),
     *("hrme.result.verdict", "hrme.result.reason", "hrme.result.nd_verdict"),
     "hrme.result.nd_density",
+    # Of the frames that go back to review.
+    *("annotation.framestate.status", "annotation.framestate.reviewed"),
+    *("annotation.framestate.shapes", "annotation.framestate.labels"),
 }
 # A backup holds no original, so whatever waited for one has to be sent again.
 SETTLED_BY_A_RESTORE = {

@@ -10,6 +10,7 @@ from django.template.loader import render_to_string
 from markupsafe import Markup
 
 from endostudio.analysis.motility import results, selectors, services
+from endostudio.analysis.motility.standing import standing_of
 from endostudio.annotation.editor_data import frame_data
 from endostudio.ingest.models import Frame, Recording
 from endostudio.platform.models import Member
@@ -74,7 +75,8 @@ def _own_frames(recording: Recording, member: Member) -> Iterator[dict[str, Any]
 
 def preview(recording: Recording, member: Member, poses: Poses) -> dict[str, Any]:
     terms, model = selectors.terms_of(recording.project), results.model_of(recording.project)
-    blind = selectors.is_blind(member, selectors.own_reading(recording, member, terms))
+    standing = standing_of(recording, member, terms)
+    blind = standing.is_blind
     try:
         result, refusal = results.result_for(poses, None if blind else model), ""
     except BadInput as error:
@@ -90,12 +92,15 @@ def preview(recording: Recording, member: Member, poses: Poses) -> dict[str, Any
         "model": model,
         "blind": blind,
         "refusal": refusal,
-        "agreed": None if blind else selectors.agreed_reading(recording, terms).diagnosis,
+        "agreed": None if blind else standing.agreed.diagnosis,
+        "standing": standing,
+        "may_review": member.may(Permission.REVIEW),
     }
     return {
         "angles": {phase: vars(angles) for phase, angles in features.angles.items()},
         "queries": [vars(query) for query in result.queries],
         "html": render_to_string("motility/_results.html", context),
+        "standing": render_to_string("motility/_standing.html", context).strip(),
     }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Max
 
-from endostudio.analysis.motility.selectors import Terms, answers_in, terms_of
+from endostudio.analysis.motility.selectors import Terms, agreed_reading, answers_in, terms_of
 from endostudio.annotation.editor_data import to_results
 from endostudio.annotation.models import Annotation, Version
 from endostudio.annotation.services import answers
@@ -16,6 +16,7 @@ from endostudio.ingest.selectors import analysis_of, video_of
 from endostudio.ingest.services import frames
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Job, Member
+from endostudio.platform.services import audit
 from endostudio.vision import shapes as geometry
 from endostudio.vision.errors import BadInput
 from endostudio.vision.motility import readings
@@ -59,12 +60,15 @@ def save(recording: Recording, member: Member, marked: Sequence[Marked], seen: i
     try:
         with transaction.atomic():
             _require_seen(recording, member, marked, seen)
+            had_result = not agreed_reading(recording, terms).flaw
             mine = {one.frame: one for one in answers_in(recording).filter(author=member)}
             for one in marked:
                 is_picked = one.frame in reading.frames.values()
                 _store(one, member, mine.pop(one.frame, None), is_picked)
             for answer in mine.values():
                 _withdraw_phase(answer, terms, marked[0].sitting)
+            if had_result and agreed_reading(recording, terms).flaw:
+                audit.record(member, "motility.reopened", recording.pk)
     except Conflict:
         for one in marked:
             answers.save_draft(one.frame, member, one.sitting, to_results(one.shapes, one.frame))

@@ -1,18 +1,22 @@
-"""Where each recording stands, for the project's tab."""
+"""Where each recording stands, and why it has no agreed result."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from endostudio.analysis.motility import selectors
 from endostudio.annotation.models import Annotation, FrameState
+from endostudio.annotation.services.states import current
 from endostudio.ingest.models import Frame, Recording
 from endostudio.platform.models import Member
+from endostudio.platform.permissions import Permission
 from endostudio.vision.motility.queries import queries_on
 from endostudio.vision.motility.readings import Reading
 from endostudio.vision.motility.terms import Phase
 
 Status = FrameState.Status
+Picks = dict[Phase, set[int]]
+"""The ids of the frames that any expert picked for each phase."""
 
 # The first that one of its picked frames is in.
 WAITING = {
@@ -20,6 +24,17 @@ WAITING = {
     Status.REVIEW: "To review",
     Status.OPEN: "Needs another expert",
     Status.EXCLUDED: "Excluded",
+}
+DIFFERENT_FRAMES = "Experts picked different frames"
+# Why a recording that experts have answered has no result, by its state.
+SETBACKS = {
+    WAITING[Status.RETURNED]: "A reviewer has asked an expert to look at a frame again.",
+    WAITING[Status.REVIEW]: "Its frames wait for a reviewer. Every expert's answer is kept.",
+    WAITING[Status.EXCLUDED]: "A reviewer has excluded one of its frames.",
+    DIFFERENT_FRAMES: (
+        "The experts picked different frames for a phase. Every answer is kept. It has a result "
+        "once they use the same frames, or a reviewer has excluded those that are not to count."
+    ),
 }
 
 
@@ -31,6 +46,14 @@ class Standing:
     agreed: Reading[Frame]
     has_draft: bool
     is_blind: bool
+    is_at_stake: bool
+    """It has a result that this member's first answer could take away."""
+    to_settle: list[tuple[Phase, int]]
+    """The ids of the frames on which a reviewer can bring it a result."""
+
+    @property
+    def setback(self) -> str:
+        return SETBACKS.get(self.state, "")
 
     @property
     def is_queried(self) -> bool:
@@ -44,19 +67,26 @@ def standings(
     for answer in selectors.answers_in(*recordings):
         answers[answer.frame.recording_id].append(answer)
     for state in selectors.answered_states(*recordings):
-        states[state.frame.recording_id].append(state)
+        states[state.frame.recording_id].append(current(state))
     drafted = _drafted(recordings, member, terms)
     for recording in recordings:
         own = [one for one in answers[recording.pk] if one.author_id == member.pk]
         agreed = selectors.agreed_in(states[recording.pk], terms)
-        statuses = _statuses(answers[recording.pk], states[recording.pk], terms)
+        picks = _picks(answers[recording.pk], terms)
+        status_of = {state.pk: state.status for state in states[recording.pk]}
         yield Standing(
             recording,
-            *_state(recording, agreed, statuses),
+            *_state(recording, agreed, picks, status_of),
             agreed,
             recording.pk in drafted,
             selectors.is_blind(member, selectors.reading_by(own, terms)),
+            not agreed.flaw and not own and member.may(Permission.ANNOTATE),
+            _to_settle(picks, status_of),
         )
+
+
+def standing_of(recording: Recording, member: Member, terms: selectors.Terms) -> Standing:
+    return next(standings([recording], member, terms))
 
 
 def _drafted(recordings: Sequence[Recording], member: Member, terms: selectors.Terms) -> set[int]:
@@ -81,19 +111,41 @@ def _classes(result: object) -> list[object]:
     return []
 
 
-def _statuses(
-    answers: Sequence[Annotation], states: Sequence[FrameState], terms: selectors.Terms
-) -> set[str]:
-    picked = {one.frame_id for one in answers if selectors.reading_by([one], terms).frames}
-    return {state.status for state in states if state.pk in picked}
+def _picks(answers: Sequence[Annotation], terms: selectors.Terms) -> Picks:
+    picks: Picks = {phase: set() for phase in Phase}
+    for answer in answers:
+        for phase in selectors.reading_by([answer], terms).frames:
+            picks[phase].add(answer.frame_id)
+    return picks
 
 
-def _state(recording: Recording, agreed: Reading[Frame], statuses: set[str]) -> tuple[str, str]:
+def _rivals(frame_ids: set[int], status_of: Mapping[int, str]) -> set[int]:
+    """The frames that are picked for one phase, if there are several."""
+    counting = {pk for pk in frame_ids if status_of[pk] != Status.EXCLUDED}
+    return counting if len(counting) > 1 else set()
+
+
+def _to_settle(picks: Picks, status_of: Mapping[int, str]) -> list[tuple[Phase, int]]:
+    return [
+        (phase, pk)
+        for phase, frame_ids in picks.items()
+        for pk in sorted(frame_ids)
+        if status_of[pk] == Status.REVIEW
+        or (status_of[pk] == Status.AGREED and pk in _rivals(frame_ids, status_of))
+    ]
+
+
+def _state(
+    recording: Recording, agreed: Reading[Frame], picks: Picks, status_of: Mapping[int, str]
+) -> tuple[str, str]:
     if not recording.is_confirmed:
         return "Privacy check", "warn"
     if not agreed.flaw:
         return "Complete", "good"
+    statuses = {status_of[pk] for frame_ids in picks.values() for pk in frame_ids}
     if not statuses:
         return "Not started", ""
+    if any(_rivals(frame_ids, status_of) for frame_ids in picks.values()):
+        return DIFFERENT_FRAMES, "warn"
     waiting = (name for status, name in WAITING.items() if status in statuses)
     return next(waiting, agreed.flaw), "warn"

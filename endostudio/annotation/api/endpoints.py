@@ -7,8 +7,8 @@ from rest_framework.response import Response
 from endostudio.annotation.api import serializers
 from endostudio.annotation.models import Annotation, FrameState
 from endostudio.annotation.selectors import visible_annotations
-from endostudio.annotation.services import answers, reviews
-from endostudio.platform.api.base import MemberViewSet, Readable, documents_filters
+from endostudio.annotation.services import answers
+from endostudio.platform.api.base import Readable, documents_filters
 from endostudio.platform.permissions import Permission
 
 
@@ -44,12 +44,3 @@ class Outcomes(Readable):
     queryset = FrameState.objects.filter(released=True)
     serializer_class = serializers.OutcomeSerializer
     id_filters = {"project": "project", "patient": "patient"}
-
-
-class Reviews(MemberViewSet):
-    to_write = Permission.REVIEW
-    serializer_class = serializers.ReviewSerializer
-
-    def create(self, request: Request) -> Response:
-        review = reviews.decide(reviewer=self.member, **self.validated(self.serializer_class))
-        return Response(self.get_serializer(review).data, status=201)

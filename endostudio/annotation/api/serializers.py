@@ -1,15 +1,16 @@
-from typing import Any
+from typing import Any, Literal
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from endostudio.annotation.models import Annotation, FrameState, Review, Version
+from endostudio.annotation.models import Annotation, FrameState, Version
 from endostudio.annotation.selectors import editable_frames
+from endostudio.annotation.services import states
 from endostudio.annotation.services.answers import MOST_SHAPES, Sitting
-from endostudio.annotation.services.states import agreed_shapes
 from endostudio.platform.api.fields import IdField, NumberField
 from endostudio.platform.models import Patient
 from endostudio.vision import shapes
+from endostudio.vision.outcomes import Findings, Negative, Reason, Unresolved
 from endostudio.vision.shapes import MOST_POINTS, Kind, Shape
 
 MOST_COUNT = 2**31 - 1
@@ -22,6 +23,10 @@ def numbers(count: int, **options: Any) -> serializers.ListField:
 
 def counter(**options: Any) -> serializers.IntegerField:
     return serializers.IntegerField(min_value=0, max_value=MOST_COUNT, **options)
+
+
+def reason_field(**options: Any) -> serializers.ChoiceField:
+    return serializers.ChoiceField([reason.value for reason in Reason], allow_null=True, **options)
 
 
 class ShapeSerializer(serializers.Serializer):
@@ -76,29 +81,38 @@ class AnswerSerializer(SittingSerializer):
 
 
 class OutcomeSerializer(serializers.ModelSerializer):
+    outcome = serializers.SerializerMethodField()
+    reason = serializers.SerializerMethodField(help_text="Why it is unresolved, if it is.")
     shapes = serializers.SerializerMethodField(help_text="Null until the frame is agreed.")
 
     class Meta:
         model = FrameState
-        fields = ["frame", "patient", "status", "answers", "agreement", "reviewed", "shapes"]
+        fields = [
+            *("frame", "patient", "status", "answers", "agreement", "reviewed"),
+            *("outcome", "reason", "shapes"),
+        ]
+
+    def to_representation(self, state: FrameState) -> dict[str, Any]:
+        return super().to_representation(states.current(state))
+
+    def get_outcome(self, state: FrameState) -> Literal["findings", "negative", "unresolved"]:
+        match states.outcome_of(state):
+            case Findings():
+                return "findings"
+            case Negative():
+                return "negative"
+            case Unresolved():
+                return "unresolved"
+
+    @extend_schema_field(reason_field())
+    def get_reason(self, state: FrameState) -> Reason | None:
+        outcome = states.outcome_of(state)
+        return outcome.reason if isinstance(outcome, Unresolved) else None
 
     @extend_schema_field(ShapeSerializer(many=True, allow_null=True))
     def get_shapes(self, state: FrameState) -> list[dict[str, Any]] | None:
-        agreed = agreed_shapes(state)
+        agreed = states.agreed_shapes(state)
         return None if agreed is None else shapes.dump(agreed)
-
-
-class ReviewSerializer(serializers.ModelSerializer):
-    frame = IdField(queryset=editable_frames())
-    decision = serializers.ChoiceField(["accept", "return", "exclude"])
-    basis = serializers.ListField(child=counter(), help_text="The ids of the versions you saw.")
-    last_review = counter(default=0, write_only=True, help_text="The id of the last one you saw.")
-    annotation = IdField(queryset=Annotation.objects.all(), required=False, write_only=True)
-    comment = serializers.CharField(max_length=2000, required=False, allow_blank=True)
-
-    class Meta:
-        model = Review
-        fields = ["id", "frame", "decision", "basis", "last_review", "annotation", "comment"]
 
 
 class ResumedSerializer(serializers.Serializer):

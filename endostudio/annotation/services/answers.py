@@ -8,13 +8,14 @@ from uuid import UUID, uuid4
 
 from django.db import transaction
 
-from endostudio.annotation.models import Annotation, Draft, Version
+from endostudio.annotation.models import Annotation, Draft, FrameState, Version
 from endostudio.annotation.selectors import proposals_for
 from endostudio.annotation.services import queue, reception, states
 from endostudio.ingest.models import Frame
 from endostudio.ingest.services.frames import set_has_work
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Label, Member
+from endostudio.platform.services import audit
 from endostudio.vision import shapes as geometry
 from endostudio.vision.errors import BadInput
 from endostudio.vision.shapes import Kind, Shape
@@ -78,8 +79,10 @@ def submit(
 ) -> Version:
     shapes = checked(frame, author, shapes, no_finding)
     with transaction.atomic():
+        was_decided = FrameState.objects.filter(frame=frame, reviewed=True).exists()
         version = store_version(frame, author, shapes, sitting)
-        states.settle(frame)
+        if not states.settle(frame).reviewed and was_decided:
+            audit.record(author, "review.reopened", frame.pk)
         queue.note_answered(frame, author)
         reception.note(version)
     # Only after the commit, so that the conflicting version is kept.

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-import numpy as np
 from django.db.models import Avg, Count, F, Q
 from django.db.models.functions import TruncWeek
 
@@ -18,8 +17,6 @@ from endostudio.vision import consensus
 from endostudio.vision.shapes import REGIONS, Shape
 
 Outcome = Reception.Outcome
-# The editor keeps points as percentages, which moves them a little.
-SAME_POINT_PX = 0.1
 
 
 @dataclass(frozen=True)
@@ -69,14 +66,9 @@ def _outcome(proposed: dict[int, Shape], drawn: Sequence[Shape]) -> Outcome:
     if not kept:
         return Outcome.DISCARDED if proposed else Outcome.MISSED
     whole = len(kept) == len(proposed) == len(drawn)
-    if whole and all(_same(shape, kept[pk]) for pk, shape in proposed.items()):
+    if whole and all(consensus.same_shape(shape, kept[pk]) for pk, shape in proposed.items()):
         return Outcome.ACCEPTED
     return Outcome.EDITED
-
-
-def _same(first: Shape, second: Shape) -> bool:
-    alike = first.label == second.label and len(first.points) == len(second.points)
-    return alike and np.allclose(first.points, second.points, rtol=0, atol=SAME_POINT_PX)
 
 
 def weeks_of(model: ModelVersion) -> list[Week]:

@@ -1,28 +1,57 @@
 """A reviewer's decisions. Each names what was seen, and fails if that has moved on."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from django.db import transaction
 
+from endostudio.annotation.comparisons import Finding, FrameComparison, Verdict
 from endostudio.annotation.models import Annotation, Review, Version
 from endostudio.annotation.selectors import (
     answers_on,
     basis_of,
+    is_unchanged,
     last_review_on,
     read_shapes,
+    standing_decision,
     visible_annotations,
 )
 from endostudio.annotation.services import answers, states
 from endostudio.ingest.models import Frame
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Member
+from endostudio.platform.services import audit
 from endostudio.platform.services.labels import shown_labels
-from endostudio.vision import consensus
 from endostudio.vision import shapes as geometry
+from endostudio.vision.consensus import same_answer
 from endostudio.vision.errors import BadInput
+from endostudio.vision.outcomes import Reason
 from endostudio.vision.shapes import Shape
 
 Decision = Review.Decision
+
+# The decisions that give the frame an agreed answer.
+KEEPING = (Decision.ACCEPT, Decision.CORRECT)
+CHANGED_MEANWHILE = "An answer or a review changed while you were looking. Please look again."
+
+
+class NoMajority(BadInput):
+    def __init__(self, undecided: Sequence[tuple[Finding, Reason]]) -> None:
+        names = ", ".join(str(finding) for finding, _ in undecided)
+        super().__init__(
+            f"There is no majority to accept. {undecided[0][1].sentence} "
+            f"Decide on each of these, or accept one expert's answer: {names}."
+        )
+
+
+class Decided(Conflict):
+    def __init__(self, standing: Review) -> None:
+        super().__init__(f"{_decided(standing)} That stands until a reviewer chooses to change it.")
+        self.details = {"last_review": standing.pk}
+
+
+def _decided(review: Review) -> str:
+    return f"{review.reviewer} has {review.get_decision_display().lower()} this frame."
 
 
 def reviewable_answers(frame: Frame, reviewer: Member) -> list[Annotation]:
@@ -40,17 +69,8 @@ def require_all_answers(frame: Frame, given: Sequence[Annotation]) -> None:
 
 
 def _is_as_seen(frame: Frame, basis: Sequence[int], last_review: int) -> bool:
-    return sorted(basis) == basis_of(answers_on(frame)) and last_review == last_review_on(frame)
-
-
-def majority_of(frame: Frame, given: Sequence[Annotation]) -> list[Shape]:
-    stored = [answer.current.shapes for answer in given if answer.current]
-    if len(stored) == 1:
-        # With its own labels, so that undoing a merge reaches it.
-        return geometry.load(stored[0])
-    labels = shown_labels(frame.project)
-    drawn = [read_shapes(shapes, labels) for shapes in stored]
-    return consensus.majority(drawn, (frame.width, frame.height))
+    given = list(answers_on(frame))
+    return is_unchanged(frame, basis, given) and last_review == last_review_on(frame)
 
 
 @transaction.atomic
@@ -62,21 +82,80 @@ def decide(
     annotation: Annotation | None = None,
     comment: str = "",
     last_review: int = 0,
+    findings: Sequence[Verdict] = (),
+    replace: bool = False,
 ) -> Review:
-    """Accepts, returns or excludes. `annotation` narrows the first two to one rater's answer."""
+    """Accepts, returns or excludes. `annotation` narrows the first two to one rater's answer.
+
+    Otherwise `findings` are accepted as the reviewer says, and the rest as the majority did. A
+    decision that stands is changed only with `replace`, and making it again changes nothing.
+    """
     given = reviewable_answers(frame, reviewer)
     if decision == Decision.ACCEPT:
         require_all_answers(frame, given)
-    if not _is_as_seen(frame, basis, last_review):
-        raise Conflict("An answer or a review changed while you were looking. Please look again.")
+    if not is_unchanged(frame, basis, given):
+        raise Conflict(CHANGED_MEANWHILE)
     concerned = [answer for answer in given if annotation in (None, answer)]
     if not concerned:
         raise BadInput("That answer is not on this frame.")
     if decision == Decision.RETURN and not comment:
         raise BadInput("Write a comment that says what to change.")
-    accepted = majority_of(frame, concerned) if decision == Decision.ACCEPT else []
+    if findings and (annotation or decision != Decision.ACCEPT):
+        raise BadInput("Accept either one expert's answer, or the findings one by one.")
+
+    standing = standing_decision(frame, given)
+    accepted: list[Shape] = []
+    if decision == Decision.ACCEPT:
+        comparison = FrameComparison(frame, concerned)
+        if undecided := comparison.undecided(findings):
+            raise Decided(standing) if standing and not replace else NoMajority(undecided)
+        accepted = comparison.shapes_after(findings)
+    if standing and comment in ("", standing.comment) and _repeats(standing, decision, accepted):
+        return standing
+    if standing and not replace:
+        raise Decided(standing)
+    if last_review != last_review_on(frame):
+        raise Conflict(CHANGED_MEANWHILE)
     returned = concerned if decision == Decision.RETURN else []
-    return _record(frame, reviewer, decision, basis, accepted, comment, returned)
+    return _record(frame, reviewer, decision, accepted, comment, returned)
+
+
+def _repeats(standing: Review, decision: str, shapes: Sequence[Shape]) -> bool:
+    if decision not in KEEPING or standing.decision not in KEEPING:
+        return decision == standing.decision
+    labels = shown_labels(standing.frame.project)
+    before, again = (read_shapes(one, labels) for one in (standing.shapes, geometry.dump(shapes)))
+    return same_answer(before, again)
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a correction opens with."""
+
+    shapes: list[Shape]
+    notice: str
+
+
+def start_of_correction(
+    frame: Frame, reviewer: Member, answer: int | None = None, findings: Sequence[Verdict] = ()
+) -> Start:
+    """What the reviewer chose, else the decision or their last drawing, else the majority."""
+    given = reviewable_answers(frame, reviewer)
+    require_all_answers(frame, given)
+    standing = standing_decision(frame, given)
+    notice = f"{_decided(standing)} Submitting a change replaces that." if standing else ""
+    chosen = [one for one in given if one.pk == answer]
+    if not chosen and not findings:
+        if standing and standing.decision in KEEPING:
+            return Start(geometry.load(standing.shapes), notice)
+        mine = frame.annotations.filter(author=reviewer, is_correction=True).first()
+        if mine and mine.current:
+            return Start(geometry.load(mine.current.shapes), notice)
+    comparison, findings = FrameComparison(frame, chosen or given), () if chosen else findings
+    if undecided := comparison.undecided(findings):
+        names = ", ".join(str(finding) for finding, _ in undecided)
+        notice += f" Not drawn here, as the experts have no majority: {names}."
+    return Start(comparison.shapes_after(findings), notice.strip())
 
 
 def correct(
@@ -93,37 +172,39 @@ def correct(
     shapes = answers.checked(frame, reviewer, shapes, no_finding)
     with transaction.atomic():
         version = answers.store_version(frame, reviewer, shapes, sitting)
-        if not version.conflicted and _is_as_seen(frame, basis, last_review):
-            _record(frame, reviewer, Decision.CORRECT, basis, shapes)
-            return version
+        if not version.conflicted:
+            standing = standing_decision(frame, list(answers_on(frame)))
+            if standing and _repeats(standing, Decision.CORRECT, shapes):
+                return version
+            if _is_as_seen(frame, basis, last_review):
+                _record(frame, reviewer, Decision.CORRECT, shapes)
+                return version
     if version.conflicted:
         raise answers.VersionConflict(version.annotation)
-    standing = frame.reviews.filter(pk=last_review_on(frame), reviewer=reviewer).first()
-    is_retry = standing and (standing.shapes, standing.basis) == (version.shapes, sorted(basis))
-    if not is_retry:
-        raise Conflict(
-            "An answer or a review changed while you were correcting. "
-            "Your drawing is kept: open the review again to decide."
-        )
-    return version
+    raise Conflict(
+        "An answer or a review changed while you were correcting. "
+        "Your drawing is kept: open the review again to decide."
+    )
 
 
 def _record(
     frame: Frame,
     reviewer: Member,
     decision: str,
-    basis: Sequence[int],
     shapes: Sequence[Shape],
     comment: str = "",
     returned: Sequence[Annotation] = (),
 ) -> Review:
+    given = list(answers_on(frame))
+    if standing_decision(frame, given):
+        audit.record(reviewer, "review.replaced", frame.pk)
     review = Review.objects.create(
         frame=frame,
         reviewer=reviewer,
         decision=decision,
         comment=comment,
         shapes=geometry.dump(shapes),
-        basis=sorted(basis),
+        basis=basis_of(given),
     )
     if returned:
         frame.annotations.filter(pk__in=[answer.pk for answer in returned]).update(

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from endostudio.annotation.models import FrameState, Review
-from endostudio.annotation.selectors import answers_on, basis_of, read_shapes
+from endostudio.annotation.selectors import answers_on, read_shapes, standing_decision
 from endostudio.ingest.models import Frame, Recording
 from endostudio.ingest.selectors import released_frames
 from endostudio.platform.jobs import control
@@ -15,22 +15,53 @@ from endostudio.platform.models import Project
 from endostudio.platform.permissions import Permission
 from endostudio.platform.services.labels import shown_labels
 from endostudio.vision import consensus, shapes
+from endostudio.vision.outcomes import (
+    Findings,
+    Negative,
+    Outcome,
+    Reason,
+    Unresolved,
+    shapes_in,
+    stated,
+)
 from endostudio.vision.shapes import Shape
 
 Status = FrameState.Status
 
+NOT_FOR_REVIEW = {
+    Reason.UNANSWERED: Status.OPEN,
+    Reason.RETURNED: Status.RETURNED,
+    Reason.EXCLUDED: Status.EXCLUDED,
+}
+
+
+def current(state: FrameState) -> FrameState:
+    """A changed rule is applied at once to a frame that the job has not reached."""
+    return settle(state.frame) if state.stale else state
+
+
+def outcome_of(state: FrameState) -> Outcome:
+    """What the record says of a frame. Exports and training use nothing else."""
+    state = current(state)
+    if not state.released:
+        return Unresolved(Reason.NOT_RELEASED)
+    match Status(state.status):
+        case Status.AGREED:
+            return stated(shapes.load(state.shapes))
+        case Status.REVIEW:
+            return Unresolved(Reason(state.reason or Reason.NOT_ACCEPTED))
+        case Status.OPEN:
+            return Unresolved(Reason.UNANSWERED)
+        case Status.RETURNED:
+            return Unresolved(Reason.RETURNED)
+        case Status.EXCLUDED:
+            return Unresolved(Reason.EXCLUDED)
+
 
 def agreed_shapes(state: FrameState) -> list[Shape] | None:
-    """The agreed annotation of a frame. Exports and training use nothing else.
-
-    An empty list is an agreed "no finding". None means that there is no agreed answer: the frame
-    is unanswered, disputed, excluded, or not released.
-    """
-    if state.stale:
-        state = settle(state.frame)
-    if state.released and state.status == Status.AGREED:
-        return shapes.load(state.shapes)
-    return None
+    """The outcome as the API writes it: an empty list for a negative, None if unresolved."""
+    outcome = outcome_of(state)
+    return None if isinstance(outcome, Unresolved) else shapes_in(outcome)
 
 
 @transaction.atomic
@@ -40,39 +71,52 @@ def settle(frame: Frame) -> FrameState:
     labels = shown_labels(project)
     answers = list(answers_on(frame))
     drawn = [read_shapes(answer.current.shapes, labels) for answer in answers if answer.current]
-    agreement = consensus.agreement(drawn, size) if len(drawn) > 1 else None
-    disputed = agreement is not None and agreement < project.agreement_threshold
-    review = frame.reviews.last()
-    decided = review and review.decision != Review.Decision.RETURN
-    reviewed = bool(review and decided and review.basis == basis_of(answers))
+    decision = standing_decision(frame, answers)
 
-    agreed: list[Shape] = []
+    outcome: Outcome
     if any(answer.returned_by_id for answer in answers):
-        status = Status.RETURNED
-    elif review and reviewed:
-        status = Status.EXCLUDED if review.decision == Review.Decision.EXCLUDE else Status.AGREED
-        agreed = read_shapes(review.shapes, labels)
+        outcome = Unresolved(Reason.RETURNED)
+    elif decision and decision.decision == Review.Decision.EXCLUDE:
+        outcome = Unresolved(Reason.EXCLUDED)
+    elif decision:
+        outcome = stated(read_shapes(decision.shapes, labels))
     elif len(answers) < project.raters:
-        status = Status.OPEN
-    # Once a reviewer has had a say, a changed answer goes back to one.
-    elif disputed or review or project.review_all:
-        status = Status.REVIEW
+        outcome = Unresolved(Reason.UNANSWERED)
     else:
-        status, agreed = Status.AGREED, consensus.majority(drawn, size)
+        outcome = _without_reviewer(frame, project, drawn)
 
     values = {
         "project": project,
         "patient_id": frame.recording.patient_id,
         "released": released_frames().filter(pk=frame.pk).exists(),
-        "status": status,
         "answers": len(answers),
-        "agreement": agreement,
-        "reviewed": reviewed,
-        "shapes": shapes.dump(agreed),
-        "labels": [shape.label for shape in agreed],
+        "agreement": consensus.agreement(drawn, size) if len(drawn) > 1 else None,
+        "reviewed": decision is not None,
         "stale": False,
     }
-    return FrameState.objects.update_or_create(frame=frame, defaults=values)[0]
+    return FrameState.objects.update_or_create(frame=frame, defaults=values | _columns(outcome))[0]
+
+
+def _without_reviewer(frame: Frame, project: Project, drawn: list[list[Shape]]) -> Outcome:
+    outcome = consensus.outcome_of(drawn, (frame.width, frame.height), project.agreement_threshold)
+    if isinstance(outcome, Unresolved):
+        return outcome
+    # Once a reviewer has had a say, a changed answer goes back to one.
+    if frame.reviews.exists():
+        return Unresolved(Reason.CHANGED)
+    return Unresolved(Reason.NOT_ACCEPTED) if project.review_all else outcome
+
+
+def _columns(outcome: Outcome) -> dict[str, Any]:
+    nothing = {"reason": "", "shapes": [], "labels": []}
+    match outcome:
+        case Findings(found):
+            stored = {"shapes": shapes.dump(found), "labels": [shape.label for shape in found]}
+            return nothing | {"status": Status.AGREED, **stored}
+        case Negative():
+            return nothing | {"status": Status.AGREED}
+        case Unresolved(reason):
+            return nothing | {"status": NOT_FOR_REVIEW.get(reason, Status.REVIEW), "reason": reason}
 
 
 def follow_frames(recording: Recording, **signal: Any) -> None:

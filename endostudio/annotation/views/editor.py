@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from endostudio.annotation.editor_data import frame_data
 from endostudio.annotation.selectors import editable_frames
 from endostudio.annotation.services import assist, queue
+from endostudio.annotation.views.review_forms import verdicts_in
 from endostudio.ingest.models import Frame
 from endostudio.platform.middleware import EDITOR_POLICY
 from endostudio.platform.models import Patient, Project
@@ -44,7 +45,8 @@ def annotate(request: MemberRequest, pk: int) -> HttpResponse:
 def correct(request: MemberRequest, pk: int) -> HttpResponse:
     frame = _open_frame(pk)
     start_from = values_of(WishesForm(request.GET))["answer"]
-    data = frame_data(frame, request.member, correcting=True, start_from=start_from)
+    kept = verdicts_in(request.GET)
+    data = frame_data(frame, request.member, correcting=True, start_from=start_from, findings=kept)
     return _editor(request, frame, data, afterCorrecting=url_for("next-review", frame.project_id))
 
 

@@ -1,14 +1,12 @@
-from itertools import cycle
-from typing import Any
-
-from django import forms
 from django.contrib import messages
 from django.db.models import F, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from endostudio.annotation.models import Annotation, FrameState, Version
-from endostudio.annotation.overlays import marks_of
+from endostudio.annotation.comparisons import FrameComparison
+from endostudio.annotation.models import FrameState, Review
+from endostudio.annotation.overlays import Mark, marks_of
+from endostudio.annotation.review_cards import finding_card, rater_cards
 from endostudio.annotation.selectors import (
     basis_of,
     editable_frames,
@@ -16,42 +14,23 @@ from endostudio.annotation.selectors import (
     read_shapes,
     released_states,
     require_confirmed,
+    standing_decision,
 )
-from endostudio.annotation.services import reviews
-from endostudio.annotation.services.states import agreed_shapes
-from endostudio.platform.forms import RowsField
-from endostudio.platform.models import Project
+from endostudio.annotation.services import reviews, states
+from endostudio.annotation.views.review_forms import DecisionForm, verdicts_in
+from endostudio.platform.models import Label, Project
 from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of, values_of
 from endostudio.platform.permissions import Permission
 from endostudio.platform.services.labels import shown_labels
-from endostudio.vision import consensus
+from endostudio.vision.outcomes import Findings, Negative, Unresolved
 
 Status = FrameState.Status
-
-# Raters differ in their dashes as well as their colour.
-RATER_LOOKS = [
-    ("#ffd21f", "none"),
-    ("#4da6ff", "12 6"),
-    ("#5ce65c", "2 6"),
-    ("#ff6bd6", "14 5 2 5"),
-    ("#ff9a2e", "6 6"),
-    ("#b18cff", "22 6"),
-    ("#2ee6d6", "2 5 2 12"),
-]
-
-
-class DecisionForm(forms.Form):
-    decision = forms.ChoiceField(choices=[(name, name) for name in ("accept", "return", "exclude")])
-    annotation = forms.ModelChoiceField(Annotation.objects.all(), required=False)
-    basis = RowsField(Version.objects.only("pk"))
-    last_review = forms.IntegerField()
-    comment = forms.CharField(max_length=2000, required=False)
 
 
 def _listed(project: Project, status: str) -> QuerySet[FrameState]:
     """The most disputed first."""
-    states = released_states(project).filter(status=status)
-    return states.order_by(F("agreement").asc(nulls_last=True), "frame_id")
+    listed = released_states(project).filter(status=status)
+    return listed.order_by(F("agreement").asc(nulls_last=True), "frame_id")
 
 
 @member_page(Permission.REVIEW)
@@ -59,9 +38,9 @@ def review_list(request: MemberRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=pk)
     choices = [Status.REVIEW, Status.RETURNED, Status.AGREED, Status.EXCLUDED]
     status = next((choice for choice in choices if choice == request.GET.get("status")), choices[0])
-    states = _listed(project, status).select_related("frame", "patient")
-    page, labels = page_of(request, states, 60), shown_labels(project)
-    tiles = [(state, marks_of(agreed_shapes(state) or [], state.frame, labels)) for state in page]
+    listed = _listed(project, status).select_related("frame", "patient")
+    page, labels = page_of(request, listed, 60), shown_labels(project)
+    tiles = [(state, *_told(state, labels)) for state in page]
     context = {
         "project": project,
         "page": page,
@@ -70,6 +49,17 @@ def review_list(request: MemberRequest, pk: int) -> HttpResponse:
         "choices": choices,
     }
     return render(request, "annotation/reviews.html", context)
+
+
+def _told(state: FrameState, labels: dict[int, Label]) -> tuple[list[Mark], str]:
+    """A tile's outlines and its caption."""
+    match states.outcome_of(state):
+        case Findings(shapes):
+            return marks_of(shapes, state.frame, labels), ""
+        case Negative():
+            return [], "No finding"
+        case Unresolved(reason):
+            return [], reason.caption if state.status == Status.REVIEW else ""
 
 
 @member_page(Permission.REVIEW)
@@ -91,37 +81,27 @@ def review(request: MemberRequest, pk: int) -> HttpResponse:
     )
     require_confirmed(frame)
     given = reviews.reviewable_answers(frame, request.member)
-    labels = shown_labels(frame.project)
-    drawn = [read_shapes(answer.current.shapes, labels) for answer in given if answer.current]
-    raters: list[dict[str, Any]] = [
-        {
-            "answer": answer,
-            "letter": chr(ord("A") + position),
-            "colour": colour,
-            "dashes": dashes,
-            "marks": marks_of(shapes, frame, labels),
-            "dice": [
-                None
-                if other is shapes
-                else consensus.dice(shapes, other, (frame.width, frame.height))
-                for other in drawn
-            ],
-        }
-        for position, (answer, shapes, (colour, dashes)) in enumerate(
-            zip(given, drawn, cycle(RATER_LOOKS), strict=False)
-        )
-    ]
-    state = FrameState.objects.get(frame=frame)
-    decided = agreed_shapes(state) if state.reviewed else None
+    comparison, standing = FrameComparison(frame, given), standing_decision(frame, given)
+    state = states.current(FrameState.objects.get(frame=frame))
+    outcome = states.outcome_of(state)
+    is_locked = standing is not None and "change" not in request.GET
+    cards = [] if is_locked else [finding_card(comparison, one) for one in comparison.findings]
+    decided = read_shapes(standing.shapes, comparison.labels) if standing else []
     context = {
         "project": frame.project,
         "frame": frame,
         "state": state,
-        "raters": raters,
+        "reason": outcome.reason if isinstance(outcome, Unresolved) else None,
+        "raters": rater_cards(comparison),
+        "cards": cards,
+        "in_doubt": [card for card in cards if card.finding.doubt],
+        "not_in_doubt": [card for card in cards if not card.finding.doubt],
+        "has_majority": not is_locked and not comparison.undecided(),
         "basis": basis_of(given),
         "last_review": last_review_on(frame),
-        "majority": marks_of(reviews.majority_of(frame, given), frame, labels),
-        "decided": None if decided is None else marks_of(decided, frame, labels),
+        "standing": standing,
+        "is_locked": is_locked,
+        "decided": marks_of(decided, frame, comparison.labels),
         "reviews": frame.reviews.select_related("reviewer__user").reverse(),
         "left": _listed(frame.project, Status.REVIEW).count(),
     }
@@ -133,5 +113,7 @@ def decide(request: MemberRequest, pk: int) -> HttpResponse:
     frame = get_object_or_404(editable_frames(), pk=pk)
     values = values_of(DecisionForm(request.POST))
     values["basis"] = [version.pk for version in values["basis"]]
+    if values["decision"] == Review.Decision.ACCEPT and not values["annotation"]:
+        values["findings"] = verdicts_in(request.POST)
     reviews.decide(frame, request.member, **values)
     return _to_next(request, frame.project)

@@ -68,5 +68,5 @@ class DatasetVersionSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "name", "number", "origin", "project", "hospital", "sources", "held_out"),
             *("created_at", "state", "job", "why_withdrawn", "filters", "fold_count", "labels"),
-            *("counts", "changes", "notes", "manifest_sha256"),
+            *("counts", "changes", "notes", "unresolved_frames", "manifest_sha256"),
         ]

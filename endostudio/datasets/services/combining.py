@@ -42,6 +42,7 @@ def combine(
         held_out=held_out,
         fold_count=fold_count,
         labels=[asdict(label) for label in labels],
+        unresolved_frames=sum(source.unresolved_frames for source in sources),
         notes=list(_mismatches(sources, labels)),
     )
     version.job = control.start("combine", version, version_id=version.pk)

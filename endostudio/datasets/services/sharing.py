@@ -111,6 +111,7 @@ def share(member: Member, version: DatasetVersion, partnership: Partnership) -> 
             name=version.name,
             hospital=member.institution.name,
             fold_count=version.fold_count,
+            unresolved_frames=version.unresolved_frames,
             labels=[disguise.label(label) for label in version.labels],
         )
     shared = Share.objects.create(version=version, consortium=consortium, copy_id=copy.pk)

@@ -8,6 +8,7 @@ from endostudio.vision import consensus
 from endostudio.vision.decoding.annotated import StillHeader
 from endostudio.vision.formats.model import Label, Split
 from endostudio.vision.formats.notes import Note
+from endostudio.vision.outcomes import Outcome, Unresolved, shapes_in
 from endostudio.vision.shapes import Shape, Size
 
 
@@ -35,11 +36,14 @@ class ImportedImage:
     fields: Mapping[str, str] = field(default_factory=dict)
     """The columns or fields that the input has for this image."""
 
+    def outcome(self) -> Outcome:
+        """By majority on each lesion. A folder has no project, and so no threshold for Dice."""
+        return consensus.outcome_of([one.shapes for one in self.answers], self.size, threshold=0)
+
     def agreed_shapes(self) -> list[Shape] | None:
-        """What most raters marked. None if they share no shape, yet most of them saw something."""
-        shapes = consensus.majority([answer.shapes for answer in self.answers], self.size)
-        saw_nothing = sum(not answer.shapes for answer in self.answers)
-        return shapes if shapes or 2 * saw_nothing > len(self.answers) else None
+        """The outcome as shapes: an empty list for a negative, None if unresolved."""
+        outcome = self.outcome()
+        return None if isinstance(outcome, Unresolved) else shapes_in(outcome)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,11 @@ def prepared(
 
 def outlined_frames(data: ExampleSet, options: Options) -> ExampleSet:
     """Frames with outlines or with no finding, and the labels that the outlines use."""
+    data = leaving_out(
+        data,
+        lambda example: not example.is_for_outlining,
+        "landmarks or frame classes alone do not say that there is no lesion",
+    )
     boxed = leaving_out(
         data,
         lambda example: any(shape.kind == Kind.BOX for shape in example.shapes),

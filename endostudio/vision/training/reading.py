@@ -10,6 +10,7 @@ from endostudio.vision import balancing, shapes
 from endostudio.vision.errors import BadInput
 from endostudio.vision.examples import Example, ExampleSet
 from endostudio.vision.formats import Split, patient_of, read_dataset, usual_patient_rule
+from endostudio.vision.outcomes import Unresolved, shapes_in
 from endostudio.vision.serving.card import ModelLabel
 
 FACTS = ("site", "modality", "hospital", "cohort", "fold", "recording", "equipment")
@@ -31,8 +32,8 @@ def read_examples(source: Path, shares: Sequence[int], scratch: Path) -> Example
         if missing := sum(image.file is None for image in found.images):
             raise BadInput(f"{missing:,} of {len(found.images):,} images are not in the folder.")
         for image in found.images:
-            agreed = image.agreed_shapes()
-            if agreed is None or image.file is None:
+            outcome = image.outcome()
+            if isinstance(outcome, Unresolved) or image.file is None:
                 disputed += 1
                 continue
             patient = patient_of(image, rule) if rule else None
@@ -47,7 +48,7 @@ def read_examples(source: Path, shares: Sequence[int], scratch: Path) -> Example
                     image.path,
                     image.file,
                     image.size,
-                    [replace(shape, label=position[shape.label]) for shape in agreed],
+                    [replace(shape, label=position[shape.label]) for shape in shapes_in(outcome)],
                     patient,
                     Split.TRAIN,
                     {name: fields[name] for name in FACTS if fields.get(name)},

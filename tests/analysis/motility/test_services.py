@@ -1,6 +1,7 @@
 from endostudio.annotation.models import Annotation, Draft, FrameState, Version
 from endostudio.annotation.selectors import answers_on, basis_of
 from endostudio.annotation.services import reviews
+from endostudio.platform.models import AuditEvent
 from endostudio.vision.motility.terms import Diagnosis
 from tests.analysis.motility.support import body_for, frames_of, send, told
 from tests.support.motility import poses
@@ -84,3 +85,34 @@ def test_two_raters_share_frames_but_not_points_and_a_reviewer_decides(hospital,
         given = list(answers_on(frame))
         reviews.decide(frame, hospital.reviewer, "accept", basis_of(given), given[1])
     assert "Complete" in tab() and "Fixation" in tab()
+
+
+def standing_for(hospital, frames, member):
+    url = f"/api/v1/motility/{frames[0].recording_id}/preview/"
+    return hospital.api(member).post(url, {}, format="json").json()["standing"]
+
+
+def test_a_second_expert_is_told_before_and_everyone_after_a_result_goes(hospital, frames):
+    send(hospital, frames[:3])
+    assert "has an agreed result" in standing_for(hospital, frames, hospital.admin)
+    assert standing_for(hospital, frames, hospital.annotator) == ""
+
+    send(hospital, frames[:3], by=hospital.admin, diagnosis=Diagnosis.FIXATION)
+    assert "wait for a reviewer" in told(hospital, frames)["setback"]
+    assert "No agreed result" in standing_for(hospital, frames, hospital.annotator)
+    assert standing_for(hospital, frames, hospital.reviewer).count("/review/") == 3
+    assert AuditEvent.objects.get(action="motility.reopened").member == hospital.admin
+
+
+def test_a_reviewer_settles_experts_who_picked_different_frames(hospital, project, frames):
+    send(hospital, frames[:3])
+    send(hospital, [frames[3], *frames[1:3]], by=hospital.admin)
+    assert "picked different frames" in told(hospital, frames)["setback"]
+    tab = hospital.browser(hospital.engineer).get(hospital.url("motility", project.pk))
+    assert "Experts picked different frames" in tab.text
+    links = standing_for(hospital, frames, hospital.reviewer)
+    assert [hospital.url("review", one.pk) in links for one in frames] == [True, False, False, True]
+
+    reviews.decide(frames[3], hospital.reviewer, "exclude", basis_of(answers_on(frames[3])))
+    said = told(hospital, frames)
+    assert said["setback"] == said["agreed"]["flaw"] == ""

@@ -66,7 +66,7 @@ def test_a_reviewer_accepts_one_answer_or_excludes(hospital, disputed):
     assert outcome(disputed) == ("review", None)
     decide(hospital, disputed, "accept", annotation=answers_on(disputed).last())
     assert outcome(disputed) == ("agreed", [hospital.square(120)])
-    decide(hospital, disputed, "exclude")
+    decide(hospital, disputed, "exclude", replace=True)
     assert outcome(disputed) == ("excluded", None)
 
 

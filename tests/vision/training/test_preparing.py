@@ -47,6 +47,25 @@ def test_a_box_is_neither_an_outline_nor_a_frame_with_no_finding(tmp_path):
     assert data.notes == ["1 of 18 left out: a box does not say where a lesion's edge is."]
 
 
+@pytest.mark.parametrize(
+    "name", ["lesion-quick", "lesion-unet", "lesion-mask-rcnn", "lesion-yolo", "hrme-visible"]
+)
+def test_landmarks_or_classes_alone_are_no_example_for_outlining(tmp_path, name):
+    data, recipe = blob_set(tmp_path), recipe_named(name)
+    others = [ModelLabel(name="Commissure", kind="point"), ModelLabel(name="Open", kind="frame")]
+    landmark, frame_class = Shape(Kind.POINT, 1, ((5, 5),)), Shape(Kind.FRAME, 2)
+    data = replace(data, labels=[*data.labels, *others])
+    outline = data.examples[3].shapes[0]
+    for at, shapes in enumerate(([landmark], [frame_class], [], [outline, landmark])):
+        data = changed(data, at, shapes=shapes)
+    data = recipe.examples_from(data, recipe.options())
+    assert [(one.name, one.shapes) for one in data.examples[:2]] == [
+        ("frame-2", []),
+        ("frame-3", [outline]),
+    ]
+    assert data.notes[0].startswith("2 of 18 left out: landmarks or frame classes alone")
+
+
 def test_unused_labels_go_but_one_that_only_test_patients_show_stays(tmp_path):
     data = blob_set(tmp_path)
     data = replace(data, labels=[*data.labels, ModelLabel(name="Cyst"), ModelLabel(name="Ulcer")])

@@ -7,6 +7,7 @@ from rest_framework.response import Response
 
 from endostudio.analysis.motility import results, screen, selectors, services
 from endostudio.analysis.motility.api import serializers
+from endostudio.analysis.motility.standing import standing_of
 from endostudio.ingest.models import Frame, Recording
 from endostudio.platform.api.actions import accepted
 from endostudio.platform.api.base import MemberViewSet
@@ -39,7 +40,8 @@ class Motility(MemberViewSet):
         recording = self.get_object()
         terms = selectors.terms_of(recording.project)
         own = selectors.own_reading(recording, self.member, terms)
-        blind = selectors.is_blind(self.member, own)
+        standing = standing_of(recording, self.member, terms)
+        blind = standing.is_blind
         model = None if blind else results.model_of(recording.project)
 
         def told(reading: Reading[Frame]) -> dict[str, Any] | None:
@@ -53,8 +55,13 @@ class Motility(MemberViewSet):
                 "result": results.result_for(reading.poses, model),
             }
 
-        agreed = told(selectors.agreed_reading(recording, terms))
-        body = {"recording": pk, "own": told(own), "agreed": agreed, "blind": blind}
+        body = {
+            "recording": pk,
+            "own": told(own),
+            "agreed": told(standing.agreed),
+            "setback": standing.setback,
+            "blind": blind,
+        }
         return Response(serializers.RecordingMotilitySerializer(body).data)
 
     @private

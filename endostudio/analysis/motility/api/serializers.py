@@ -100,6 +100,9 @@ class RecordingMotilitySerializer(serializers.Serializer):
     recording = serializers.IntegerField()
     own = MotilityReadingSerializer(allow_null=True)
     agreed = MotilityReadingSerializer(allow_null=True)
+    setback = serializers.CharField(
+        help_text="Why the experts' answers give no agreed result, if a reviewer can change that."
+    )
     blind = serializers.BooleanField(
         help_text="Diagnoses and predictions are withheld until you have saved your own diagnosis."
     )

@@ -8,6 +8,7 @@ const RETRY_MS = 3000;
 
 let timer;
 let latest;
+let standing;
 
 // `shown` has an image, a size and a pose for each phase that has a frame.
 export function showOutcome(recording, shown, delay = AFTER_MS) {
@@ -24,6 +25,7 @@ async function refresh(recording, shown) {
   // Figures for earlier points must not stand beside the new ones.
   byId("outcome").hidden = !answer || !Object.keys(shown).length;
   if (!answer) return showOutcome(recording, shown, RETRY_MS);
+  showStanding(answer.standing);
   for (const figure of all("[data-figure]")) {
     const phase = figure.dataset.figure;
     draw(figure.firstChild, shown[phase], { angles: answer.angles[phase], close: true });
@@ -32,6 +34,14 @@ async function refresh(recording, shown) {
   byId("queries").replaceChildren(...notices.filter(({ text }) => text).map(warning));
   byId("results").innerHTML = answer.html;
   byId("outcome").ariaBusy = false;
+}
+
+function showStanding(html) {
+  if (html === standing) return;
+  byId("standing").innerHTML = html;
+  // A result that has just gone must not go unnoticed.
+  if (standing !== undefined) byId("standing").querySelector(".warning")?.scrollIntoView({ block: "nearest" });
+  standing = html;
 }
 
 function warning({ phase, text }) {

@@ -1,0 +1,142 @@
+"""What a reviewer compares on a frame, and their decision on it."""
+
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.annotation.api.serializers import ShapeSerializer, counter, reason_field
+from endostudio.annotation.comparisons import Finding, FrameComparison, Verdict
+from endostudio.annotation.models import Annotation, Review
+from endostudio.annotation.selectors import (
+    basis_of,
+    editable_frames,
+    last_review_on,
+    require_confirmed,
+    standing_decision,
+)
+from endostudio.annotation.services import reviews
+from endostudio.platform.api.base import MemberViewSet
+from endostudio.platform.api.fields import IdField
+from endostudio.platform.permissions import Permission
+from endostudio.vision import shapes
+from endostudio.vision.consensus import Drop, Keep, Subject
+from endostudio.vision.outcomes import Reason
+
+MOST_VERDICTS = 5000
+
+
+class VerdictSerializer(serializers.Serializer):
+    number = counter(help_text="As in `comparisons/{frame}/`.")
+    keep = serializers.BooleanField()
+    label = serializers.IntegerField(  # type: ignore[assignment]
+        required=False, help_text="Needed where the experts' labels have no majority."
+    )
+    outline_of = counter(required=False, help_text="The annotation whose outline is kept.")
+
+    def validate(self, attrs: dict[str, Any]) -> Verdict:
+        return Verdict(**attrs)
+
+
+class ReviewSerializer(serializers.ModelSerializer):
+    frame = IdField(queryset=editable_frames())
+    decision = serializers.ChoiceField(["accept", "return", "exclude"])
+    basis = serializers.ListField(child=counter(), help_text="The ids of the versions you saw.")
+    last_review = counter(default=0, write_only=True, help_text="The id of the last one you saw.")
+    annotation = IdField(queryset=Annotation.objects.all(), required=False, write_only=True)
+    findings = serializers.ListField(
+        child=VerdictSerializer(),
+        required=False,
+        write_only=True,
+        max_length=MOST_VERDICTS,
+        help_text="Your word on single findings. The rest are accepted as their majority said.",
+    )
+    replace = serializers.BooleanField(
+        default=False, write_only=True, help_text="Changes a decision that stands."
+    )
+    comment = serializers.CharField(max_length=2000, required=False, allow_blank=True)
+
+    class Meta:
+        model = Review
+        fields = [
+            *("id", "frame", "decision", "basis", "last_review"),
+            *("annotation", "findings", "replace", "comment"),
+        ]
+
+
+class Reviews(MemberViewSet):
+    to_write = Permission.REVIEW
+    serializer_class = ReviewSerializer
+
+    def create(self, request: Request) -> Response:
+        review = reviews.decide(reviewer=self.member, **self.validated(self.serializer_class))
+        return Response(self.get_serializer(review).data, status=201)
+
+
+class MarkingSerializer(serializers.Serializer):
+    annotation = serializers.IntegerField()
+    shapes = ShapeSerializer(many=True)
+
+
+class ComparedFindingSerializer(serializers.Serializer):
+    number = serializers.IntegerField()
+    subject = serializers.ChoiceField([subject.value for subject in Subject])
+    marked = MarkingSerializer(many=True)
+    dice = serializers.FloatField(help_text="Among those who marked it, whatever their labels.")
+    majority = serializers.ChoiceField(["keep", "drop", "none"])
+    label = serializers.IntegerField(  # type: ignore[assignment]
+        allow_null=True, help_text="The majority's, if it keeps the finding."
+    )
+    reason = reason_field(help_text="Why a reviewer must see it, if so.")
+
+
+class ComparisonSerializer(serializers.Serializer):
+    frame = serializers.IntegerField()
+    basis = serializers.ListField(child=serializers.IntegerField())
+    last_review = serializers.IntegerField()
+    decided = serializers.BooleanField(help_text="Whether a reviewer's decision stands.")
+    findings = ComparedFindingSerializer(many=True, help_text="None for a single answer.")
+
+
+class Comparisons(MemberViewSet):
+    """The experts' answers on a frame, matched finding by finding. The id is the frame's."""
+
+    to_read = Permission.REVIEW
+    queryset = editable_frames().select_related("project", "recording")
+    serializer_class = ComparisonSerializer
+
+    def retrieve(self, request: Request, pk: int) -> Response:
+        frame = self.get_object()
+        require_confirmed(frame)
+        given = reviews.reviewable_answers(frame, self.member)
+        body = {
+            "frame": frame.pk,
+            "basis": basis_of(given),
+            "last_review": last_review_on(frame),
+            "decided": standing_decision(frame, given) is not None,
+            "findings": [_described(one) for one in FrameComparison(frame, given).findings],
+        }
+        return Response(self.get_serializer(body).data)
+
+
+def _described(finding: Finding) -> dict[str, object]:
+    candidate = finding.candidate
+    majority: dict[str, object]
+    match finding.majority:
+        case Keep(label):
+            majority = {"majority": "keep", "label": label}
+        case Drop():
+            majority = {"majority": "drop", "label": None}
+        case Reason():
+            majority = {"majority": "none", "label": None}
+    return majority | {
+        "number": finding.number,
+        "subject": candidate.subject,
+        "marked": [
+            {"annotation": answer.pk, "shapes": shapes.dump(candidate.marked[rater])}
+            for rater, answer in finding.answers.items()
+        ],
+        "dice": candidate.dice,
+        "reason": finding.doubt,
+    }

@@ -1,0 +1,45 @@
+"""What the review page sends."""
+
+import re
+
+from django import forms
+from django.http import QueryDict
+
+from endostudio.annotation.comparisons import Verdict
+from endostudio.annotation.models import Annotation, Version
+from endostudio.platform.forms import RowsField
+from endostudio.platform.pages import values_of
+from endostudio.vision.errors import BadInput
+
+# A finding's radio buttons hold a label's id, or one of these.
+DROP, OTHER_LABEL = "drop", "other"
+
+
+class DecisionForm(forms.Form):
+    decision = forms.ChoiceField(choices=[(name, name) for name in ("accept", "return", "exclude")])
+    annotation = forms.ModelChoiceField(Annotation.objects.all(), required=False)
+    basis = RowsField(Version.objects.only("pk"))
+    last_review = forms.IntegerField()
+    comment = forms.CharField(max_length=2000, required=False)
+    replace = forms.BooleanField(required=False)
+
+
+class VerdictForm(forms.Form):
+    choice = forms.RegexField(rf"^({DROP}|{OTHER_LABEL}|[0-9]{{1,18}})$")
+    other = forms.IntegerField(required=False)
+    outline = forms.IntegerField(required=False)
+
+
+def verdicts_in(sent: QueryDict) -> list[Verdict]:
+    named = (re.fullmatch(r"finding-([0-9]{1,6})-choice", name) for name in sent)
+    return [_verdict(sent, int(match[1])) for match in named if match]
+
+
+def _verdict(sent: QueryDict, number: int) -> Verdict:
+    values = values_of(VerdictForm(sent, prefix=f"finding-{number}"))
+    if values["choice"] == DROP:
+        return Verdict(number, keep=False)
+    if values["choice"] == OTHER_LABEL and values["other"] is None:
+        raise BadInput(f"Choose the label of lesion {number}.")
+    label = values["other"] if values["choice"] == OTHER_LABEL else int(values["choice"])
+    return Verdict(number, keep=True, label=label, outline_of=values["outline"])

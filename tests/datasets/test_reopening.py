@@ -1,0 +1,86 @@
+"""The migration that reopens wrongly settled frames, on histories that the fixture lacks."""
+
+from importlib import import_module
+
+import pytest
+from django.apps import apps
+
+from endostudio.annotation.models import FrameState, Review
+from endostudio.annotation.selectors import answers_on, basis_of
+from endostudio.annotation.services import reviews
+from endostudio.annotation.services.states import outcome_of
+from endostudio.platform.services.projects import update_project
+from endostudio.training.examples import answers_of
+from endostudio.vision import shapes
+from endostudio.vision.outcomes import Findings, Negative, Reason, Unresolved
+from tests.datasets.support import export, freeze
+
+reopen = import_module("endostudio.datasets.migrations.0007_reopen_wrongly_settled").reopen
+
+
+@pytest.fixture
+def settled(hospital):
+    """A frame with these answers, stored as the first release would have settled it."""
+    raters = [hospital.annotator, hospital.admin, hospital.reviewer]
+
+    def settle(*given, kept, decision=None):
+        (frame,) = hospital.frames(1)
+        for rater, drawn in zip(raters, given, strict=False):
+            hospital.answer(frame, *drawn, by=rater)
+        stored, basis = shapes.dump(kept), basis_of(answers_on(frame))
+        if decision:
+            made = {"decision": decision, "shapes": stored, "basis": basis}
+            Review.objects.create(frame=frame, reviewer=hospital.reviewer, **made)
+        FrameState.objects.filter(frame=frame).update(
+            status="agreed", reviewed=bool(decision), shapes=stored, labels=[s.label for s in kept]
+        )
+        return frame
+
+    return settle
+
+
+def outcome(frame):
+    return outcome_of(FrameState.objects.get(frame=frame))
+
+
+def test_a_reviewers_own_choice_stands_and_a_false_majority_does_not(hospital, settled):
+    large, small = hospital.square(side=100), hospital.square(150, side=20)
+    shared = hospital.square(22, side=98)
+    standing = {
+        settled([large], [], kept=[large], decision="accept"): Findings((large,)),
+        settled([large], [], kept=[], decision="correct"): Negative(),
+        settled([large], [], [], kept=[], decision="accept"): Negative(),
+        settled([large], [large], [], kept=[], decision="accept"): Negative(),
+        settled([large, small], [large], kept=[large], decision="accept"): Findings((large,)),
+    }
+    reopened = {
+        settled([large, small], [large], kept=[shared], decision="accept"): Reason.PRESENCE,
+        settled([large], [small], [], kept=[], decision="accept"): Reason.SCATTERED,
+    }
+    cancelled = settled([large], [], kept=[large], decision="accept")
+    hospital.answer(cancelled, large)
+    FrameState.objects.filter(frame=cancelled).update(status="review", reviewed=False, shapes=[])
+
+    reopen(apps, None)
+    assert {frame: outcome(frame) for frame in standing} == standing
+    assert [outcome(frame) for frame in reopened] == list(map(Unresolved, reopened.values()))
+    assert outcome(cancelled) == Findings((large,))
+
+
+def test_a_version_is_judged_by_the_answers_and_rules_of_its_own_day(hospital, settled):
+    large, small = hospital.square(side=100), hospital.square(150, side=20)
+    mended, answered_later = settled([large, small], [large], kept=[large]), settled([], kept=[])
+    settled([large], [hospital.square(40, side=100)], kept=[large])
+    version, archive = freeze(hospital), export(hospital)
+    given = answers_on(mended)
+    reviews.decide(mended, hospital.reviewer, "accept", basis_of(given), given[0])
+    hospital.answer(answered_later, large, by=hospital.admin)
+
+    reopen(apps, None)
+    archive.refresh_from_db()
+    assert archive.notes[0].endswith("Export again. (1)")
+    update_project(hospital.project, agreement_threshold=0.81)
+    reopen(apps, None)
+    version.refresh_from_db()
+    assert version.unresolved_frames == 1 and outcome(mended) == Findings((large, small))
+    assert answers_of(version).notes[0].startswith("1 of this version's frames has an answer")
