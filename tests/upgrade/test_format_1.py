@@ -10,6 +10,8 @@ from tests.operations.backup.support import contents
 INSIDE = "from tests.upgrade.inside import *\n"
 # The only stored values that an upgrade may change, each for a reason that the changelog gives.
 CORRECTED = {
+    # A heat map of averages is drawn again.
+    *("tissue.heatmap.cells", "tissue.heatmap.job_id"),
     # Of the project whose probe's diameter was only assumed.
     *("hrme.probe.diameter_um", "hrme.result.diameter_um", "hrme.result.calibration_id"),
     *("hrme.result.verdict", "hrme.result.reason", "hrme.result.nd_verdict"),

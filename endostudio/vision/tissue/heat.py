@@ -1,43 +1,32 @@
-"""A classifier's answers all over a frame, from overlapping patches."""
-
-from itertools import product
+"""A classifier's answers all over a frame."""
 
 import numpy as np
 
+from endostudio.vision.deidentify.geometry import Rect
 from endostudio.vision.errors import BadInput
 from endostudio.vision.serving.classes import Classifier
 from endostudio.vision.serving.graph import Floats
-from endostudio.vision.tissue.patches import MOST_BLACK, shows_tissue, square_at, view_of
+from endostudio.vision.tissue.grid import PatchGrid
 from endostudio.vision.types import Progress, Rgb
-
-CELLS_A_SIDE = 3
-MOST_PATCHES = 250
 
 
 def heat_map(model: Classifier, image: Rgb, side: int, progress: Progress) -> Floats:
-    """By row, column and label: the mean over the patches that cover a cell, or NaN if none does.
+    """By row, column and label: the answer for the cell's own patch, or NaN if it has none.
 
-    The cells divide the frame evenly.
+    Nothing is averaged, as that would hide a lesion that only one patch shows.
     """
-    size = image.shape[1], image.shape[0]
-    side = min(side, *size)
-    for span in range(CELLS_A_SIDE, 0, -1):
-        columns, rows = (round(extent * span / side) for extent in size)
-        corners = list(product(range(rows - span + 1), range(columns - span + 1)))
-        if len(corners) <= MOST_PATCHES:
-            break
-    else:
+    grid = PatchGrid.over(image, side)
+    if grid is None:
         raise BadInput(f"Patches of {side} pixels are too small to map a frame of this size.")
-    sums = np.zeros((rows, columns, len(model.card.labels)), np.float32)
-    counts = np.zeros((rows, columns, 1), np.float32)
-    view = view_of(image)
-    for done, (row, column) in enumerate(corners):
-        progress("Drawing the heat map", done / len(corners))
-        centre = (column + span / 2) * size[0] / columns, (row + span / 2) * size[1] / rows
-        place = square_at(centre, side, size).slices
-        if view[place].mean() >= 1 - MOST_BLACK and shows_tissue(patch := image[place]):
-            sums[row : row + span, column : column + span] += model.probabilities(patch)
-            counts[row : row + span, column : column + span] += 1
-    if not counts.any():
-        raise BadInput(f"No patch of {side} pixels fits within the lit part of this frame.")
-    return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
+    patches = {cell: box for cell in grid.cells if (box := grid.patch_of(cell))}
+    if not patches:
+        raise BadInput(f"No patch of {grid.side} pixels fits within the lit part of this frame.")
+    boxes = set(patches.values())
+    answers: dict[Rect, Floats] = {}
+    for box in boxes:
+        progress("Drawing the heat map", len(answers) / len(boxes))
+        answers[box] = model.probabilities(image[box.slices])
+    cells = np.full((grid.rows, grid.columns, len(model.card.labels)), np.nan, np.float32)
+    for cell, box in patches.items():
+        cells[cell] = answers[box]
+    return cells

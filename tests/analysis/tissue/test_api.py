@@ -11,6 +11,7 @@ from endostudio.platform.tenancy import scope
 from tests.analysis.tissue.support import (
     LEFT,
     RIGHT,
+    SIDE,
     ask,
     deploy,
     labelled,
@@ -33,9 +34,10 @@ def test_a_patch_is_classified_where_it_is_asked_for(hospital, project):
     left, right = (ask(hospital, frame, "classify", **place).json() for place in (LEFT, RIGHT))
     assert (left["classes"][0]["name"], right["classes"][0]["name"]) == ("Normal mucosa", "Tumour")
     assert right["classes"][0]["probability"] > 0.9
-    assert right["box"] == [130, 50, 190, 110] and not right["partly_black"]
+    assert right["box"] == [140, 60, 200, 120] and not right["partly_black"]
+    assert ask(hospital, frame, "classify", **RIGHT, side=SIDE).json()["box"] == [130, 50, 190, 110]
     assert "research use" in right["notice"]
-    corner = ask(hospital, frame, "classify", x=200, y=0).json()
+    corner = ask(hospital, frame, "classify", x=200, y=0, side=SIDE).json()
     assert corner["box"] == [140, 0, 200, 60] and corner["partly_black"]
 
 
@@ -46,6 +48,7 @@ def test_refusals_say_why(hospital, project):
         ({"x": "nan"}, "x:"),
         ({"side": 2}, "side:"),
         ({"y": 0, "side": 16}, "no tissue"),
+        ({"y": 0}, "further within the view"),
     ):
         answer = ask(hospital, frame, "classify", **body)
         assert answer.status_code == 400 and why in answer.json()["detail"]

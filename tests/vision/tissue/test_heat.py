@@ -4,7 +4,8 @@ import pytest
 from endostudio.vision.errors import BadInput
 from endostudio.vision.serving.card import Task
 from endostudio.vision.serving.loading import load_classifier
-from endostudio.vision.tissue.heat import MOST_PATCHES, heat_map
+from endostudio.vision.tissue.grid import MOST_PATCHES
+from endostudio.vision.tissue.heat import heat_map
 from tests.support.examples import COLOURS
 from tests.support.models import colour_model
 

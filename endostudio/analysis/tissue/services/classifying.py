@@ -12,6 +12,7 @@ from endostudio.vision.deidentify.geometry import Rect
 from endostudio.vision.errors import BadInput
 from endostudio.vision.serving.graph import Floats
 from endostudio.vision.tissue.embedding import probabilities_and_embedding
+from endostudio.vision.tissue.grid import PatchGrid
 from endostudio.vision.tissue.patches import MOST_BLACK, black_share, shows_tissue, square_at
 
 
@@ -35,16 +36,22 @@ class Classified:
 def classify(
     frame: Frame, x: float | None = None, y: float | None = None, side: int | None = None
 ) -> Classified:
-    """The patch around a point, by default the frame's middle."""
+    """The heat map's patch at a point, by default the frame's middle.
+
+    With a `side`, it is a patch of that size around exactly that point.
+    """
     require_confirmed(frame)
     model, size = required_model(frame.project), (frame.width, frame.height)
     centre = frame.width / 2 if x is None else x, frame.height / 2 if y is None else y
     if not all(0 <= at <= extent for at, extent in zip(centre, size, strict=True)):
         raise BadInput(f"The point must lie within the frame's {size[0]} x {size[1]} pixels.")
-    box = square_at(centre, side or model.side_on(frame), size)
-    patch = picture_of(frame)[box.slices]
-    if not shows_tissue(patch):
-        raise BadInput("There is no tissue to see there. Choose a place within the view.")
+    image = picture_of(frame)
+    if side is None and (grid := PatchGrid.over(image, model.side_on(frame))):
+        box = grid.patch_of(grid.cell_at(centre))
+    else:
+        box = square_at(centre, side or model.side_on(frame), size)
+    if box is None or not shows_tissue(patch := image[box.slices]):
+        raise BadInput("There is no tissue to see there. Choose a place further within the view.")
     chances, embedding = probabilities_and_embedding(running.classifier(model.version), patch)
     by_label = dict.fromkeys(model.labels, 0.0)
     # Two of the model's labels may have been merged since.

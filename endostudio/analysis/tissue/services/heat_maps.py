@@ -38,10 +38,7 @@ def draw(run: JobRun, heat_map_id: int) -> None:
     if (row := wanted.select_related("frame", "model").first()) is None:
         return
     chances = heat_map(running.classifier(row.model), picture_of(row.frame), row.side, run.report)
-    cells = [
-        [None if np.isnan(cell).any() else cell.tolist() for cell in line]
-        for line in chances.astype(float).round(2)
-    ]
+    cells = [[None if np.isnan(cell).any() else cell.tolist() for cell in line] for line in chances]
     with run.saving():
         if is_unchanged(row.frame):
             wanted.update(cells=cells)

@@ -10,14 +10,24 @@ const { width, height } = probe.viewBox.baseVal;
 let middle = null;
 
 function examine(x, y) {
-  const within = (at, extent) => Math.min(Math.max(at, side / 2), extent - side / 2);
+  const within = (at, extent) => Math.min(Math.max(at, 0), extent);
   middle = [within(x, width), within(y, height)];
   [form.elements.x.value, form.elements.y.value] = middle;
-  square.setAttribute("x", middle[0] - side / 2);
-  square.setAttribute("y", middle[1] - side / 2);
-  square.removeAttribute("visibility");
+  showSquare(middle[0] - side / 2, middle[1] - side / 2);
   form.requestSubmit();
 }
+
+function showSquare(left, top) {
+  square.setAttribute("x", left);
+  square.setAttribute("y", top);
+  square.removeAttribute("visibility");
+}
+
+// The server examines the heat map's patch at that place, so that the two always agree.
+document.getElementById("patch").addEventListener("htmx:afterSwap", () => {
+  const place = document.querySelector("#patch .examined")?.dataset;
+  if (place) showSquare(place.left, place.top);
+});
 
 probe.addEventListener("click", (event) => {
   const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(probe.getScreenCTM().inverse());
