@@ -102,6 +102,21 @@ class Change(TenantModel):
         ]
 
 
+class FilterComparison(TenantModel):
+    """How a frame filter did against another. Promoting it in that one's place depends on this."""
+
+    candidate = models.ForeignKey(ModelVersion, models.PROTECT, related_name="filter_comparisons")
+    # Empty for the built-in filter.
+    rival = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="+")
+    # Whether the frames allowed a judgement.
+    is_conclusive = models.BooleanField()
+    # Empty if the candidate passed.
+    objection = models.TextField(blank=True)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["-id"]
+
+
 class ModelImport(TenantModel):
     """A model from elsewhere, while it waits in quarantine to be checked."""
 

@@ -3,6 +3,7 @@
 from endostudio.inference.models import Change, Deployment, ModelVersion
 from endostudio.platform.models import Label, Project
 from endostudio.platform.services.labels import shown_labels
+from endostudio.vision.serving.card import Task
 
 
 def deployment_of(project: Project, task: str) -> Deployment:
@@ -19,3 +20,19 @@ def labels_of(change: Change) -> list[Label]:
     """The project's label for each of the deployed model's, after merges."""
     shown = shown_labels(change.deployment.project)
     return [shown[pk] for pk in change.label_ids]
+
+
+def why_not_promotable(version: ModelVersion, deployment: Deployment) -> str:
+    """A frame filter discards frames unseen, so it must be shown to be no worse than the present.
+
+    One lost comparison stands, however many others it wins.
+    """
+    if version.task != Task.FRAME_QUALITY or deployment.version == version:
+        return ""
+    comparisons = list(version.filter_comparisons.filter(rival=deployment.version))
+    if conclusive := [one for one in comparisons if one.is_conclusive]:
+        return next((one.objection for one in conclusive if one.objection), "")
+    return (
+        f"It must first be compared with {deployment.version or 'the built-in filter'}. "
+        + (comparisons[0].objection if comparisons else "Test it on a version of frame qualities.")
+    )

@@ -6,6 +6,7 @@ from endostudio.inference.models import TASK_NAMES, ModelVersion
 from endostudio.platform import media
 from endostudio.platform.models import Job, Member, Project, Split
 from endostudio.platform.tenancy import TenantModel
+from endostudio.vision.serving.card import Task
 
 
 class Run(TenantModel):
@@ -62,7 +63,12 @@ class Report(TenantModel):
         ordering = ["-id"]
 
     def __str__(self) -> str:
-        return f"{'Comparison' if self.rival_id else 'Report'} {self.pk}"
+        return f"{'Comparison' if self.compares else 'Report'} {self.pk}"
+
+    @property
+    def compares(self) -> bool:
+        """A frame filter always has a rival: if no other, the built-in one."""
+        return self.rival_id is not None or self.model.task == Task.FRAME_QUALITY
 
     @property
     def folder(self) -> str:
@@ -83,8 +89,8 @@ class Policy(TenantModel):
     promotes = models.BooleanField(
         "promote by itself",
         default=False,
-        help_text="Only if it beats the model in service on validation patients that neither "
-        "trained on.",
+        help_text="Only if it beats the model in service, on so many validation patients and so "
+        "steadily that the 95% interval excludes a loss.",
     )
     # Who set it last. What it does is done, and audited, in their name.
     member = models.ForeignKey(Member, models.PROTECT, related_name="+")

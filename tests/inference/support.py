@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from endostudio.inference.models import FilterComparison
 from endostudio.inference.services import deployments, registry
 from endostudio.ingest.models import Frame, Recording
 from endostudio.platform import media
@@ -22,6 +23,9 @@ def stored_model(hospital, folder, name="Colours", **options):
 
 
 def deploy(hospital, model, **options):
+    """A frame filter is taken to have won its comparison."""
+    if model.task == "frame-quality":
+        FilterComparison.objects.create(candidate=model, is_conclusive=True)
     return deployments.promote(hospital.engineer, hospital.project, model, **options)
 
 

@@ -9,6 +9,7 @@ from django.dispatch import Signal
 
 from endostudio.inference.fitting import label_ids_for
 from endostudio.inference.models import Change, Deployment, ModelVersion
+from endostudio.inference.selectors import why_not_promotable
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Member, Project
 from endostudio.platform.services import audit
@@ -35,10 +36,13 @@ def promote(
     version.refresh_from_db(fields=["why_flagged"])
     if version.why_flagged and not despite_flag:
         raise Conflict(f"This model is flagged. {version.why_flagged}")
+    label_ids = label_ids_for(version, project)
+    if why := why_not_promotable(version, deployment):
+        raise Conflict(f"This frame filter cannot be promoted. {why}")
     change = Change(
         action=Change.Action.PROMOTE,
         version=version,
-        label_ids=label_ids_for(version, project),
+        label_ids=label_ids,
         before=deployment.current,
         note=note[:300],
     )

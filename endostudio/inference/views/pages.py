@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from endostudio.inference import fitting, panels
 from endostudio.inference.forms import ImportForm
 from endostudio.inference.models import Change, Deployment, ModelImport, ModelVersion
-from endostudio.inference.selectors import deployment_of
+from endostudio.inference.selectors import deployment_of, why_not_promotable
 from endostudio.inference.services import leaving
 from endostudio.platform.models import Project
 from endostudio.platform.pages import MemberRequest, member_page, page_of
@@ -27,6 +27,7 @@ class Offer:
     version: ModelVersion
     deployment: Deployment
     obstacle: str = ""
+    fits: bool = True
 
     @property
     def in_service(self) -> bool:
@@ -38,8 +39,8 @@ def offer(version: ModelVersion, project: Project) -> Offer:
     try:
         fitting.label_ids_for(version, project)
     except BadInput as refusal:
-        return Offer(version, deployment, str(refusal))
-    return Offer(version, deployment)
+        return Offer(version, deployment, str(refusal), fits=False)
+    return Offer(version, deployment, why_not_promotable(version, deployment))
 
 
 @member_page(Permission.VIEW)

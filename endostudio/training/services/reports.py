@@ -1,6 +1,7 @@
 """Testing a stored model on a dataset version, alone or against a rival. It needs no torch."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 
 from django.db import transaction
@@ -8,7 +9,7 @@ from django.db import transaction
 from endostudio.datasets.models import DatasetVersion
 from endostudio.datasets.services.exports import require_frozen
 from endostudio.inference import running
-from endostudio.inference.models import ModelVersion
+from endostudio.inference.models import FilterComparison, ModelVersion
 from endostudio.platform import media
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import JobRun
@@ -34,6 +35,7 @@ def start(
     rival: ModelVersion | None = None,
     split: Split = Split.TEST,
 ) -> Report:
+    """A frame filter with no `rival` is compared with the built-in one."""
     require_frozen(version)
     if model.task not in tasks_of(version):
         raise BadInput("This dataset version does not hold what the model was made for.")
@@ -46,7 +48,7 @@ def start(
     )
     report.job = control.start("evaluate", report, report_id=report.pk)
     report.save()
-    audit.record(member, "model.compared" if rival else "model.evaluated", report.pk)
+    audit.record(member, "model.compared" if report.compares else "model.evaluated", report.pk)
     return report
 
 
@@ -65,18 +67,24 @@ def run_report(attempt: JobRun, report_id: int) -> None:
         report.notes = list(_notes_on(report, models, len(seen)))
         fair = [example for example in data.examples if example.patient not in seen]
         data = replace(data, examples=fair, notes=[*data.notes, *report.notes])
-        for at, model in enumerate(models):
-            progress = attempt.part(at / len(models), (at + 1) / len(models))
-            with running.folder_of(model) as folder:
+        tested = [report.model, report.rival] if report.compares else [report.model]
+        for at, model in enumerate(tested):
+            progress = attempt.part(at / len(tested), (at + 1) / len(tested))
+            with running.folder_of(model) if model else nullcontext() as folder:
                 evaluations.append(evaluate(folder, data, split, progress=progress))
     report.headline = evaluations[0].headline.model_dump(mode="json")
-    report.comparison = compare(*evaluations).model_dump(mode="json") if report.rival else None
+    comparison = compare(*evaluations) if report.compares else None
+    report.comparison = comparison.model_dump(mode="json") if comparison else None
     evaluations[0].write(attempt.scratch)
     report.key = f"{report.folder}/{attempt.name}"
     with media.purged_on_failure(report.key):
         media.store(f"{report.key}/{EVALUATION}", attempt.scratch / EVALUATION)
         with attempt.saving():
             report.save(update_fields=["key", "headline", "comparison", "notes"])
+            if comparison and (check := comparison.filter_check):
+                FilterComparison.objects.create(
+                    candidate=report.model, rival=report.rival, **check.model_dump()
+                )
 
 
 def _as_learnt(model: ModelVersion, data: ExampleSet) -> ExampleSet:

@@ -5,7 +5,8 @@ A round that stops is never tried again: the next waits for as many new frames a
 
 from django.db import transaction
 
-from endostudio.inference.selectors import deployment_of
+from endostudio.inference.models import Deployment
+from endostudio.inference.selectors import deployment_of, why_not_promotable
 from endostudio.inference.services import deployments
 from endostudio.platform.models import Job
 from endostudio.platform.permissions import Permission
@@ -16,6 +17,7 @@ from endostudio.training.services import policies, reports, runs
 from endostudio.vision.errors import BadInput
 from endostudio.vision.evaluation.comparing import Comparison
 from endostudio.vision.formats import Split
+from endostudio.vision.serving.card import Task
 
 Outcome = Retraining.Outcome
 
@@ -100,7 +102,7 @@ def _train(step: Retraining) -> None:
 def _compare(step: Retraining, run: Run) -> None:
     assert run.model is not None
     rival = deployment_of(step.policy.project, run.task).version
-    if rival is None:
+    if rival is None and run.task != Task.FRAME_QUALITY:
         why = "No model is in service to compare it with. A person must promote the first."
     elif rival == run.model:
         why = "A person had promoted it already."
@@ -118,23 +120,26 @@ def _decide(step: Retraining, report: Report) -> None:
     deployment = deployment_of(policy.project, policy.task)
     found = (
         f"{comparison.verdict} {comparison.candidate.name} on validation patients: "
-        f"{comparison.candidate}, against {comparison.deployed}."
+        f"{comparison.candidate}, against {comparison.deployed}. "
+        f"Difference: {comparison.difference}."
     )
-    assert report.rival is not None
-    if not comparison.better:
-        why = ""
-    elif not policy.promotes:
-        why = "The policy leaves promotion to a person."
-    elif deployment.version != report.rival:
-        why = "The model in service has changed since."
-    elif not reports.patients_are_known(report.rival, report.version):
-        why = "It is not known which patients the model in service was trained on."
-    else:
-        note = f"By the retraining policy. {found}"
-        seen = deployment.revision
-        deployments.promote(policy.member, policy.project, report.model, seen, note=note)
-        return _end(step, Outcome.PROMOTED, found)
-    _end(step, Outcome.NOT_PROMOTED, f"{found} {why}".strip())
+    if why := _why_not(policy, deployment, report, comparison):
+        return _end(step, Outcome.NOT_PROMOTED, f"{found} {why}")
+    note = f"By the retraining policy. {found}"
+    deployments.promote(policy.member, policy.project, report.model, deployment.revision, note=note)
+    _end(step, Outcome.PROMOTED, found)
+
+
+def _why_not(policy: Policy, deployment: Deployment, report: Report, comparison: Comparison) -> str:
+    if deployment.version != report.rival:
+        return "The model in service has changed since."
+    if objection := why_not_promotable(report.model, deployment):
+        return objection
+    if comparison.better and not policy.promotes:
+        return "The policy leaves promotion to a person."
+    if report.rival and not reports.patients_are_known(report.rival, report.version):
+        return "It is not known which patients the model in service was trained on."
+    return comparison.why_unproven
 
 
 @transaction.atomic

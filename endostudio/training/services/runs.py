@@ -1,6 +1,7 @@
 """A run, from the press of Train to a registered model."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -8,6 +9,8 @@ from django.db import transaction
 
 from endostudio.datasets.models import DatasetVersion
 from endostudio.datasets.services.exports import require_frozen
+from endostudio.inference.models import ModelVersion
+from endostudio.inference.selectors import deployed
 from endostudio.inference.services import registry
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
@@ -17,10 +20,11 @@ from endostudio.platform.services import audit
 from endostudio.training.examples import answers_of, examples_of
 from endostudio.training.models import Retraining, Run
 from endostudio.training.selectors import recipes_for, tasks_of
-from endostudio.training.services import workspaces
+from endostudio.training.services import reports, workspaces
 from endostudio.training.services.following import Follower
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import Split
+from endostudio.vision.serving.card import Task
 from endostudio.vision.training import isolated
 from endostudio.vision.training.preparing import prepared
 from endostudio.vision.training.recipe import Recipe
@@ -124,6 +128,16 @@ def _train(attempt: JobRun, run: Run) -> None:
     ):
         model.save()
         Run.objects.filter(pk=run.pk).update(model=model, ends_at=None)
+        _compare_filter(run, model)
+
+
+def _compare_filter(run: Run, model: ModelVersion) -> None:
+    """A frame filter cannot be promoted until that is done. A round of retraining does its own."""
+    project = run.version.project
+    if run.task == Task.FRAME_QUALITY and project and not Retraining.objects.filter(run=run):
+        # The model is worth keeping even if its version allows no test.
+        with suppress(BadInput):
+            reports.start(run.member, model, run.version, deployed(project, run.task))
 
 
 def discard(member: Member, run: Run) -> None:

@@ -7,6 +7,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from endostudio.datasets.models import DatasetVersion
 from endostudio.inference.models import Deployment, ModelVersion
+from endostudio.inference.selectors import deployment_of, why_not_promotable
 from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, url_for, values_of
 from endostudio.platform.permissions import Permission
 from endostudio.training.forms import ReportForm
@@ -52,10 +53,19 @@ def report(request: MemberRequest, pk: int) -> HttpResponse:
         context |= {
             "comparison": comparison,
             "figures": _under_its_verdict(comparison),
-            "to_replace": serving.filter(current__version=shown.rival),
+            "to_replace": [(one, why_not_promotable(shown.model, one)) for one in _where_rival_serves(shown)],
             "in_service": serving.filter(current__version=shown.model),
         }
     return render(request, "training/report.html", context)
+
+
+def _where_rival_serves(report: Report) -> list[Deployment]:
+    """Of the projects that use the built-in filter, only the tested one is offered."""
+    if report.rival:
+        return list(Deployment.objects.filter(current__version=report.rival))
+    project = report.version.project
+    deployment = deployment_of(project, report.model.task) if project else None
+    return [deployment] if deployment and deployment.version is None else []
 
 
 def _under_its_verdict(comparison: Comparison) -> str:

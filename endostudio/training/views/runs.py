@@ -1,6 +1,7 @@
 from functools import partial
 from typing import Any
 
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
@@ -8,8 +9,9 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from endostudio.datasets.selectors import visible_versions
 from endostudio.datasets.services.exports import require_frozen
+from endostudio.inference.models import Deployment
 from endostudio.inference.selectors import deployment_of
-from endostudio.platform.models import Project
+from endostudio.platform.models import Job, Project
 from endostudio.platform.pages import (
     ACT,
     FORM,
@@ -24,9 +26,10 @@ from endostudio.platform.pages import (
 from endostudio.platform.permissions import Permission
 from endostudio.training.curves import curves_of
 from endostudio.training.forms import PolicyForm, TrainForm
-from endostudio.training.models import Policy, Run
+from endostudio.training.models import Policy, Report, Run
 from endostudio.training.selectors import frozen_versions, listed_runs
 from endostudio.training.services import policies, runs
+from endostudio.vision.serving.card import Task
 
 RUNS_A_PAGE = 15
 ROUNDS_SHOWN = 5
@@ -90,14 +93,24 @@ def run(request: MemberRequest, pk: int) -> HttpResponse:
     # While polling, the page keeps its curves until there is a new epoch.
     drawn = request.htmx and request.GET.get("epochs") == str(len(shown.epochs))
     project = shown.version.project
+    deployment = deployment_of(project, shown.task) if project else None
     context = {
         "run": shown,
         "version": shown.version,
         "curves": [] if drawn else curves_of(shown.epochs),
         "seconds_left": _seconds_left(shown),
-        "deployment": project and deployment_of(project, shown.task),
+        "deployment": deployment,
+        "comparison": _filter_comparison(shown, deployment),
     }
     return render(request, "training/run.html", context)
+
+
+def _filter_comparison(run: Run, deployment: Deployment | None) -> Report | None:
+    """A frame filter's starts by itself when its training ends."""
+    if not (run.model and deployment and run.task == Task.FRAME_QUALITY):
+        return None
+    made_or_coming = Q(comparison__isnull=False) | Q(job__state__in=Job.ACTIVE)
+    return run.model.reports.filter(made_or_coming, rival=deployment.version).first()
 
 
 def _seconds_left(run: Run) -> float | None:

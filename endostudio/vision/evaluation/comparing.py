@@ -8,10 +8,24 @@ from endostudio.vision.evaluation.record import Case, Estimate, Evaluation
 from endostudio.vision.evaluation.sections import Section, Table
 from endostudio.vision.evaluation.study import FEW_PATIENTS, SPLIT_NAMES, counted
 from endostudio.vision.evaluation.verdicts import Verdicts
+from endostudio.vision.serving.card import ModelLabel, Task
+from endostudio.vision.serving.qualities import quality_of
+from endostudio.vision.types import Quality
 
 # Dice is blind to frames with no finding, so a model could gain it by drawing everywhere.
 MOST_ADDED_FALSE_ALARMS = 0.05
+# If all of fewer patients gain, the interval excludes a loss, yet chance does that 1 time in 32.
+LEAST_PATIENTS = 6
 ROUNDING = 1e-9
+
+SORTING = "Balanced accuracy in keeping and discarding frames"
+
+
+class FilterCheck(BaseModel):
+    """Whether a frame filter may take another's place."""
+
+    objection: str = ""
+    is_conclusive: bool = True
 
 
 class Comparison(BaseModel):
@@ -25,6 +39,25 @@ class Comparison(BaseModel):
     """Besides, the difference's whole interval is above 0."""
     verdict: str
     sections: list[Section]
+    patient_count: int = 0
+    """Of those on whom the headline is defined."""
+    filter_check: FilterCheck | None = None
+
+    @property
+    def why_unproven(self) -> str:
+        """Empty if the gain is sure enough to act on with nobody looking."""
+        if not self.better:
+            return "It shows no gain."
+        if self.patient_count < LEAST_PATIENTS:
+            return (
+                f"It was measured on {counted(self.patient_count, 'patient')}, and "
+                f"{LEAST_PATIENTS} are the fewest that can exclude a loss."
+            )
+        if self.difference.low is None:
+            return "The difference has no interval, so a loss is not excluded."
+        if not self.clearly_better:
+            return "The 95% interval of the difference does not exclude a loss."
+        return ""
 
 
 def compare(candidate: Evaluation, deployed: Evaluation) -> Comparison:
@@ -37,7 +70,8 @@ def compare(candidate: Evaluation, deployed: Evaluation) -> Comparison:
         raise BadInput("The models were not evaluated on the same cases with the same answers.")
     bootstrap = Bootstrap([case.patient for case in ours])
     new, old = _statistics(candidate, ours), _statistics(deployed, theirs)
-    rows = {key: _row(candidate.figures[key].name, new[key], old[key], bootstrap) for key in new}
+    names = {key: figure.name for key, figure in candidate.figures.items()} | {"sorting": SORTING}
+    rows = {key: _row(names[key], new[key], old[key], bootstrap) for key in new}
     first, second, difference = next(iter(rows.values()))
     added_alarms = (rows["false_alarms"][2].value or 0) if "false_alarms" in rows else 0
     higher = (difference.value or 0) > ROUNDING
@@ -63,7 +97,23 @@ def compare(candidate: Evaluation, deployed: Evaluation) -> Comparison:
         clearly_better=clearly,
         verdict=verdict,
         sections=[Section(title="Against the deployed model", text=text, tables=[table])],
+        patient_count=len({case.patient for case in ours if case.score is not None}),
+        filter_check=_filter_check(rows["f1"], rows["sorting"]) if "sorting" in rows else None,
     )
+
+
+def _filter_check(f1: list[Estimate], sorting: list[Estimate]) -> FilterCheck:
+    if sorting[0].value is None:
+        need = "A comparison needs both informative frames and frames that should be discarded."
+        return FilterCheck(objection=need, is_conclusive=False)
+    for ours, theirs, difference in (f1, sorting):
+        if (difference.value or 0) < -ROUNDING:
+            figures = f"{ours.name}: {ours.value:.3f}, against {theirs.value:.3f}."
+            return FilterCheck(objection=f"It is worse than the filter in service. {figures}")
+    # Corrected frames are those that the filter in service got wrong, so it is easily beaten.
+    if sorting[0].value <= 0.5 + ROUNDING:
+        return FilterCheck(objection="It tells informative frames from others no better than chance.")
+    return FilterCheck()
 
 
 def _identity(case: Case) -> tuple[str, str, str]:
@@ -73,13 +123,25 @@ def _identity(case: Case) -> tuple[str, str, str]:
 def _statistics(evaluation: Evaluation, cases: list[Case]) -> dict[str, Statistic]:
     """The headline's is the first."""
     if not evaluation.task.is_segmentation:
-        overall = Verdicts.of_cases(cases, evaluation.labels).overall()
-        return {key: overall[key] for key in ("f1", "accuracy", "g_mean", "roc_auc")}
+        verdicts = Verdicts.of_cases(cases, evaluation.labels)
+        overall = verdicts.overall()
+        statistics = {key: overall[key] for key in ("f1", "accuracy", "g_mean", "roc_auc")}
+        if evaluation.task == Task.FRAME_QUALITY:
+            statistics["sorting"] = _sorting(verdicts)
+        return statistics
     return {
         "dice": mean([case.score for case in cases]),
         "iou": mean([case.score and case.score / (2 - case.score) for case in cases]),
         "false_alarms": mean([case.false_alarm for case in cases]),
     }
+
+
+def _sorting(verdicts: Verdicts) -> Statistic:
+    """Whichever fault a filter names, the frame is discarded, so this is what it decides."""
+    meant = [quality_of(ModelLabel(name=name)) for name in verdicts.names]
+    # A renamed label is not known by its name, but the recipe puts the informative class first.
+    kept = verdicts.of_class(meant.index(Quality.INFORMATIVE) if Quality.INFORMATIVE in meant else 0)
+    return lambda weights: (kept["recall"](weights) + kept["specificity"](weights)) / 2
 
 
 def _row(name: str, new: Statistic, old: Statistic, bootstrap: Bootstrap) -> list[Estimate]:

@@ -21,7 +21,8 @@ from endostudio.vision.evaluation.study import SPLIT_NAMES, study_of, warnings_o
 from endostudio.vision.evaluation.verdicts import Verdicts
 from endostudio.vision.examples import Example, ExampleSet
 from endostudio.vision.formats import Split
-from endostudio.vision.serving.card import ModelCard, Task
+from endostudio.vision.serving.built_in_filter import BuiltInFilter
+from endostudio.vision.serving.card import ModelCard, ModelLabel, Task
 from endostudio.vision.serving.findings import Finding
 from endostudio.vision.serving.loading import load_classifier, load_outliner
 from endostudio.vision.serving.qualities import quality_of
@@ -33,18 +34,21 @@ Results = tuple[dict[str, Estimate], list[Section], list[Case], list[Overlay]]
 
 
 def evaluate(
-    model_folder: Path,
+    model_folder: Path | None,
     data: ExampleSet,
     split: Split,
     *,
     more: Sequence[Section] = (),
     progress: Progress = lambda stage, done: None,
 ) -> Evaluation:
-    """`more` is what the recipe has to add. To use only some patients, pass a smaller set."""
-    card = ModelCard.read(model_folder)
+    """`more` is what the recipe has to add. To use only some patients, pass a smaller set.
+
+    With no folder, the model is the built-in frame filter.
+    """
+    card = ModelCard.read(model_folder) if model_folder else BuiltInFilter.card
     if not data.of(split):
         raise BadInput(f"The dataset has no {SPLIT_NAMES[split]} patients to evaluate on.")
-    labels = matched(card.labels, data.labels)
+    labels = matched(_labels_of(card), data.labels)
     trial = _Trial(model_folder, data.of(split), labels, progress)
     run = _outlines if card.task.is_segmentation else _classes
     figures, sections, cases, overlays = run(trial)
@@ -69,9 +73,16 @@ def evaluate(
     )
 
 
+def _labels_of(card: ModelCard) -> list[ModelLabel]:
+    """A frame filter from elsewhere has its own words for our classes."""
+    if card.task != Task.FRAME_QUALITY:
+        return card.labels
+    return [one.model_copy(update={"code": quality_of(one) or one.code}) for one in card.labels]
+
+
 @dataclass(frozen=True)
 class _Trial:
-    folder: Path
+    folder: Path | None
     examples: Sequence[Example]
     labels: Matched
     progress: Progress
@@ -103,6 +114,7 @@ class _Trial:
 
 
 def _outlines(trial: _Trial) -> Results:
+    assert trial.folder
     model, names = load_outliner(trial.folder), trial.labels.names
 
     def find(image: Any) -> list[Finding]:
@@ -123,7 +135,8 @@ def _outlines(trial: _Trial) -> Results:
 
 
 def _classes(trial: _Trial) -> Results:
-    model, names = load_classifier(trial.folder), trial.labels.names
+    model = load_classifier(trial.folder) if trial.folder else BuiltInFilter()
+    names = trial.labels.names
     for example in trial.examples:
         if sum(shape.kind == Kind.FRAME for shape in example.shapes) != 1:
             raise BadInput("This model gives classes, so each case must have exactly one class.")

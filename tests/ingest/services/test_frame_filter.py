@@ -1,6 +1,7 @@
 from endostudio.inference.services import deployments, registry
 from endostudio.vision.encoding import write_png
 from endostudio.vision.serving.card import Task
+from tests.inference.support import deploy
 from tests.vision.pipeline.test_frame_filter import filter_that_calls_all_too_dark
 
 
@@ -15,7 +16,7 @@ def test_ingest_follows_promotion_and_roll_back(hospital, exam, tmp_path):
 
     folder = filter_that_calls_all_too_dark(tmp_path / "model")
     model = registry.register(folder, "Strict", project=hospital.project)
-    deployments.promote(hospital.engineer, hospital.project, model)
+    deploy(hospital, model)
     quality, judge, page = ingested(0, "P-1")
     assert (quality, judge) == ("underexposed", model) and f"judged by {model}" in page
 

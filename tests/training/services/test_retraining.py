@@ -8,6 +8,7 @@ from endostudio.platform.models import AuditEvent, Job, Member
 from endostudio.training.models import Retraining, Run
 from endostudio.training.services import policies, runs
 from endostudio.training.services.retraining import keep_retraining
+from endostudio.vision.evaluation.comparing import LEAST_PATIENTS
 from tests.support.examples import COLOURS
 from tests.training.support import BLIND, TINY, ended, stored_model, with_lesions
 
@@ -52,6 +53,7 @@ def test_it_is_off_by_default_and_counts_from_when_it_is_turned_on(hospital, ver
 
 
 def test_a_better_candidate_is_promoted_and_the_page_says_why(hospital, version):
+    with_lesions(hospital, ["val"] * (LEAST_PATIENTS - 1), first=10, frames=1)
     in_service(hospital, version)
     turn_on(hospital, promotes=True)
 
@@ -73,6 +75,7 @@ def test_a_better_candidate_is_promoted_and_the_page_says_why(hospital, version)
         ("none", True, "A person must promote the first"),
         ("as good", True, "The candidate is not better"),
         ("imported", True, "not known which patients"),
+        ("worse", True, "measured on 1 patient, and 6 are the fewest"),
         ("worse", False, "leaves promotion to a person"),
     ],
 )

@@ -49,6 +49,40 @@ def test_pairing_shows_a_small_gain_that_every_patient_shares(whole):
     assert (lucky.better, lucky.clearly_better) == (True, False)
 
 
+@pytest.mark.parametrize(
+    ("gains", "why"),
+    [
+        ([0.02] * 6, ""),
+        ([0.3] * 5, "measured on 5 patients"),
+        ([0.5, -0.1, -0.1, 0.02, 0.02, 0.02], "does not exclude a loss"),
+        ([0.5] + [0] * 11, "does not exclude a loss"),
+        ([0] * 12, "no gain"),
+    ],
+)
+def test_a_gain_is_proven_only_when_its_interval_excludes_a_loss(whole, gains, why):
+    # Patients with no lesion say nothing of Dice, and so do not make up the number.
+    old, healthy = np.full(len(gains), 0.4), [False] * 6
+
+    comparison = compare(scoring(whole, old + gains, healthy), scoring(whole, old, healthy))
+
+    assert why in comparison.why_unproven and bool(why) == bool(comparison.why_unproven)
+
+
+def test_many_frames_of_one_patient_prove_nothing(whole):
+    new, old = scoring(whole, SPREAD + 0.05), scoring(whole, SPREAD)
+    for case in (*new.cases, *old.cases):
+        case.name, case.patient = case.patient, "P"
+    assert "measured on 1 patient" in compare(new, old).why_unproven
+
+
+def test_equal_models_are_seldom_proven_better(whole):
+    chance = np.random.default_rng(0)
+    pairs = (chance.uniform(0.3, 0.9, (2, 8)) for _ in range(100))
+    found = [compare(scoring(whole, new), scoring(whole, old)) for new, old in pairs]
+    assert sum(one.better for one in found) > 35
+    assert sum(not one.why_unproven for one in found) < 10
+
+
 def test_dice_that_is_bought_with_false_alarms_is_not_better(whole):
     eager, calm = scoring(whole, SPREAD + 0.05, [True] * 4), scoring(whole, SPREAD, [False] * 4)
 

@@ -1,0 +1,25 @@
+"""The frame filter that ships with Endostudio, as a classifier that can be evaluated."""
+
+import numpy as np
+
+from endostudio.vision.formats import LabelKind
+from endostudio.vision.quality import QualityModel
+from endostudio.vision.serving.card import ModelCard, ModelLabel, Task
+from endostudio.vision.serving.graph import Floats
+from endostudio.vision.serving.qualities import NAMES
+from endostudio.vision.types import Quality, Rgb
+
+
+class BuiltInFilter:
+    card = ModelCard(
+        task=Task.FRAME_QUALITY,
+        output="classes",
+        labels=[ModelLabel(name=NAMES[one], code=one, kind=LabelKind.FRAME) for one in Quality],
+    )
+
+    def __init__(self) -> None:
+        self._model = QualityModel()
+
+    def probabilities(self, view: Rgb) -> Floats:
+        (found,) = self._model.assess([view])
+        return np.array(found.probabilities, np.float32)
