@@ -32,7 +32,6 @@ def why_not_promotable(version: ModelVersion, deployment: Deployment) -> str:
     comparisons = list(version.filter_comparisons.filter(rival=deployment.version))
     if conclusive := [one for one in comparisons if one.is_conclusive]:
         return next((one.objection for one in conclusive if one.objection), "")
-    return (
-        f"It must first be compared with {deployment.version or 'the built-in filter'}. "
-        + (comparisons[0].objection if comparisons else "Test it on a version of frame qualities.")
+    return f"It must first be compared with {deployment.version or 'the built-in filter'}. " + (
+        comparisons[0].objection if comparisons else "Test it on a version of frame qualities."
     )

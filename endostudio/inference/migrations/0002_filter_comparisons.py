@@ -3,7 +3,6 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
         ("inference", "0001_initial"),
         ("platform", "0007_staged_imports"),

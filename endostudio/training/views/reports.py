@@ -53,7 +53,9 @@ def report(request: MemberRequest, pk: int) -> HttpResponse:
         context |= {
             "comparison": comparison,
             "figures": _under_its_verdict(comparison),
-            "to_replace": [(one, why_not_promotable(shown.model, one)) for one in _where_rival_serves(shown)],
+            "to_replace": [
+                (one, why_not_promotable(shown.model, one)) for one in _where_rival_serves(shown)
+            ],
             "in_service": serving.filter(current__version=shown.model),
         }
     return render(request, "training/report.html", context)

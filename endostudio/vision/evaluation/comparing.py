@@ -112,7 +112,9 @@ def _filter_check(f1: list[Estimate], sorting: list[Estimate]) -> FilterCheck:
             return FilterCheck(objection=f"It is worse than the filter in service. {figures}")
     # Corrected frames are those that the filter in service got wrong, so it is easily beaten.
     if sorting[0].value <= 0.5 + ROUNDING:
-        return FilterCheck(objection="It tells informative frames from others no better than chance.")
+        return FilterCheck(
+            objection="It tells informative frames from others no better than chance."
+        )
     return FilterCheck()
 
 
@@ -140,7 +142,9 @@ def _sorting(verdicts: Verdicts) -> Statistic:
     """Whichever fault a filter names, the frame is discarded, so this is what it decides."""
     meant = [quality_of(ModelLabel(name=name)) for name in verdicts.names]
     # A renamed label is not known by its name, but the recipe puts the informative class first.
-    kept = verdicts.of_class(meant.index(Quality.INFORMATIVE) if Quality.INFORMATIVE in meant else 0)
+    kept = verdicts.of_class(
+        meant.index(Quality.INFORMATIVE) if Quality.INFORMATIVE in meant else 0
+    )
     return lambda weights: (kept["recall"](weights) + kept["specificity"](weights)) / 2
 
 

@@ -5,8 +5,6 @@ from functools import cached_property
 from itertools import product
 from typing import Self
 
-import numpy as np
-
 from endostudio.vision.deidentify.geometry import Rect
 from endostudio.vision.shapes import Point
 from endostudio.vision.tissue.patches import MOST_BLACK, shows_tissue, square_at, view_of
@@ -14,6 +12,7 @@ from endostudio.vision.types import Mask, Rgb
 
 CELLS_A_SIDE = 3
 MOST_PATCHES = 250
+_NEAREST_FIRST = sorted(product((-1, 0, 1), repeat=2), key=lambda step: sum(map(abs, step)))
 
 Cell = tuple[int, int]
 """Row and column."""
@@ -51,7 +50,7 @@ class PatchGrid:
     def patch_of(self, cell: Cell) -> Rect | None:
         """The one around it or, at the rim of the view, a neighbour's that still covers it."""
         x, y = self._centre(cell)
-        for step in sorted(product((-1, 0, 1), repeat=2), key=lambda step: np.hypot(*step)):
+        for step in _NEAREST_FIRST:
             box = self._around((cell[0] + step[0], cell[1] + step[1]))
             if box.left <= x <= box.right and box.top <= y <= box.bottom and self._is_usable(box):
                 return box

@@ -35,7 +35,9 @@ def test_a_click_anywhere_gives_what_the_map_shows_there(hospital, seed, side):
             with pytest.raises(BadInput, match="no tissue"):
                 classifying.classify(frame, x, y)
             continue
-        classes = {one.label.code: one.probability for one in classifying.classify(frame, x, y).classes}
+        classes = {
+            one.label.code: one.probability for one in classifying.classify(frame, x, y).classes
+        }
         tumour.append(classes["tumour"])
         assert classes["tumour"] == cell[1]
 

@@ -14,7 +14,10 @@ class PatchPlaceSerializer(serializers.Serializer):
     x = NumberField(required=False, help_text="By default, the frame's middle.")
     y = NumberField(required=False)
     side = serializers.IntegerField(
-        required=False, min_value=SMALLEST, max_value=8192, help_text="For a patch around exactly that point. By default, the heat map's patch there."
+        required=False,
+        min_value=SMALLEST,
+        max_value=8192,
+        help_text="For a patch around exactly that point. By default, the heat map's patch there.",
     )
 
 
