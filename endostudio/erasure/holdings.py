@@ -17,7 +17,7 @@ from endostudio.ingest.models import (
     Recording,
     Upload,
 )
-from endostudio.platform.models import ClinicalFinding, Patient
+from endostudio.platform.models import ClinicalFinding, EarlierFindings, Patient
 from endostudio.platform.tenancy import TenantModel
 from endostudio.training.models import Run
 
@@ -51,6 +51,7 @@ OWNED: dict[type[TenantModel], str] = {
     Upload: "patient",
     Recording: "patient",
     ClinicalFinding: "patient",
+    EarlierFindings: "patient",
     Patient: "pk",
 }
 

@@ -7,7 +7,7 @@ from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.annotation import models as annotation
 from endostudio.datasets.models import Share, WaitingAnswer
 from endostudio.erasure import holdings
-from endostudio.erasure.services import arrivals
+from endostudio.erasure.services import arrivals, dropped
 from endostudio.ingest.models import Frame, QualityCorrection
 from endostudio.platform.models import ClinicalFinding, Job, Patient
 from endostudio.platform.services.patients import digest_of
@@ -43,6 +43,7 @@ TITLES = {
         "trainings": "Trainings under way",
     },
     "Kept, with a warning": {"models": "Models", "calibrations": "Microendoscopy calibrations"},
+    "Left for you to delete": {"dropped_files_left": "Files in the drop folder"},
 }
 _COUNTED: dict[str, type[TenantModel]] = {
     "frames": Frame,
@@ -65,13 +66,12 @@ _COUNTED: dict[str, type[TenantModel]] = {
 def counts_of(patient: Patient) -> dict[str, int]:
     """It reads files, so call it outside a transaction."""
     versions, runs = holdings.versions_with(patient), holdings.runs_with(patient)
-    dropped = arrivals.drop_folders(digest_of(patient.pseudonym))
     return {
         "videos": patient.recordings.filter(is_video=True).count(),
         "sets_of_stills": patient.recordings.filter(is_video=False).count(),
         "originals": patient.uploads.filter(has_original=True).exclude(recording=None).count(),
         "unfinished_uploads": patient.uploads.filter(recording=None).count(),
-        "dropped_files": sum(path.is_file() for folder in dropped for path in folder.rglob("*")),
+        **dropped.counts_of(digest_of(patient.pseudonym), set(dropped.digests_of(patient))),
         **{name: holdings.rows_of(patient, model).count() for name, model in _COUNTED.items()},
         "dataset_versions": versions.count(),
         "exports": len(holdings.exports_with(patient)),

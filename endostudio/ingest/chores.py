@@ -1,5 +1,6 @@
 """Periodic work on the drop folder and on quarantine."""
 
+import time
 from datetime import timedelta
 
 from django.conf import settings
@@ -11,7 +12,18 @@ from endostudio.platform.jobs.registry import chore
 from endostudio.platform.models import Job
 from endostudio.platform.tenancy import current_institution
 
-chore(every_seconds=5)(drop_folder.take_finished_files)
+# By institution. Originals stay, and listing a large share must not fill the sweeper's time.
+_next_look: dict[int, float] = {}
+REST_PER_SECOND_OF_LOOKING = 20
+
+
+@chore(every_seconds=5)
+def watch_drop_folder() -> None:
+    started, institution = time.monotonic(), current_institution().pk
+    if started >= _next_look.get(institution, 0):
+        drop_folder.take_finished_files()
+        took = time.monotonic() - started
+        _next_look[institution] = started + took * REST_PER_SECOND_OF_LOOKING
 
 
 @chore(every_seconds=60)
@@ -23,7 +35,7 @@ def tidy_quarantine() -> None:
         if upload.recording_id:
             uploads.delete_original(upload)
         else:
-            uploads.discard(upload)
+            uploads.discard(upload, by=None)
 
     # What a crash between a commit and a file operation leaves behind.
     for upload in Upload.objects.filter(state=Upload.State.RECEIVING):

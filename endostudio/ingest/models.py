@@ -13,6 +13,7 @@ from endostudio.vision.types import Modality
 
 MODALITY_NAMES = {Modality.NBI.value: "NBI", Modality.WL.value: "White light"}
 QUALITY_NAMES = {quality.value: name for quality, name in qualities.NAMES.items()}
+SET_ASIDE = ".taken"
 
 
 class DeviceProfile(TenantModel):
@@ -28,6 +29,18 @@ class DeviceProfile(TenantModel):
 
     def __str__(self) -> str:
         return self.name
+
+
+class FormerProfile(TenantModel):
+    """A profile as it was before it was replaced or deleted."""
+
+    profile_id = models.BigIntegerField()
+    name = models.CharField(max_length=80)
+    masks = models.JSONField()
+    is_default = models.BooleanField()
+
+    class Meta(TenantModel.Meta):
+        ordering = ["-id"]
 
 
 class Recording(StageableModel):
@@ -95,6 +108,8 @@ class Upload(StageableModel):
     masks = models.JSONField(default=list)
     cuts = models.JSONField(default=list)
     edits_pending = models.BooleanField(default=False)
+    # The indices that were selected before selecting again, so that it can be undone.
+    earlier_selection = models.JSONField(null=True)
 
     class Meta(StageableModel.Meta):
         ordering = ["id"]
@@ -105,8 +120,8 @@ class Upload(StageableModel):
 
     @property
     def dropped(self) -> Path:
-        """Where a file from the drop folder waits, on that folder's disk, for a worker."""
-        return settings.DROP_DIR / self.institution.slug / ".taken" / str(self.pk)
+        """Where the first release moved a file from the drop folder, to wait for a worker."""
+        return settings.DROP_DIR / self.institution.slug / SET_ASIDE / str(self.pk)
 
     @property
     def folder(self) -> str:
@@ -117,7 +132,7 @@ class Upload(StageableModel):
         """How many bytes have arrived."""
         if self.state != self.State.RECEIVING:
             return self.length
-        file = self.original if self.sender_id else self.dropped
+        file = self.dropped if not self.sender_id and self.dropped.exists() else self.original
         return file.stat().st_size if file.exists() else 0
 
 
@@ -234,6 +249,45 @@ class QualityCorrection(TenantModel):
     predicted = models.CharField(max_length=12, choices=QUALITY_NAMES)
     quality = models.CharField(max_length=12, choices=QUALITY_NAMES)
     member = models.ForeignKey(Member, models.PROTECT)
+    # [quality, member's id] of colleagues whom it overruled, for when it is taken back.
+    earlier = models.JSONField(default=list)
 
     class Meta(TenantModel.Meta):
         constraints = [models.UniqueConstraint("upload", "index", name="one_correction_per_frame")]
+
+
+class DropFolder(TenantModel):
+    """A project's part of the drop folder. With no such row, its originals are kept."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="drop_folder")
+    deletes = models.BooleanField(default=False)
+
+
+class DroppedFile(TenantModel):
+    """A file that was read in the drop folder. The row outlasts the file and its recording."""
+
+    # A keyed hash of its place, size and times, by which it is known without being read again.
+    signature = models.CharField(max_length=64)
+    # A hash of its checksum, by which it is known under another name. Empty if it was not read.
+    digest = models.CharField(max_length=64, blank=True, db_index=True)
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
+    upload = models.ForeignKey(Upload, models.SET_NULL, null=True, related_name="+")
+    # An admin asked for it again, after its upload had been deleted.
+    is_wanted = models.BooleanField(default=False)
+    # The stored copy of its confirmed recording was read, and matched its checksums.
+    is_verified = models.BooleanField(default=False)
+    failed_at = models.DateTimeField(null=True)
+
+    class Meta(TenantModel.Meta):
+        constraints = [
+            models.UniqueConstraint("institution", "signature", name="one_row_per_dropped_file")
+        ]
+
+
+class ErasedFile(TenantModel):
+    """A file of an erased patient, which the drop folder never takes in. It does not say whose."""
+
+    digest = models.CharField(max_length=64)
+
+    class Meta(TenantModel.Meta):
+        constraints = [models.UniqueConstraint("institution", "digest", name="one_bar_per_file")]

@@ -1,17 +1,35 @@
 from django.urls import path
 
-from endostudio.ingest.api import endpoints, tus
-from endostudio.ingest.views import media, privacy, profiles, recordings, uploads
+from endostudio.ingest.api import corrections, endpoints, tus
+from endostudio.ingest.api import drop_folder as drop_folder_api
+from endostudio.ingest.api import profiles as profiles_api
+from endostudio.ingest.views import drop_folder, media, privacy, profiles, recordings, uploads
 from endostudio.platform.api.base import routes
 
 pages = [
     path("projects/<int:pk>/upload/", uploads.upload, name="upload"),
     path("uploads/<int:pk>/discard/", uploads.discard_upload, name="discard-upload"),
+    path("drop-folder/", drop_folder.drop_folder, name="drop-folder"),
+    path("drop-folder/take-again/", drop_folder.take_again, name="take-again"),
+    path("drop-folder/<int:pk>/delete/", drop_folder.delete_originals, name="delete-originals"),
+    path("drop-folder/<int:pk>/keep/", drop_folder.keep_originals, name="keep-originals"),
+    path("profiles/", profiles.profile_list, name="profiles"),
+    path(
+        "profiles/<int:pk>/default/", profiles.set_default, {"is_default": True}, "default-profile"
+    ),
+    path(
+        "profiles/<int:pk>/no-default/",
+        profiles.set_default,
+        {"is_default": False},
+        "no-default-profile",
+    ),
+    path("profiles/former/<int:pk>/", profiles.bring_back, name="bring-back-profile"),
     path("profiles/<int:pk>/delete/", profiles.delete_profile, name="delete-profile"),
     path("privacy-check/", privacy.privacy_checks, name="privacy-checks"),
     path("privacy-check/confirm/", privacy.confirm, name="confirm"),
     path("recordings/<int:pk>/", recordings.recording, name="recording"),
     path("recordings/<int:pk>/select/", recordings.select_again, name="select-again"),
+    path("recordings/<int:pk>/select/undo/", recordings.undo_selection, name="undo-selection"),
     path("recordings/<int:pk>/check/", privacy.privacy_check, name="privacy-check"),
     path("recordings/<int:pk>/undo/", privacy.undo_edits, name="undo-edits"),
     path("recordings/<int:pk>/profile/", profiles.save_profile, name="save-profile"),
@@ -23,3 +41,12 @@ pages = [
 ]
 
 api = routes(uploads=tus.Uploads, recordings=endpoints.Recordings, frames=endpoints.Frames)
+api += routes(
+    profiles=profiles_api.Profiles,
+    **{
+        "former-profiles": profiles_api.FormerProfiles,
+        "quality-corrections": corrections.QualityCorrections,
+        "dropped-files": drop_folder_api.DroppedFiles,
+        "drop-folders": drop_folder_api.DropFolders,
+    },
+)

@@ -1,7 +1,7 @@
 """Reads a clinical sheet, CSV or Excel, as people save it.
 
-Three columns are taken, by their headings. Nothing else leaves this module, so a column of names
-or birth dates cannot be stored whatever it is called.
+Only the headings and three chosen columns leave this module. A column that looks like names or
+dates cannot be chosen.
 """
 
 import csv
@@ -9,7 +9,7 @@ import io
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -18,6 +18,7 @@ from openpyxl import load_workbook
 
 from endostudio.platform.errors import TooLarge
 from endostudio.vision.errors import BadInput
+from endostudio.vision.intake import PSEUDONYM_RULE, is_pseudonym
 from endostudio.vision.text import text_of
 
 MOST_BYTES = 5 * 10**6
@@ -25,6 +26,7 @@ MOST_UNPACKED_BYTES = 50 * 10**6
 MOST_ROWS = 20_000
 MOST_COLUMNS = 300
 LONGEST_VALUE = 200
+LONGEST_HEADING = 80
 HEADER_WITHIN_ROWS = 30
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -44,39 +46,135 @@ HEADINGS = {
     ),
 }
 
+IDENTIFYING_HEADING = re.compile(
+    r"name|nome|nombre|\bnom\b|initials|birth|\bborn\b|\bd\W?o\W?b\b|nascita|geburt|naissance"
+    r"|\bdate\b|address|post\W?code|\bzip\b|phone|e\W?mail|\b(mrn|nhs|ssn)\b"
+    r"|(hospital|record|insurance|chart)\W*(no|num|id)"
+)
+DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?( [\d:]+)?|\d\d?[-/.]\d\d?[-/.]\d{2}(\d\d)?")
+# What a spreadsheet leaves where a look-up found nothing.
+FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!)")
+
 Table = list[list[str]]
 
 
 @dataclass(frozen=True)
 class SheetRow:
+    """An empty value is a blank cell, and None a column that is not used."""
+
     number: int
     patient: str
-    site: str
-    histology: str
+    site: str | None
+    histology: str | None
+
+    def __post_init__(self) -> None:
+        for value in (self.patient, self.site or "", self.histology or ""):
+            if len(value) > LONGEST_VALUE:
+                raise BadInput(f"Row {self.number} has a value of over {LONGEST_VALUE} characters.")
+            if "\0" in value:
+                raise BadInput(f"Row {self.number} holds a character that cannot be stored.")
 
 
 @dataclass(frozen=True)
+class Column:
+    number: int
+    heading: str
+    may_identify: bool
+
+
 class Sheet:
-    rows: list[SheetRow]
-    ignored_columns: int
+    """A table under its header. Columns are numbered from 1."""
+
+    def __init__(self, table: Table, header_at: int, is_csv: bool) -> None:
+        self._header = header = table[header_at]
+        self._body = [
+            (number, cells)
+            for number, cells in enumerate(table, start=1)
+            if number > header_at + 1 and any(cells) and cells != header
+        ]
+        if not self._body:
+            raise BadInput("The sheet has a header but no patients.")
+        if len(self._body) > MOST_ROWS:
+            raise TooLarge(f"A clinical sheet can have up to {MOST_ROWS:,} rows.")
+        for number, cells in self._body:
+            if is_csv and any(cells[len(header) :]):
+                raise BadInput(f"Row {number} has more cells than the header. Is a quote missing?")
+        self.columns = [
+            Column(number, heading[:LONGEST_HEADING], self._may_identify(number))
+            for number, heading in enumerate(header[:MOST_COLUMNS], start=1)
+            if heading
+        ]
+        # Columns that a heading could stand for, by what they would be used as.
+        self.candidates = _candidates(header)
+
+    def _may_identify(self, column: int) -> bool:
+        heading = self._header[column - 1].lower().replace("_", " ")
+        # "Diagnosis name" and "Site name" name no person.
+        if IDENTIFYING_HEADING.search(re.sub(r"(site|diagnosis|histology) ?name", "", heading)):
+            return True
+        values = [value for _, cells in self._body if (value := _cell(cells, column))]
+        return 2 * sum(bool(DATE.fullmatch(value)) for value in values) > len(values)
+
+    @property
+    def recognised(self) -> dict[str, int]:
+        """Where two headings fit equally well, neither is taken."""
+        usable = {column.number for column in self.columns if not column.may_identify}
+        return {
+            use: found[0]
+            for use, found in self.candidates.items()
+            if len(found) == 1 and found[0] in usable
+        }
+
+    def rows(self, chosen: Mapping[str, int]) -> list[SheetRow]:
+        """`chosen` gives the column of the `patient`, and of `site`, `histology` or both."""
+        self._require_usable(chosen)
+        rows = []
+        for number, cells in self._body:
+            values = {use: _cell(cells, column) for use, column in chosen.items()}
+            row = SheetRow(number, values["patient"], values.get("site"), values.get("histology"))
+            if is_pseudonym(row.patient):
+                rows.append(row)
+            # Else it is a note or a total under the table, which describes no patient.
+            elif row.site or row.histology:
+                raise BadInput(f"Row {number} has no valid pseudonym. {PSEUDONYM_RULE}")
+        if not rows:
+            raise BadInput(f"The patient's column holds no pseudonym. {PSEUDONYM_RULE}")
+        return rows
+
+    def _require_usable(self, chosen: Mapping[str, int]) -> None:
+        if "patient" not in chosen or len(chosen) < 2:
+            raise BadInput("Choose the patient's column, and that of the site or the histology.")
+        if len(set(chosen.values())) < len(chosen):
+            raise BadInput("A column can be used for one thing only.")
+        columns = {column.number: column for column in self.columns}
+        for number in chosen.values():
+            if number not in columns:
+                raise BadInput(f"The sheet has no column {number} with a heading.")
+            if columns[number].may_identify:
+                raise BadInput(f"Column {number} may identify patients, so it cannot be stored.")
+
+
+def _cell(cells: list[str], column: int) -> str:
+    value = cells[column - 1] if column <= len(cells) else ""
+    return "" if FORMULA_ERROR.fullmatch(value) else value
 
 
 def read_sheet(content: bytes) -> Sheet:
     if len(content) > MOST_BYTES:
         raise TooLarge(f"A clinical sheet can be up to {MOST_BYTES // 10**6} MB.")
     is_workbook = content.startswith(WORKBOOK_SIGNATURES)
-    tables = _worksheets(content) if is_workbook else _csv_readings(content)
-    sheets = [sheet for table in tables if (sheet := _under_header(table, not is_workbook))]
-    if not sheets:
-        raise BadInput(
-            'No header row was found. The sheet needs a "Patient" column, '
-            'and a "Site" or "Histology" column.'
-        )
-    if is_workbook and len(sheets) > 1:
-        raise BadInput("Several worksheets list patients. Save the one to use by itself.")
-    if not sheets[0].rows:
-        raise BadInput("The sheet has a header but no patients.")
-    return sheets[0]
+    tables = _worksheets(content) if is_workbook else list(_csv_readings(content))
+    for find_header in (_header_by_words, _header_by_place):
+        found = [(table, at) for table in tables if (at := find_header(table)) is not None]
+        if is_workbook and len(found) > 1:
+            raise BadInput("Several worksheets list patients. Save the one to use by itself.")
+        if found:
+            table, at = max(found, key=lambda pair: len(pair[0][pair[1]]))
+            return Sheet(table, at, is_csv=not is_workbook)
+    raise BadInput(
+        "No header row was found. The sheet needs a row of headings, over a column of "
+        "pseudonyms and one of sites or histology."
+    )
 
 
 def _worksheets(content: bytes) -> list[Table]:
@@ -122,50 +220,36 @@ def _text(cell: object) -> str:
     return " ".join(re.sub(r"[\x00-\x1f]", " ", text).split())
 
 
-def _under_header(table: Table, is_csv: bool) -> Sheet | None:
-    for position, header in enumerate(islice(table, HEADER_WITHIN_ROWS)):
-        columns = _columns(header)
-        if "patient" in columns and len(columns) > 1:
-            ignored = sum(map(bool, header)) - len(columns)
-            return Sheet(list(_rows(table, position, columns, is_csv)), ignored)
+def _header_by_words(table: Table) -> int | None:
+    for position, cells in enumerate(islice(table, HEADER_WITHIN_ROWS)):
+        found = _candidates(cells)
+        if "patient" in found and len(found) > 1:
+            return position
     return None
 
 
-def _columns(header: list[str]) -> dict[str, int]:
-    words = [re.sub(r"\(.*?\)|[^a-z]", "", heading.lower()[:80]) for heading in header]
-    columns = {}
-    for name, patterns in HEADINGS.items():
+def _header_by_place(table: Table) -> int | None:
+    """For headings in other words: the fullest of the rows above the first patient."""
+    filled = [sum(map(bool, cells)) for cells in islice(table, HEADER_WITHIN_ROWS)]
+    for position, count in enumerate(filled):
+        cells = table[position]
+        if count > 1 and any(map(is_pseudonym, cells)) and not _is_title(position, filled):
+            above = filled[:position]
+            return above.index(max(above)) if max(above, default=0) > 1 else None
+    return None
+
+
+def _is_title(position: int, filled: list[int]) -> bool:
+    """It stands above a fuller row, and under none."""
+    return max(filled[:position], default=0) < 2 and filled[position] < max(filled)
+
+
+def _candidates(header: list[str]) -> dict[str, list[int]]:
+    words = [re.sub(r"\(.*?\)|[^a-z]", "", one.lower()[:LONGEST_HEADING]) for one in header]
+    candidates = {}
+    for use, patterns in HEADINGS.items():
         for pattern in patterns:
-            found = [at for at, word in enumerate(words) if re.fullmatch(pattern, word)]
-            if len(found) > 1:
-                raise BadInput(
-                    f"Columns {found[0] + 1} and {found[1] + 1} could both be the {name}. "
-                    "Rename or remove one."
-                )
-            if found:
-                columns[name] = found[0]
+            if found := [at for at, word in enumerate(words, 1) if re.fullmatch(pattern, word)]:
+                candidates[use] = found
                 break
-    return columns
-
-
-def _rows(
-    table: Table, header_at: int, columns: dict[str, int], is_csv: bool
-) -> Iterator[SheetRow]:
-    header = table[header_at]
-    body = [
-        (number, cells)
-        for number, cells in enumerate(table, start=1)
-        if number > header_at + 1 and any(cells) and cells != header
-    ]
-    if len(body) > MOST_ROWS:
-        raise TooLarge(f"A clinical sheet can have up to {MOST_ROWS:,} rows.")
-    for number, cells in body:
-        if is_csv and any(cells[len(header) :]):
-            raise BadInput(f"Row {number} has more cells than the header. Is a quote missing?")
-        values = {name: cells[at] if at < len(cells) else "" for name, at in columns.items()}
-        if max(map(len, values.values())) > LONGEST_VALUE:
-            raise BadInput(f"Row {number} has a value of over {LONGEST_VALUE} characters.")
-        site, histology = values.get("site", ""), values.get("histology", "")
-        # A note or a total under the table fills one cell and describes no patient.
-        if site or histology:
-            yield SheetRow(number, values["patient"], site, histology)
+    return candidates

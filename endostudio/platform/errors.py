@@ -12,6 +12,10 @@ class Conflict(BadInput):
     details: Mapping[str, object] = {}
 
 
+class NotAllowed(BadInput):
+    """The member's role allows such acts, but not on this row, which is someone else's."""
+
+
 class TooLarge(BadInput):
     """Input past a stated limit."""
 

@@ -136,17 +136,3 @@ class NewLabelForm(forms.ModelForm):
     class Meta:
         model = Label
         fields = ["name", "kind"]
-
-
-class MergeForm(forms.Form):
-    into = forms.ModelChoiceField(Label.objects.all())
-
-
-class ClinicalSheetForm(forms.Form):
-    sheet = forms.FileField(
-        label="CSV or Excel file",
-        widget=forms.FileInput(attrs={"accept": ".csv,.tsv,.txt,.xlsx"}),
-    )
-    add_patients = forms.BooleanField(
-        required=False, label="Also add patients who have no recording yet"
-    )

@@ -4,15 +4,15 @@ from allauth.mfa.recovery_codes import views as codes
 from allauth.mfa.totp import views as totp
 from django.urls import path
 
-from endostudio.platform.api import endpoints
+from endostudio.platform.api import clinical_sheets, endpoints
 from endostudio.platform.api.base import routes
 from endostudio.platform.views import (
     audit,
+    clinical_data,
     jobs,
     joining,
     members,
     onboarding,
-    patients,
     projects,
     second_step,
     security,
@@ -60,9 +60,10 @@ pages = [
     path("members/tokens/<int:pk>/revoke/", security.revoke_any_token, name="revoke-any-token"),
     path("audit/", audit.audit_trail, name="audit"),
     path("audit/download/", audit.download_trail, name="download-audit"),
-    path("clinical-data/", patients.clinical_data, name="clinical-data"),
+    path("clinical-data/", clinical_data.clinical_data, name="clinical-data"),
+    path("clinical-data/attach/", clinical_data.attach_sheet, name="attach-sheet"),
+    path("clinical-data/<int:pk>/undo/", clinical_data.undo_sheet, name="undo-sheet"),
     path("projects/new/", projects.new_project, name="new-project"),
-    path("projects/<int:pk>/settings/", projects.project_settings, name="project-settings"),
     path("projects/<int:pk>/labels/", projects.label_list, name="labels"),
     path("labels/<int:pk>/", projects.change_label, name="change-label"),
     path("jobs/<int:pk>/cancel/", jobs.cancel_job, name="cancel-job"),
@@ -76,5 +77,6 @@ api = [
         labels=endpoints.Labels,
         patients=endpoints.Patients,
         jobs=endpoints.Jobs,
+        **{"clinical-sheets": clinical_sheets.ClinicalSheets},
     ),
 ]

@@ -10,9 +10,15 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from endostudio.ingest.models import DeviceProfile, Recording, Upload
+from endostudio.ingest.models import (
+    DeviceProfile,
+    FormerProfile,
+    QualityCorrection,
+    Recording,
+    Upload,
+)
 from endostudio.platform.jobs import control
-from endostudio.platform.models import IdentityProvider, User
+from endostudio.platform.models import ClinicalSheet, IdentityProvider, User
 from endostudio.platform.services import institutions
 from endostudio.platform.tenancy import scope
 from tests.analysis.hrme import routes as hrme
@@ -42,15 +48,29 @@ PAGES = {
     "audit": route(get=ADMINS),
     "download-audit": route(get=ADMINS),
     "clinical-data": route(get=ALL, post=ALL),
+    "attach-sheet": route(post=ALL),
+    "undo-sheet": route("sheet", get=ALL, post=ALL),
     "new-project": route(get=ADMINS, post=ADMINS),
     "project-settings": route("project", get=ADMINS, post=ADMINS),
     "labels": route("project", get=ADMINS, post=ADMINS),
     "change-label": route("label", post=ADMINS),
+    "retire-label": route("label", get=ADMINS, post=ADMINS),
+    "merge-label": route("label", "other_label", get=ADMINS, post=ADMINS),
+    "bring-back-label": route("label", get=ADMINS, post=ADMINS),
     "cancel-job": route("job", post=ALL),
     "retry-job": route("job", post=ALL),
     "upload": route("project", get=ALL),
     "discard-upload": route("upload", post=ALL),
-    "delete-profile": route("profile", post=ALL),
+    "drop-folder": route(get=ADMINS),
+    "take-again": route(post=ADMINS),
+    "delete-originals": route("project", get=ADMINS, post=ADMINS),
+    "keep-originals": route("project", post=ADMINS),
+    "profiles": route(get=ALL),
+    "default-profile": route("profile", get=ADMINS, post=ADMINS),
+    "no-default-profile": route("profile", get=ADMINS, post=ADMINS),
+    "delete-profile": route("profile", get=ADMINS, post=ADMINS),
+    "bring-back-profile": route("former_profile", get=ADMINS, post=ADMINS),
+    "undo-selection": route("recording", post=EXPERTS),
     "privacy-checks": route(get=ALL),
     "confirm": route(post=ALL),
     "recording": route("recording", get=ALL),
@@ -97,6 +117,22 @@ API = {
     "api-projects-detail": route("project", get=ALL, patch=ADMINS),
     "api-labels-list": route(get=ALL, post=ADMINS),
     "api-labels-detail": route("label", get=ALL, patch=ADMINS),
+    "api-labels-retire": route("label", post=ADMINS),
+    "api-labels-merge": route("label", post=ADMINS),
+    "api-labels-restore": route("label", post=ADMINS),
+    "api-clinical-sheets-list": route(post=ALL),
+    "api-clinical-sheets-preview": route(post=ALL),
+    "api-clinical-sheets-detail": route("sheet", delete=ALL),
+    "api-profiles-list": route(get=ALL, post=ALL),
+    "api-profiles-detail": route("profile", get=ALL, patch=ADMINS, delete=ADMINS),
+    "api-former-profiles-list": route(get=ADMINS),
+    "api-former-profiles-detail": route("former_profile", get=ADMINS),
+    "api-former-profiles-restore": route("former_profile", post=ADMINS),
+    "api-dropped-files-list": route(get=ADMINS),
+    "api-dropped-files-take-again": route(post=ADMINS),
+    "api-drop-folders-detail": route("project", get=ADMINS, put=ADMINS),
+    "api-quality-corrections-list": route(get=ALL),
+    "api-quality-corrections-detail": route("correction", get=ALL, delete=EXPERTS),
     "api-patients-list": route(get=ALL),
     "api-patients-detail": route("patient", get=ALL),
     "api-jobs-detail": route("job", get=ALL),
@@ -110,7 +146,7 @@ API = {
     "api-recordings-cut": route("recording", post=ALL),
     "api-recordings-add-frames": route("recording", post=EXPERTS),
     "api-recordings-quality": route("recording", post=EXPERTS),
-    "api-recordings-select": route("recording", post=EXPERTS),
+    "api-recordings-select": route("recording", post=EXPERTS, delete=EXPERTS),
     "api-frames-list": route(get=ALL),
     "api-frames-detail": route("frame", get=ALL, patch=EXPERTS),
     "api-frames-image": route("frame", get=ALL),
@@ -177,7 +213,7 @@ def furnish(hospital):
         owner = {"project": hospital.project, "patient": frame.recording.patient}
         video = Recording.objects.create(**owner, is_video=True)
         Upload.objects.create(**owner, length=1, recording=video, video_key=frame.image_key)
-        upload = Upload.objects.create(**owner, length=9, sender=hospital.admin)
+        upload = Upload.objects.create(**owner, length=9)
         institutions.invite(f"new@{name}.example", ["annotator"], hospital.admin)
         IdentityProvider.objects.create(issuer=f"https://{name}.invalid", endpoints={})
         keys = {role: institutions.create_token(getattr(hospital, role), name) for role in ALL}
@@ -193,6 +229,14 @@ def furnish(hospital):
             job=control.start("ingest", upload, upload_id=upload.pk),
             upload=upload,
             profile=DeviceProfile.objects.create(name=name),
+            former_profile=FormerProfile.objects.create(
+                profile_id=10**6, name=name, masks=[], is_default=False
+            ),
+            correction=QualityCorrection.objects.create(
+                upload=frame.upload, index=9, member=hospital.annotator
+            ),
+            sheet=ClinicalSheet.objects.create(member=hospital.admin, patients=0),
+            other_label=hospital.labels[1],
             recording=frame.recording,
             video=video,
             frame=frame,

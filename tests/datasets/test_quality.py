@@ -4,7 +4,7 @@ from endostudio.datasets import contents, quality
 from endostudio.datasets.services import splits
 from endostudio.datasets.services.withdrawal import forget_recording
 from endostudio.ingest.models import Frame, Recording
-from endostudio.ingest.services.frames import correct_frame_quality
+from endostudio.ingest.services.corrections import correct_frame_quality
 from endostudio.vision.errors import BadInput
 from tests.datasets.support import annotated, coco_of, freeze
 

@@ -18,11 +18,12 @@ from endostudio.datasets.models import Import, WaitingAnswer
 from endostudio.datasets.services import splits
 from endostudio.erasure import holdings
 from endostudio.erasure.services import patients
+from endostudio.ingest import dropped_files
 from endostudio.ingest.models import Frame, QualityCorrection
-from endostudio.ingest.services import drop_folder, uploads
+from endostudio.ingest.services import drop_choices, uploads
 from endostudio.platform import media
 from endostudio.platform.jobs import control
-from endostudio.platform.models import ClinicalFinding, Patient
+from endostudio.platform.models import ClinicalFinding, ClinicalSheet, EarlierFindings, Patient
 from tests.support.stored import database_as_text, everything_stored, files_in
 from tests.training.support import showing_squares
 
@@ -57,6 +58,8 @@ def furnish(hospital, clinic, model, pseudonym, split, picture):
     queue.skip(frame, hospital.admin)
     queue.assign(hospital.project, theirs, [hospital.annotator])
     ClinicalFinding.objects.create(patient=theirs, histology=word)
+    sheet = ClinicalSheet.objects.create(member=hospital.admin, patients=1)
+    EarlierFindings.objects.create(sheet=sheet, patient=theirs, findings=[word], was_new=False)
     clinic.biopsy("benign", picture, patient=pseudonym)
 
     # What models and imports make, which the apps' own tests make for real.
@@ -84,8 +87,9 @@ def furnish(hospital, clinic, model, pseudonym, split, picture):
     uploads.append(half, 0, io.BytesIO(word.encode()), len(word))
     unchecked.upload.original.write_text(word)
     control.cancel(hospital.send(word.encode(), pseudonym).job)
-    (folder := drop_folder.root() / hospital.project.slug / pseudonym.lower()).mkdir(parents=True)
+    (folder := dropped_files.root() / hospital.project.slug / pseudonym.lower()).mkdir(parents=True)
     (folder / "exam.mp4").write_text(word)
+    drop_choices.set_deleting(hospital.admin, hospital.project, True)
 
     hashes = list(holdings.rows_of(theirs, Frame).values_list("sha256", flat=True))
     traces = [pseudonym, word, f"[{outline},", *hashes]

@@ -15,6 +15,7 @@ HANDLED_OTHERWISE = {
     "deleted with their subject": "platform.Job",
     "sealed with a key that the site does not keep": "platform.Submission",
     "deleted once no picture has its hash": "ingest.Signature",
+    "hashes alone, which keep their files out": "ingest.DroppedFile ingest.ErasedFile",
     "emptied by its own job": "erasure.Erasure",
 }
 NOT_ABOUT_PATIENTS = """
@@ -23,6 +24,7 @@ NOT_ABOUT_PATIENTS = """
     annotation.QueueOrder inference.Deployment inference.ModelImport inference.Publication
     datasets.JoinCode datasets.Partnership training.Policy training.Retraining hrme.Probe
     erasure.Departure operations.Heartbeat inference.FilterComparison
+    platform.ClinicalSheet ingest.FormerProfile ingest.DropFolder
 """
 OURS = [model for model in apps.get_models() if model.__module__.startswith("endostudio.")]
 
@@ -40,7 +42,10 @@ def test_whatever_points_at_a_patients_row_is_deleted_with_it():
         for field in model._meta.get_fields()
         if field.concrete and field.related_model in holdings.OWNED
     }
-    assert {model._meta.label for model in pointing - set(holdings.OWNED)} == {"datasets.Item"}
+    assert {model._meta.label for model in pointing - set(holdings.OWNED)} == {
+        "datasets.Item",
+        "ingest.DroppedFile",
+    }
 
 
 def test_every_path_ends_at_a_patient():

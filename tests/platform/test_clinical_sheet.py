@@ -2,10 +2,8 @@ import io
 
 import openpyxl
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 
-from endostudio.platform.clinical_sheet import read_sheet
-from endostudio.platform.models import ClinicalFinding, Patient
+from endostudio.platform.clinical_sheet import SheetRow, read_sheet
 from endostudio.vision.errors import BadInput
 
 CLEAN = 'patient,site,histology\nL-1,Larynx,"SCC, G2"\n1002,Tongue,Léukoplakia\n'
@@ -13,7 +11,8 @@ EXPECTED = [("L-1", "Larynx", "SCC, G2"), ("1002", "Tongue", "Léukoplakia")]
 
 
 def values(content):
-    return [(row.patient, row.site, row.histology) for row in read_sheet(content).rows]
+    sheet = read_sheet(content)
+    return [(row.patient, row.site, row.histology) for row in sheet.rows(sheet.recognised)]
 
 
 def workbook(*sheets):
@@ -61,37 +60,40 @@ def test_sheets_as_people_save_them(content):
         (b"", "No header row"),
         (b"Patient name,site\nRossi,Larynx", "No header row"),
         (b"patient,site\n", "no patients"),
-        (b"patient,site,location\nL-1,a,b", "Columns 2 and 3"),
+        (b"patient,site,location\nL-1,a,b", "Choose the patient's column"),
+        (b"L-1,Larynx\nL-2,Tongue", "No header row"),
+        (b"patient,site\nL-1,a\nRossi Mario,b", "Row 3 has no valid pseudonym"),
         (b"patient,site,histology\nL-1,Larynx,SCC, G2", "Row 2 has more cells"),
         (b"PK\x03\x04 broken", "damaged"),
         (workbook(ROWS, ROWS), "Several worksheets"),
         (b"x" * 5_000_001, "up to 5 MB"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_unclear_sheets_are_refused_with_the_cause(content, cause):
     with pytest.raises(BadInput, match=cause):
-        read_sheet(content)
+        values(content)
 
 
-def attach(hospital, text, **options):
-    sheet = {"sheet": SimpleUploadedFile("sheet.csv", text.encode()), **options}
-    return hospital.browser(hospital.admin).post(hospital.url("clinical-data"), sheet).text
-
-
-def test_only_three_columns_are_stored(hospital):
-    hospital.frames(1, patient="L-1")
-    sheet = "Surname,DOB,Patient,Histology\nRossi,07/09/1956,l-1,Polyp\nNeri,01/01/1960,L-2,Cyst\n"
-    page = attach(hospital, sheet)
-    assert "2 other columns were not stored" in page and "matches row 3" in page
-    assert list(ClinicalFinding.objects.values_list("patient__pseudonym", "site", "histology")) == [
-        ("L-1", "", "Polyp")
+def test_headings_in_other_words_are_left_for_the_user_to_choose():
+    sheet = read_sheet(b"Studio 2024\n\nPaziente;Sede;Istologia\nL-1;Laringe;Polipo, benigno\n")
+    assert sheet.recognised == {}
+    assert [column.heading for column in sheet.columns] == ["Paziente", "Sede", "Istologia"]
+    assert sheet.rows({"patient": 1, "histology": 3}) == [
+        SheetRow(4, "L-1", None, "Polipo, benigno")
     ]
-    attach(hospital, sheet, add_patients="on")
-    assert ClinicalFinding.objects.count() == Patient.objects.count() == 2
 
 
-def test_a_name_in_the_patient_column_stores_nothing_and_is_not_repeated(hospital):
-    page = attach(hospital, "Patient,Site\nL-1,Larynx\nRossi Mario,Larynx\n", add_patients="on")
-    assert "Row 3 has no valid pseudonym" in page and "Rossi" not in page
-    assert not Patient.objects.exists()
+def test_of_two_columns_that_fit_neither_is_guessed():
+    sheet = read_sheet(b"patient,site,location,histology\nL-1,a,b,#N/A")
+    assert sheet.recognised == {"patient": 1, "histology": 4}
+    assert sheet.rows({"patient": 1, "site": 3, "histology": 4}) == [SheetRow(2, "L-1", "b", "")]
+
+
+@pytest.mark.parametrize("column", [3, 4, 5, 6])
+def test_names_and_dates_cannot_be_chosen(column):
+    sheet = read_sheet(
+        b"Patient,Site,Surname,D.O.B.,Seen,hospital_no\nL-1,a,Rossi,1956,07/09/2024,12"
+    )
+    with pytest.raises(BadInput, match="may identify"):
+        sheet.rows({"patient": 1, "site": column})

@@ -7,9 +7,7 @@ from tempfile import TemporaryDirectory
 from endostudio.cli.demo_content.people import Hospital
 from endostudio.ingest.models import Upload
 from endostudio.ingest.services import privacy, uploads
-from endostudio.platform.clinical_sheet import SheetRow
-from endostudio.platform.models import Job, Project
-from endostudio.platform.services.patients import attach_findings
+from endostudio.platform.models import ClinicalFinding, Job, Project
 from endostudio.platform.services.projects import create_project
 from endostudio.vision.errors import BadInput
 from endostudio.vision.synthetic import Exam
@@ -69,7 +67,7 @@ def upload(hospital: Hospital, wish: Wish) -> Case:
         with video.open("rb") as content:
             uploads.append(sent, 0, content, size)
     histology = f"{project.labels.get(code=wish.label)} (invented)"
-    attach_findings([SheetRow(1, wish.patient, "Larynx", histology)], add_patients=False)
+    ClinicalFinding.objects.get_or_create(patient=sent.patient, site="Larynx", histology=histology)
     return Case(hospital, wish, exam, sent)
 
 

@@ -1,36 +1,14 @@
 """A patient's files that are on their way in, and so belong to no row of theirs yet."""
 
 import re
-import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from endostudio.datasets.importing.plan import Choices, coded
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import
-from endostudio.ingest.services import drop_folder
 from endostudio.platform.models import Patient
-from endostudio.platform.services.patients import digest_of
-from endostudio.vision.errors import BadInput
-
-
-def drop_folders(pseudonym_digest: str) -> Iterator[Path]:
-    """Never through a link: it could lead to another institution's files."""
-    for folder in drop_folder.root().glob("[!.]*/*"):
-        is_linked = folder.is_symlink() or folder.parent.is_symlink()
-        if folder.is_dir() and not is_linked and digest_of(folder.name) == pseudonym_digest:
-            yield folder
-
-
-def delete_dropped(pseudonym_digest: str) -> None:
-    for folder in list(drop_folders(pseudonym_digest)):
-        shutil.rmtree(folder, ignore_errors=True)
-        if folder.exists():
-            raise BadInput(
-                "The server may not delete the patient's folder in the drop folder. "
-                "Ask the operator to delete it."
-            )
 
 
 def checksums_of(patient: Patient) -> list[str]:

@@ -10,7 +10,7 @@ from endostudio.datasets.models import DatasetVersion, Import
 from endostudio.datasets.services import imports, sharing
 from endostudio.erasure import free_space
 from endostudio.erasure.models import Erasure
-from endostudio.erasure.services import archives, arrivals, mentions
+from endostudio.erasure.services import archives, arrivals, dropped, mentions
 from endostudio.ingest.models import Frame, Upload
 from endostudio.platform import media, scratch
 from endostudio.platform.errors import Unavailable
@@ -34,10 +34,12 @@ BATCH = 500
 def run_erasure(run: JobRun, erasure_id: int) -> None:
     erasure = Erasure.objects.get(pk=erasure_id)
     if erasure.finished_at:
-        return
+        return dropped.settle(erasure)
     if erasure.pseudonym:
         run.update(stage="Deleting videos and frames", progress=0.1)
         _delete_files(erasure)
+        run.update(stage="Looking through the drop folder", progress=0.3)
+        dropped.settle(erasure)
         run.update(stage="Deleting copies", progress=0.5)
         clear_copies(erasure.pseudonym)
         _discard_imports(erasure)
@@ -75,7 +77,6 @@ def _delete_files(erasure: Erasure) -> None:
     # Their arguments are storage keys, and the cache's are the hashes of pictures.
     Job.objects.filter(kind=PURGE, state=Job.State.DONE).delete()
     scratch.clear_abandoned()
-    arrivals.delete_dropped(erasure.pseudonym_digest)
 
 
 def _trim_assist_cache() -> None:
@@ -103,8 +104,11 @@ def _discard_imports(erasure: Erasure) -> None:
 
 @chore(every_seconds=300)
 def follow_up() -> None:
-    """An erasure never stays failed, and what was written after it is deleted too."""
+    """An erasure never stays failed, and what was written after it is dealt with too."""
     for job in Job.objects.filter(kind=ERASE, state__in=Job.STOPPED):
         control.retry(job)
     for erasure in Erasure.objects.filter(finished_at__gt=timezone.now() - WATCHED_FOR):
         _delete_files(erasure)
+        is_at_work = control.jobs_on(erasure).filter(state__in=Job.ACTIVE).exists()
+        if not is_at_work and dropped.has_unread_files(erasure):
+            control.start(ERASE, erasure, erasure_id=erasure.pk)

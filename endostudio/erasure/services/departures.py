@@ -18,8 +18,8 @@ from endostudio.erasure.models import Archive, Departure
 from endostudio.erasure.services import clearing, mentions
 from endostudio.inference.models import ModelVersion
 from endostudio.inference.services import importing
+from endostudio.ingest import dropped_files
 from endostudio.ingest.models import QualityCorrection, Recording, Upload, quarantine_of
-from endostudio.ingest.services import drop_folder
 from endostudio.platform import append_only, media, scratch
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import (
@@ -95,6 +95,8 @@ def carry_out(institution: Institution, name: str) -> None:
     """If it is stopped, the institution stays closed, and calling it again finishes the work."""
     _require_named(institution, name)
     with scope(institution):
+        approved()
+        _require_no_originals()
         _close()
         pseudonyms = list(Patient.objects.values_list("pseudonym", flat=True))
         sharing.in_consortia(pseudonyms, clearing.clear_copies_here)
@@ -107,6 +109,15 @@ def carry_out(institution: Institution, name: str) -> None:
             Institution.objects.filter(pk=institution.pk).delete()
         workspaces.tidy()
     logger.warning("Institution %s was deleted.", institution.pk)
+
+
+def _require_no_originals() -> None:
+    """They may be only copies. Left in place, they would go to a later hospital of this name."""
+    if count := sum(1 for _ in dropped_files.originals()):
+        raise Conflict(
+            f"Original files are still in the drop folder ({count}). Give {dropped_files.root()} "
+            "back to the hospital, or delete it yourself, and run this again."
+        )
 
 
 @crossing()
@@ -139,7 +150,7 @@ def _delete_files(institution: Institution) -> None:
     media.purge(media.key_for())
     scratch.clear_abandoned()
     quarantines = quarantine_of(institution.pk), import_quarantine_of(institution.pk)
-    for folder in (*quarantines, importing.quarantine(), drop_folder.root()):
+    for folder in (*quarantines, importing.quarantine(), dropped_files.root()):
         shutil.rmtree(folder, ignore_errors=True)
         if folder.exists():
             raise BadInput(f"Cannot delete {folder}. Delete it yourself, and run this again.")

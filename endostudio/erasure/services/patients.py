@@ -13,7 +13,7 @@ from endostudio.datasets.models import DatasetVersion, Export, Import
 from endostudio.datasets.services import imports, sharing, withdrawal
 from endostudio.erasure import holdings, preview
 from endostudio.erasure.models import Erasure
-from endostudio.erasure.services import archives, arrivals, clearing, mentions
+from endostudio.erasure.services import archives, arrivals, clearing, dropped, mentions
 from endostudio.inference.models import Deployment, ModelVersion
 from endostudio.ingest.models import Recording, Upload
 from endostudio.ingest.services.privacy import pictures_withdrawn
@@ -47,6 +47,7 @@ def erase(member: Member, patient: Patient, pseudonym: str) -> Erasure:
         if not Patient.objects.filter(pk=patient.pk).exists():
             raise Conflict("This patient has been erased already.")
         _withdraw_copies(patient, erasure, pending)
+        dropped.bar(dropped.digests_of(patient))
         _delete_rows(patient, erasure)
         erasure.save()
         erasure.job = control.start(clearing.ERASE, erasure, erasure_id=erasure.pk)

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from endostudio.ingest.api import serializers
 from endostudio.ingest.models import Frame, Recording
 from endostudio.ingest.selectors import released_frames
-from endostudio.ingest.services import frames, privacy
+from endostudio.ingest.services import corrections, frames, privacy
 from endostudio.ingest.views.media import serve_frame
 from endostudio.platform.api.actions import accepted, file_action, job_action
 from endostudio.platform.api.base import Readable, documents_filters
@@ -50,7 +50,7 @@ class Recordings(Readable):
         """Corrects the quality class of the frame at a time."""
         recording = self.get_object()
         correction = self.validated(serializers.CorrectionSerializer)
-        return accepted(frames.correct_quality(recording, **correction, member=self.member))
+        return accepted(corrections.correct_quality(recording, **correction, member=self.member))
 
     @job_action(serializers.SelectionSerializer, to_write=Permission.ANNOTATE)
     def select(self, request: Request, pk: int) -> Response:
@@ -58,7 +58,14 @@ class Recordings(Readable):
         recording = self.get_object()
         settings = {name: getattr(recording.project, name) for name in SELECTION_FIELDS}
         settings |= self.validated(serializers.SelectionSerializer)
-        return accepted(frames.select_again(recording, **settings))
+        return accepted(frames.select_again(recording, self.member, **settings))
+
+    @extend_schema(responses={204: None})
+    @select.mapping.delete  # type: ignore[attr-defined]
+    def undo_selection(self, request: Request, pk: int) -> Response:
+        """Goes back to the frames that were selected before."""
+        frames.undo_selection(self.get_object(), self.member)
+        return Response(status=204)
 
 
 @documents_filters
@@ -82,9 +89,9 @@ class Frames(Readable):
         frame = self.get_object()
         change = self.validated(serializers.FrameChangeSerializer)
         if "chosen" in change:
-            frames.set_chosen(frame, change["chosen"])
+            frames.set_chosen(frame, change["chosen"], self.member)
         if "quality" in change:
-            frames.correct_frame_quality(frame, change["quality"], self.member)
+            corrections.correct_frame_quality(frame, change["quality"], self.member)
         return self.retrieve(request)
 
     @file_action("image/*")

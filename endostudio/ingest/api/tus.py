@@ -88,7 +88,7 @@ class Uploads(Readable):
         return Response(status=204, headers=_position(upload))
 
     def destroy(self, request: Request, pk: int) -> Response:
-        uploads.discard(self.get_object())
+        uploads.discard(self.get_object(), by=self.member)
         return Response(status=204)
 
 

@@ -1,109 +1,236 @@
-"""A watched folder for each institution: `<project>/<patient>/<file>`."""
+"""Copying files in from the drop folder. An original is deleted only where an admin chose that."""
 
+import hashlib
 import logging
 import os
-import shutil
-import time
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import IO
 
-from django.conf import settings
-from django.utils.text import slugify
+from django.db import transaction
+from django.utils import timezone
 
+from endostudio.ingest.dropped_files import (
+    RETRY_AFTER,
+    Original,
+    State,
+    failed_lately,
+    originals,
+    root,
+    signature_of,
+)
+from endostudio.ingest.models import DropFolder, DroppedFile, ErasedFile, Upload
 from endostudio.ingest.services import uploads
+from endostudio.platform import keys, media
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Project
-from endostudio.platform.services.patients import barred
-from endostudio.platform.tenancy import current_institution
+from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
-from endostudio.vision.intake import is_clutter, is_pseudonym
 
 logger = logging.getLogger(__name__)
 
+READ = "read-drop-folder"
+# Then what it has copied is ingested, before it copies more.
+TURN_SECONDS = 30
 
-def root() -> Path:
-    return settings.DROP_DIR / current_institution().slug
+
+class FileChanged(OSError):
+    """It is no longer the file that was listed. The next round sees it afresh."""
+
+
+def folder_of(project: Project) -> DropFolder:
+    return DropFolder.objects.get_or_create(project=project)[0]
 
 
 def take_finished_files() -> None:
-    projects = _projects_by_folder()
-    for project in projects.values():
-        (root() / project.slug).mkdir(parents=True, exist_ok=True)
-    for path in _files():
+    """Starts a job for each folder with work to do. Reading a file can take minutes."""
+    for project in Project.objects.all():
+        with suppress(OSError):  # It may be read-only.
+            (root() / project.slug).mkdir(parents=True, exist_ok=True)
+    deleting = set(DropFolder.objects.filter(deletes=True).values_list("project", flat=True))
+    due = {
+        original.project
+        for original in originals()
+        if original.project and _is_due(original, original.project.pk in deleting)
+    }
+    for project in due:
+        _start_reading(project)
+
+
+def _is_due(original: Original, deletes: bool) -> bool:
+    if not original.has_settled or failed_lately(original.known):
+        return False
+    if original.state == State.CAN_GO:
+        return deletes and os.access(original.path.parent, os.W_OK)
+    return original.state in (State.WAITING, State.UNVERIFIED)
+
+
+@transaction.atomic
+def _start_reading(project: Project) -> None:
+    folder = folder_of(project)
+    last = control.jobs_on(folder).last()
+    if last and last.is_active:
+        return
+    if not (last and last.is_stopped and last.due_at > timezone.now() - RETRY_AFTER):
+        control.start(READ, folder, project_id=project.pk)
+
+
+def run_read(run: JobRun, project_id: int) -> None:
+    folder = DropFolder.objects.get(project=project_id)
+    for original in originals():
+        if original.project != folder.project or not _is_due(original, folder.deletes):
+            continue
         try:
-            if _has_settled(path) and not _obstacle(path, projects):
-                _take(path, projects)
+            if original.state == State.WAITING:
+                _take(run, original, folder.project)
+            else:
+                _release(run, original, folder)
+        except FileChanged:
+            continue
         except (OSError, BadInput) as error:
-            # Never the error's own text: it holds the file's name. The next round tries again.
-            logger.warning("A dropped file could not be taken (%s)", type(error).__name__)
+            # Never the error's own text: it holds the file's name.
+            logger.warning("A dropped file could not be handled (%s)", type(error).__name__)
+            remember(original, failed_at=timezone.now())
+        run.give_way(TURN_SECONDS)
 
 
-def obstacles() -> Counter[str]:
-    """Why files are being left where they are. Names stay out: they may be patients'."""
-    projects = _projects_by_folder()
-    reasons = Counter[str]()
-    for path in _files():
-        with suppress(OSError):  # It was taken meanwhile.
-            reasons[_obstacle(path, projects)] += 1
-    del reasons[""]
-    return reasons
+def remember(original: Original, **facts: object) -> None:
+    DroppedFile.objects.update_or_create(
+        signature=original.signature, defaults={"project": original.project, **facts}
+    )
 
 
-def _projects_by_folder() -> dict[str, Project]:
-    projects = list(Project.objects.all())
-    by_name = {slugify(project.name, allow_unicode=True): project for project in projects}
-    return by_name | {project.slug: project for project in projects}
+@contextmanager
+def _opened(original: Original) -> Iterator[IO[bytes]]:
+    """Raises unless it is the listed file, from the first byte read to the last."""
 
+    def require_unchanged(file: IO[bytes]) -> None:
+        if signature_of(original.path, os.fstat(file.fileno())) != original.signature:
+            raise FileChanged
 
-def _files() -> Iterator[Path]:
-    """Never through a link: it could lead to another institution's files."""
-    for folder, _, names in os.walk(root()):
-        for path in (Path(folder, name) for name in sorted(names)):
-            if (
-                path.is_file()
-                and not path.is_symlink()
-                and not is_clutter(path.relative_to(root()))
-            ):
-                yield path
-
-
-def _has_settled(path: Path) -> bool:
-    # Copying can preserve the modification time, but never the change time.
-    return time.time() - path.stat().st_ctime >= settings.DROP_QUIET_SECONDS
-
-
-def _place(path: Path, projects: dict[str, Project]) -> tuple[Project | None, str]:
-    project, patient, *_ = path.relative_to(root()).parts
-    return projects.get(slugify(project, allow_unicode=True)), patient.strip()
-
-
-def _obstacle(path: Path, projects: dict[str, Project]) -> str:
-    if len(path.relative_to(root()).parts) < 3:
-        return "not inside a project's and a patient's folder"
-    project, patient = _place(path, projects)
-    if project is None:
-        return "in a folder that is not a project's"
-    if not is_pseudonym(patient):
-        return "in a patient folder that is not named by a pseudonym, such as LAR-014"
-    if barred()(patient):
-        return "in the folder of a patient who was erased"
-    if not 0 < path.stat().st_size <= settings.MAX_UPLOAD_BYTES:
-        return "empty, or over the size limit"
-    if not os.access(path, os.R_OK) or not os.access(path.parent, os.W_OK):
-        return "not readable and removable by the server"
-    return ""
-
-
-def _take(path: Path, projects: dict[str, Project]) -> None:
-    project, patient = _place(path, projects)
-    assert project is not None
-    upload = uploads.begin(project, patient, path.stat().st_size, sender=None)
     try:
-        # Only a rename. The copy into quarantine can take minutes, so the job does that.
-        upload.dropped.parent.mkdir(exist_ok=True)
-        shutil.move(path, upload.dropped)
-    except OSError:
-        uploads.discard(upload)
+        descriptor = os.open(original.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except FileNotFoundError:
+        raise FileChanged from None
+    with os.fdopen(descriptor, "rb") as file:
+        require_unchanged(file)
+        yield file
+        require_unchanged(file)
+
+
+def checksum_of(original: Original) -> str:
+    with _opened(original) as file:
+        return _sha256(file)
+
+
+def _sha256(file: IO[bytes]) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+
+
+def _take(run: JobRun, original: Original, project: Project) -> None:
+    upload = original.upload
+    if upload is None:
+        run.report("Looking for an earlier copy", 0)
+        checksum = checksum_of(original)
+        uploads.make_room(original.size)
+        with run.saving():
+            upload = _upload_for(original, project, checksum)
+            facts = {"is_wanted": False, "is_verified": False, "failed_at": None}
+            remember(original, digest=keys.digest(checksum), upload=upload, **facts)
+    if upload and upload.state == Upload.State.RECEIVING:
+        _copy(run, original, upload)
+
+
+def _upload_for(original: Original, project: Project, checksum: str) -> Upload | None:
+    """The one that holds these bytes, a new one, or None if they are to stay out."""
+    digest = keys.digest(checksum)
+    if ErasedFile.objects.filter(digest=digest).exists():
+        return None
+    states = (Upload.State.INGESTING, Upload.State.DONE)
+    copies = list(Upload.objects.filter(checksum=checksum, state__in=states))
+    for copy in copies:
+        is_theirs = copy.patient.pseudonym.lower() == original.pseudonym.lower()
+        if copy.project_id == project.pk or not is_theirs:
+            return copy
+    removed = DroppedFile.objects.filter(digest=digest, upload=None)
+    # A patient's file may join a second project, unless it was deleted from that very one.
+    was_removed = (removed.filter(project=project) if copies else removed).exists()
+    if was_removed and not (original.known and original.known.is_wanted):
+        return None
+    upload = uploads.create(project, original.pseudonym, original.size, sender=None)
+    upload.checksum = checksum
+    upload.save()
+    DroppedFile.objects.filter(digest=digest, project=project, upload=None).update(
+        upload=upload, is_wanted=False, is_verified=False
+    )
+    return upload
+
+
+def _copy(run: JobRun, original: Original, upload: Upload) -> None:
+    try:
+        with _opened(original) as source, upload.original.open("wb") as copy:
+            for block in iter(partial(source.read, uploads.BLOCK), b""):
+                copy.write(block)
+                run.report("Copying from the drop folder", copy.tell() / original.size)
+            copy.flush()
+            os.fsync(copy.fileno())
+    except FileChanged:
+        # Nobody removed it, so it may come again under its next name.
+        with suppress(Upload.DoesNotExist), run.saving():
+            DroppedFile.objects.filter(upload=upload).delete()
+            uploads.discard(upload, by=None)
         raise
-    uploads.finish_if_whole(upload)
+    with suppress(Upload.DoesNotExist):  # It was removed or erased meanwhile.
+        uploads.finish_if_whole(upload)
+
+
+def _release(run: JobRun, original: Original, folder: DropFolder) -> None:
+    """Checks that the original is no longer needed, and deletes it if the folder says so."""
+    upload, known = original.upload, original.known
+    assert upload is not None and known is not None
+    run.report("Checking the stored copy", 0)
+    if keys.digest(upload.checksum) != known.digest or not _is_stored_whole(upload):
+        return remember(original, is_verified=False, failed_at=timezone.now())
+    remember(original, is_verified=True, failed_at=None)
+    if not folder.deletes:
+        return
+    if checksum_of(original) != upload.checksum:
+        known.delete()
+        raise FileChanged
+    # Reading may have taken minutes.
+    confirmed = Upload.objects.filter(recording__is_confirmed=True, edits_pending=False)
+    still_chosen = DropFolder.objects.filter(pk=folder.pk, deletes=True)
+    if confirmed.filter(pk=upload.pk).exists() and still_chosen.exists():
+        original.path.unlink()
+        audit.record(None, "drop.original-deleted", upload.pk)
+
+
+def _is_stored_whole(upload: Upload) -> bool:
+    files = [
+        (upload.analysis_key, upload.analysis_sha256),
+        (upload.video_key, upload.video_sha256),
+        (upload.lossless_key, upload.lossless_sha256),
+        *upload.frames.values_list("image_key", "sha256"),
+    ]
+    return all(_is_intact(key, sha256) for key, sha256 in files if key)
+
+
+def _is_intact(key: str, sha256: str) -> bool:
+    try:
+        with media.open_file(key) as file:
+            found = _sha256(file)
+    except FileNotFoundError:
+        return False
+    return sha256 in ("", found)
+
+
+def put_back(upload: Upload) -> None:
+    """Returns a file that was moved to `.taken`, which may be the only copy, to its patient."""
+    folder = root() / upload.project.slug / upload.patient.pseudonym
+    with suppress(OSError):  # Then it stays, and the admin's list shows it.
+        folder.mkdir(parents=True, exist_ok=True)
+        target = folder / f"upload-{upload.pk}"
+        if not (target.exists() or folder.is_symlink() or folder.parent.is_symlink()):
+            upload.dropped.rename(target)

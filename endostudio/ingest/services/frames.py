@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.dispatch import Signal
 
-from endostudio.ingest.models import Frame, QualityCorrection, Recording, Upload
+from endostudio.ingest.models import Frame, Recording, Upload
 from endostudio.ingest.selectors import analysis_of, video_of
 from endostudio.ingest.services import rendering
+from endostudio.platform.consequences import Consequences
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Job, Member, Project
+from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import Analysis, choose, options, why_none
-from endostudio.vision.types import Quality
 
 # Sent with `recording` when frames have entered or left the released set.
 frames_changed = Signal()
@@ -49,37 +50,8 @@ def add_at(recording: Recording, time_s: float, burst: bool = False) -> Job:
     return control.start("take-frames", recording, upload_id=upload.pk, indices=indices, add=True)
 
 
-def correct_quality(recording: Recording, time_s: float, quality: str, member: Member) -> Job:
-    """The frame is stored as a still too, so that the correction has pixels to train on."""
-    upload = video_of(recording)
-    analysis = analysis_of(upload)
-    index = index_at(analysis, time_s)
-    if is_cut(upload, analysis.times_s[index]):
-        raise BadInput("This part of the video was cut.")
-    with transaction.atomic():
-        _note_correction(upload, index, list(Quality)[analysis.quality[index]], quality, member)
-        return control.start(
-            "take-frames", recording, upload_id=upload.pk, indices=[index], add=False
-        )
-
-
 @transaction.atomic
-def correct_frame_quality(frame: Frame, quality: str, member: Member) -> None:
-    _note_correction(frame.upload, frame.index, frame.quality, quality, member)
-
-
-def _note_correction(upload: Upload, index: int, was: str, quality: str, member: Member) -> None:
-    if upload.project.kind == Project.Kind.HRME:
-        raise BadInput("Microendoscopy images have no quality class.")
-    word = {"quality": quality, "member": member}
-    QualityCorrection.objects.update_or_create(
-        upload=upload, index=index, defaults=word, create_defaults={**word, "predicted": was}
-    )
-    upload.frames.filter(index=index).update(quality=quality)
-
-
-@transaction.atomic
-def set_chosen(frame: Frame, chosen: bool) -> None:
+def set_chosen(frame: Frame, chosen: bool, by: Member | None = None) -> None:
     frame.refresh_from_db()
     if frame.status == Status.CUT:
         raise Conflict("This frame was cut from the video.")
@@ -87,6 +59,7 @@ def set_chosen(frame: Frame, chosen: bool) -> None:
         raise Conflict("An expert has worked on this frame, so it stays.")
     frame.status = Status.ADDED if chosen else Status.DROPPED
     frame.save()
+    audit.record(by, "frame.chosen" if chosen else "frame.dropped", frame.pk)
     frames_changed.send(Recording, recording=frame.recording)
 
 
@@ -99,8 +72,35 @@ def set_has_work(frame: Frame, has_work: bool) -> None:
         frames_changed.send(Recording, recording=frame.recording)
 
 
-def select_again(recording: Recording, **settings: Any) -> Job:
+def consequences_of_selecting(recording: Recording, **settings: Any) -> Consequences:
     upload = video_of(recording)
+    selection = rendering.selection_from(Project(**settings))
+    chosen = set(choose(analysis_of(upload), selection, rendering.edits_of(upload).cuts))
+    present = upload.frames.filter(status__in=Frame.CHOSEN)
+    replaced = set(_automatic(upload).values_list("index", flat=True)) - chosen
+    settled = upload.frames.exclude(status=Status.UNSELECTED).values_list("index", flat=True)
+    return Consequences(
+        f"Select the frames of {recording.patient}, {str(recording).lower()}, again?",
+        "Select again",
+        {
+            "Frames that are added": len(chosen - set(settled)),
+            "Frames that are taken out": len(replaced),
+            "Frames that stay": present.count() - len(replaced),
+        },
+        ["Frames that someone has worked on, added or dropped stay as they are."],
+        undo="You can go back to the present selection from the recording's page.",
+    )
+
+
+def _automatic(upload: Upload) -> QuerySet[Frame]:
+    """Those that are chosen only because the last selection chose them."""
+    return upload.frames.filter(status=Status.SELECTED, has_work=False)
+
+
+@transaction.atomic
+def select_again(recording: Recording, by: Member | None = None, **settings: Any) -> Job:
+    upload = video_of(recording)
+    audit.record(by, "recording.selected-again", recording.pk)
     return control.start("select-again", recording, upload_id=upload.pk, settings=settings)
 
 
@@ -120,11 +120,26 @@ def run_select_again(run: JobRun, upload_id: int, settings: dict[str, Any]) -> N
     cuts = rendering.edits_of(upload).cuts
     chosen = choose(analysis, selection, cuts)
     with _stored(run, upload, analysis, chosen):
+        before = set(_automatic(upload).values_list("index", flat=True))
         apply_selection(upload, chosen, "" if chosen else why_none(analysis, selection, cuts))
+        if before != set(_automatic(upload).values_list("index", flat=True)):
+            Upload.objects.filter(pk=upload_id).update(earlier_selection=sorted(before))
+
+
+@transaction.atomic
+def undo_selection(recording: Recording, member: Member) -> None:
+    upload = video_of(recording)
+    if control.jobs_on(recording).filter(kind="select-again", state__in=Job.ACTIVE).exists():
+        raise Conflict("Frames are being selected. Go back once that has finished.")
+    if upload.earlier_selection is None:
+        raise Conflict("There is no earlier selection to go back to.")
+    apply_selection(upload, upload.earlier_selection, why_no_frames="")
+    Upload.objects.filter(pk=upload.pk).update(earlier_selection=None)
+    audit.record(member, "recording.selection-undone", recording.pk)
 
 
 def apply_selection(upload: Upload, chosen: Collection[int], why_no_frames: str) -> None:
-    upload.frames.filter(status=Status.SELECTED, has_work=False).update(status=Status.UNSELECTED)
+    _automatic(upload).update(status=Status.UNSELECTED)
     upload.frames.filter(status=Status.UNSELECTED, index__in=chosen).update(status=Status.SELECTED)
     _selection_changed(upload, why_no_frames)
 

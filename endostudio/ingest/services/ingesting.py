@@ -10,7 +10,7 @@ from endostudio.inference.selectors import deployed
 from endostudio.inference.services.registry import sha256_of
 from endostudio.ingest.models import Recording, Upload
 from endostudio.ingest.selectors import limits
-from endostudio.ingest.services import uploads
+from endostudio.ingest.services import drop_folder, uploads
 from endostudio.ingest.services.frames import apply_selection
 from endostudio.ingest.services.rendering import create_frames, edits_of, rendering, selection_from
 from endostudio.platform import media
@@ -32,15 +32,18 @@ def ingest(run: JobRun, upload_id: int) -> None:
 
     if upload.dropped.exists():
         run.update(stage="Fetching from the drop folder")
-        shutil.move(upload.dropped, upload.original)
+        shutil.copyfile(upload.dropped, upload.original)
 
     run.report("Looking for an earlier copy", 0)
     if not upload.original.exists():
         raise BadInput("This file is no longer on the server. Send it again.")
     upload.checksum = sha256_of(upload.original)
     with run.saving():
-        if _set_aside_as_duplicate(upload):
-            return
+        is_duplicate = _set_aside_as_duplicate(upload)
+    if upload.dropped.exists():
+        drop_folder.put_back(upload)
+    if is_duplicate:
+        return
 
     analysis = _analyse(run, upload)
     selection, cuts = selection_from(upload.project), edits_of(upload).cuts

@@ -1,17 +1,166 @@
-"""Recorder profiles: masks that every upload from one recorder starts with."""
+"""Recorder profiles: masks that every upload from one recorder starts with.
+
+Anyone may add one. Changing what colleagues' uploads get is for admins, and can be taken back.
+"""
 
 from django.db import transaction
 
-from endostudio.ingest.models import DeviceProfile, Recording
+from endostudio.ingest.models import DeviceProfile, FormerProfile, Recording
+from endostudio.platform.consequences import Consequences
+from endostudio.platform.errors import Conflict, NotAllowed
+from endostudio.platform.models import Member
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
 
+Masks = list[list[float]]
 
-@transaction.atomic
-def save_profile(recording: Recording, name: str, is_default: bool) -> DeviceProfile:
+RECORDINGS_STAY = "Recordings that are here already keep their masks."
+BRING_BACK = "An admin can bring the earlier profile back, under Recorder profiles."
+
+
+def masks_on(recording: Recording) -> Masks:
     drawn = {tuple(mask) for upload in recording.uploads.all() for mask in upload.masks}
     if not drawn:
         raise BadInput("Draw a mask first.")
+    return [list(mask) for mask in sorted(drawn)]
+
+
+def _named(name: str) -> DeviceProfile | None:
+    alike = DeviceProfile.objects.filter(name__iexact=name)
+    return alike.filter(name=name).first() or alike.first()
+
+
+def consequences_of_saving(
+    member: Member, recording: Recording, name: str, is_default: bool
+) -> Consequences | None:
+    """None for a new profile that nobody gets without choosing it."""
+    masks, existing = masks_on(recording), _named(name)
+    if existing and not member.may(Permission.MANAGE):
+        raise Conflict(f"“{existing}” exists, and only an admin can replace it. Use another name.")
+    if is_default and not member.may(Permission.MANAGE):
+        raise NotAllowed("Only an admin can choose the profile that is used by default.")
+    if existing:
+        return _of_replacing(existing, masks, is_default)
+    return _of_default(name) if is_default else None
+
+
+def _of_replacing(profile: DeviceProfile, masks: Masks, is_default: bool) -> Consequences:
+    kept = sum(mask in masks for mask in profile.masks)
+    becomes_default = is_default and not profile.is_default
+    return Consequences(
+        f"Replace the recorder profile “{profile}”?",
+        "Replace the profile",
+        {
+            "Masks that new uploads will no longer get": len(profile.masks) - kept,
+            "Masks that stay": kept,
+            "Masks that are added": sum(mask not in profile.masks for mask in masks),
+        },
+        _of_default(profile.name).notes if becomes_default else [RECORDINGS_STAY],
+        undo=BRING_BACK,
+    )
+
+
+@transaction.atomic
+def save_profile(
+    member: Member, recording: Recording, name: str, is_default: bool, replace: bool = False
+) -> DeviceProfile:
+    """A profile that is the default stays so."""
+    consequences_of_saving(member, recording, name, is_default)
+    if (profile := _named(name)) is None:
+        profile = DeviceProfile.objects.create(name=name, masks=masks_on(recording))
+        audit.record(member, "profile.added", profile.pk)
+    elif replace:
+        _keep_as_former(profile)
+        profile.masks = masks_on(recording)
+        profile.save()
+        audit.record(member, "profile.replaced", profile.pk)
+    else:
+        raise Conflict(f"“{profile}” exists already. Replace it, or use another name.")
     if is_default:
-        DeviceProfile.objects.update(is_default=False)
-    values = {"masks": sorted(drawn), "is_default": is_default}
-    return DeviceProfile.objects.update_or_create(name=name, defaults=values)[0]
+        set_default(member, profile, True)
+    return profile
+
+
+def _keep_as_former(profile: DeviceProfile) -> None:
+    FormerProfile.objects.create(
+        profile_id=profile.pk, name=profile.name, masks=profile.masks, is_default=profile.is_default
+    )
+
+
+def consequences_of_default(profile: DeviceProfile, is_default: bool) -> Consequences:
+    return _of_default(profile.name if is_default else "")
+
+
+def _of_default(name: str) -> Consequences:
+    now = DeviceProfile.objects.filter(is_default=True).first()
+    gets = f"the masks of “{name}”, for good" if name else "no recorder's masks"
+    instead = f" Until now they got those of “{now}”." if now else ""
+    return Consequences(
+        f"Use “{name}” by default?" if name else "Use no profile by default?",
+        "Change the default",
+        notes=[
+            f"Files from the drop folder, and uploads with no recorder chosen, will get {gets}."
+            + instead,
+            RECORDINGS_STAY,
+        ],
+        undo="An admin can change the default again, under Recorder profiles.",
+    )
+
+
+@transaction.atomic
+def set_default(member: Member, profile: DeviceProfile, is_default: bool) -> None:
+    profile.refresh_from_db()
+    if profile.is_default == is_default:
+        return
+    for earlier in DeviceProfile.objects.filter(is_default=True):
+        audit.record(member, "profile.not-default", earlier.pk)
+    DeviceProfile.objects.update(is_default=False)
+    profile.is_default = is_default
+    profile.save()
+    if is_default:
+        audit.record(member, "profile.default", profile.pk)
+
+
+def consequences_of_deleting(profile: DeviceProfile) -> Consequences:
+    return Consequences(
+        f"Delete the recorder profile “{profile}”?",
+        "Delete the profile",
+        {"Masks that new uploads from this recorder will no longer get": len(profile.masks)},
+        _of_default("").notes if profile.is_default else [RECORDINGS_STAY],
+        undo=BRING_BACK,
+    )
+
+
+@transaction.atomic
+def delete(member: Member, profile: DeviceProfile) -> None:
+    _keep_as_former(profile)
+    audit.record(member, "profile.deleted", profile.pk)
+    profile.delete()
+
+
+def consequences_of_bringing_back(former: FormerProfile) -> Consequences | None:
+    is_default = _regains_default(former)
+    if present := _named(former.name):
+        return _of_replacing(present, former.masks, is_default)
+    return _of_default(former.name) if is_default else None
+
+
+def _regains_default(former: FormerProfile) -> bool:
+    return former.is_default and not DeviceProfile.objects.filter(is_default=True).exists()
+
+
+@transaction.atomic
+def bring_back(member: Member, former: FormerProfile) -> DeviceProfile:
+    if profile := _named(former.name):
+        _keep_as_former(profile)
+    else:
+        # Under its own id, by which programs ask for it.
+        profile = DeviceProfile(pk=former.profile_id, name=former.name)
+    profile.masks = former.masks
+    profile.save()
+    audit.record(member, "profile.restored", profile.pk)
+    if _regains_default(former):
+        set_default(member, profile, True)
+    former.delete()
+    return profile

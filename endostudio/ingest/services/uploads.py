@@ -7,12 +7,16 @@ from typing import IO
 
 from django.conf import settings
 from django.db import transaction
+from django.template.defaultfilters import filesizeformat
 
 from endostudio.ingest.models import DeviceProfile, Upload, quarantine_of
-from endostudio.platform.errors import Conflict, TooLarge
+from endostudio.platform.consequences import Consequences
+from endostudio.platform.errors import Conflict, NotAllowed, TooLarge
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.models import Member, Patient, Project
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
 from endostudio.platform.services.patients import patient_called
 from endostudio.platform.tenancy import current_institution
 from endostudio.vision.errors import BadInput
@@ -28,6 +32,11 @@ def begin(
     site: str = "",
     profile: DeviceProfile | None = None,
 ) -> Upload:
+    make_room(length)
+    return create(project, patient, length, sender, site, profile)
+
+
+def make_room(length: int) -> None:
     if length == 0:
         raise BadInput("The file is empty.")
     if length > settings.MAX_UPLOAD_BYTES:
@@ -35,16 +44,27 @@ def begin(
     if length > shutil.disk_usage(settings.QUARANTINE_DIR).free:
         raise TooLarge("The server does not have enough free disk space for this file.")
     quarantine_of(current_institution().pk).mkdir(mode=0o700, exist_ok=True)
-    with transaction.atomic():
-        profile = profile or DeviceProfile.objects.filter(is_default=True).first()
-        return Upload.objects.create(
-            project=project,
-            patient=patient_called(patient),
-            site=site or project.site,
-            length=length,
-            sender=sender,
-            masks=profile.masks if profile else [],
-        )
+
+
+@transaction.atomic
+def create(
+    project: Project,
+    patient: str,
+    length: int,
+    sender: Member | None,
+    site: str = "",
+    profile: DeviceProfile | None = None,
+) -> Upload:
+    """The row alone. Call `make_room` first, outside any transaction."""
+    profile = profile or DeviceProfile.objects.filter(is_default=True).first()
+    return Upload.objects.create(
+        project=project,
+        patient=patient_called(patient),
+        site=site or project.site,
+        length=length,
+        sender=sender,
+        masks=profile.masks if profile else [],
+    )
 
 
 def append(upload: Upload, offset: int, piece: IO[bytes], size: int) -> None:
@@ -72,23 +92,40 @@ def finish_if_whole(upload: Upload) -> None:
         upload.save()
 
 
-@transaction.atomic
-def discard(upload: Upload) -> None:
-    """Removes an upload that has not become a recording."""
-    upload.refresh_from_db()
+def consequences_of_discarding(upload: Upload, by: Member | None) -> Consequences | None:
+    """None where nothing is lost: the file is here already, or lies in the drop folder."""
     if upload.recording_id:
         raise Conflict("This file is part of a recording now. Delete that instead.")
+    if upload.state == Upload.State.DUPLICATE or upload.sender is None:
+        return None
+    if by and by != upload.sender and not by.may(Permission.MANAGE):
+        raise NotAllowed(f"{upload.sender} sent this file. Only they or an admin can remove it.")
+    return Consequences(
+        f"Remove this upload of {upload.patient}?",
+        "Remove the upload",
+        notes=[
+            f"The server deletes its copy of the file ({filesizeformat(upload.length)}), which "
+            f"{upload.sender} sent. To have it here, send it again."
+        ],
+    )
+
+
+@transaction.atomic
+def discard(upload: Upload, by: Member | None) -> None:
+    """Removes an upload that has not become a recording. `by` is None when the server does."""
+    upload.refresh_from_db()
+    consequences_of_discarding(upload, by)
+    audit.record(by, "upload.removed", upload.pk)
     delete(upload)
     forget_if_unused(upload.patient)
 
 
 def delete(upload: Upload) -> None:
     """The row and, after commit, every file that belongs to it."""
-    original, dropped, folder = upload.original, upload.dropped, upload.folder
+    original, folder = upload.original, upload.folder
     control.cancel_all(upload)
     upload.delete()
     transaction.on_commit(lambda: original.unlink(missing_ok=True))
-    transaction.on_commit(lambda: dropped.unlink(missing_ok=True), robust=True)
     purge_after_commit(folder)
 
 

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from endostudio.ingest.forms import ConfirmForm, ProfileForm
-from endostudio.ingest.models import DeviceProfile, Frame, Recording
+from endostudio.ingest.models import Frame, Recording
 from endostudio.ingest.selectors import unfinished_jobs
 from endostudio.ingest.services import privacy
 from endostudio.platform.errors import Conflict
@@ -38,7 +38,6 @@ def privacy_checks(request: MemberRequest) -> HttpResponse:
     context = {
         "page": page_of(request, waiting, 10),
         "sheet_size": SHEET_SIZE,
-        "profiles": DeviceProfile.objects.all(),
     }
     return render(request, "ingest/privacy_checks.html", context)
 

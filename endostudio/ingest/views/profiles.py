@@ -1,23 +1,66 @@
-from django.contrib import messages
+from functools import partial
+
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, render
 
 from endostudio.ingest.forms import ProfileForm
-from endostudio.ingest.models import DeviceProfile, Recording
+from endostudio.ingest.models import DeviceProfile, FormerProfile, Recording
 from endostudio.ingest.services import profiles
-from endostudio.platform.pages import ACT, MemberRequest, go_back, go_to, member_page, values_of
+from endostudio.platform.confirmation import ask_first
+from endostudio.platform.pages import ACT, FORM, MemberRequest, member_page, url_for, values_of
 from endostudio.platform.permissions import Permission
+
+
+@member_page(Permission.UPLOAD)
+def profile_list(request: MemberRequest) -> HttpResponse:
+    context = {"profiles": DeviceProfile.objects.all(), "former": FormerProfile.objects.all()}
+    return render(request, "ingest/profiles.html", context)
 
 
 @member_page(Permission.UPLOAD, ACT)
 def save_profile(request: MemberRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording, pk=pk)
-    profile = profiles.save_profile(recording, **values_of(ProfileForm(request.POST)))
-    messages.success(request, f"Saved. Choose “{profile}” when you upload from this recorder.")
-    return go_to("privacy-check", pk)
+    wish = values_of(ProfileForm(request.POST))
+    return ask_first(
+        request,
+        partial(profiles.consequences_of_saving, request.member, recording, **wish),
+        partial(profiles.save_profile, request.member, recording, **wish, replace=True),
+        done=f"Saved. Choose “{wish['name']}” when you upload from this recorder.",
+        back=url_for("privacy-check", pk),
+    )
 
 
-@member_page(Permission.UPLOAD, ACT)
+@member_page(Permission.MANAGE, FORM)
+def set_default(request: MemberRequest, pk: int, is_default: bool) -> HttpResponse:
+    profile = get_object_or_404(DeviceProfile, pk=pk)
+    return ask_first(
+        request,
+        partial(profiles.consequences_of_default, profile, is_default),
+        partial(profiles.set_default, request.member, profile, is_default),
+        done=f"“{profile}” is {'now' if is_default else 'no longer'} used by default.",
+        back=url_for("profiles"),
+    )
+
+
+@member_page(Permission.MANAGE, FORM)
 def delete_profile(request: MemberRequest, pk: int) -> HttpResponse:
-    get_object_or_404(DeviceProfile, pk=pk).delete()
-    return go_back(request)
+    profile = get_object_or_404(DeviceProfile, pk=pk)
+    return ask_first(
+        request,
+        partial(profiles.consequences_of_deleting, profile),
+        partial(profiles.delete, request.member, profile),
+        done=f"“{profile}” is deleted.",
+        back=url_for("profiles"),
+    )
+
+
+@member_page(Permission.MANAGE, FORM)
+def bring_back(request: MemberRequest, pk: int) -> HttpResponse:
+    former = get_object_or_404(FormerProfile, pk=pk)
+    return ask_first(
+        request,
+        partial(profiles.consequences_of_bringing_back, former),
+        partial(profiles.bring_back, request.member, former),
+        done=f"“{former.name}” is as it was.",
+        back=url_for("profiles"),
+    )

@@ -1,15 +1,34 @@
+from functools import partial
 from typing import Any
 
+from django.contrib import messages
+from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from endostudio.ingest import timeline
 from endostudio.ingest.forms import SelectionForm
-from endostudio.ingest.models import MODALITY_NAMES, QUALITY_NAMES, Frame, Recording
+from endostudio.ingest.models import (
+    MODALITY_NAMES,
+    QUALITY_NAMES,
+    Frame,
+    QualityCorrection,
+    Recording,
+)
 from endostudio.ingest.panels import drawn_panels
 from endostudio.ingest.selectors import analysis_of, unfinished_jobs, video_of
-from endostudio.ingest.services import frames
-from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of, values_of
+from endostudio.ingest.services import corrections, frames
+from endostudio.platform.confirmation import ask_first
+from endostudio.platform.models import Member
+from endostudio.platform.pages import (
+    ACT,
+    MemberRequest,
+    go_to,
+    member_page,
+    page_of,
+    url_for,
+    values_of,
+)
 from endostudio.platform.permissions import Permission
 from endostudio.vision.types import Modality, Quality
 
@@ -32,9 +51,24 @@ def recording(request: MemberRequest, pk: int) -> HttpResponse:
         files = shown.uploads.select_related("frame_filter")
         filters = dict.fromkeys(upload.frame_filter for upload in files)
         context |= {"modalities": MODALITY_NAMES, "qualities": QUALITY_NAMES, "filters": [*filters]}
+        context["corrections"] = _corrections(shown, request.member)
     if shown.is_video:
         context |= _timeline(shown)
+        context["dropped"] = shown.frames.filter(status=Frame.Status.DROPPED)
+        context["has_earlier_selection"] = video_of(shown).earlier_selection is not None
     return render(request, "ingest/recording.html", context)
+
+
+def _corrections(shown: Recording, member: Member) -> list[tuple[QualityCorrection, bool]]:
+    """Each with its frame's time and id, and whether this member may take it back."""
+    frame = Frame.objects.filter(upload=OuterRef("upload"), index=OuterRef("index"))
+    made = QualityCorrection.objects.filter(upload__recording=shown).annotate(
+        time_s=Subquery(frame.values("time_s")), frame_id=Subquery(frame.values("pk"))
+    )
+    return [
+        (correction, corrections.may_take_back(member, correction))
+        for correction in made.select_related("member__user").order_by("upload", "index")
+    ]
 
 
 def _timeline(shown: Recording) -> dict[str, Any]:
@@ -55,5 +89,18 @@ def _timeline(shown: Recording) -> dict[str, Any]:
 @member_page(Permission.ANNOTATE, ACT)
 def select_again(request: MemberRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(Recording, pk=pk)
-    frames.select_again(shown, **values_of(SelectionForm(request.POST, instance=shown.project)))
+    settings = values_of(SelectionForm(request.POST, instance=shown.project))
+    return ask_first(
+        request,
+        partial(frames.consequences_of_selecting, shown, **settings),
+        partial(frames.select_again, shown, request.member, **settings),
+        done="The frames are being selected again.",
+        back=url_for("recording", pk),
+    )
+
+
+@member_page(Permission.ANNOTATE, ACT)
+def undo_selection(request: MemberRequest, pk: int) -> HttpResponse:
+    frames.undo_selection(get_object_or_404(Recording, pk=pk), request.member)
+    messages.success(request, "The earlier selection is back.")
     return go_to("recording", pk)

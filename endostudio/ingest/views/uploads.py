@@ -1,12 +1,16 @@
+from functools import partial
+
 from django.conf import settings
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from endostudio.ingest import dropped_files
 from endostudio.ingest.models import DeviceProfile, Upload
-from endostudio.ingest.services import drop_folder, uploads
+from endostudio.ingest.services import uploads
+from endostudio.platform.confirmation import ask_first
 from endostudio.platform.models import Job, Patient, Project, Site
-from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of
+from endostudio.platform.pages import ACT, MemberRequest, member_page, page_of, url_for
 from endostudio.platform.permissions import Permission
 from endostudio.vision.intake import PSEUDONYM_PATTERN
 
@@ -32,7 +36,7 @@ def upload(request: MemberRequest, pk: int) -> HttpResponse:
         "pseudonym_pattern": PSEUDONYM_PATTERN,
         "most_gigabytes": f"{settings.MAX_UPLOAD_BYTES / 10**9:g}",
         "most_hours": f"{settings.MAX_VIDEO_SECONDS / 3600:g}",
-        "drop_obstacles": drop_folder.obstacles().items(),
+        "drop_obstacles": dropped_files.obstacles().items(),
     }
     return render(request, "ingest/upload.html", context)
 
@@ -40,5 +44,10 @@ def upload(request: MemberRequest, pk: int) -> HttpResponse:
 @member_page(Permission.UPLOAD, ACT)
 def discard_upload(request: MemberRequest, pk: int) -> HttpResponse:
     doomed = get_object_or_404(Upload, pk=pk)
-    uploads.discard(doomed)
-    return go_to("upload", doomed.project_id)
+    return ask_first(
+        request,
+        partial(uploads.consequences_of_discarding, doomed, request.member),
+        partial(uploads.discard, doomed, request.member),
+        done="The upload is removed.",
+        back=url_for("upload", doomed.project_id),
+    )

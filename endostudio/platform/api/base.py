@@ -17,7 +17,7 @@ from rest_framework.views import exception_handler
 from rest_framework.viewsets import GenericViewSet
 
 from endostudio.platform.api.fields import require_possible
-from endostudio.platform.errors import Conflict, TooLarge
+from endostudio.platform.errors import Conflict, NotAllowed, TooLarge
 from endostudio.platform.models import Member
 from endostudio.platform.permissions import Permission
 from endostudio.platform.tenancy import scope
@@ -81,6 +81,8 @@ def handle_error(error: Exception, context: Any) -> Response | None:
         error = TooLarge("The request is too large.")
     if isinstance(error, Conflict):
         return Response({"detail": str(error), **error.details}, 409)
+    if isinstance(error, NotAllowed):
+        return Response({"detail": str(error)}, 403)
     if isinstance(error, BadInput):
         return Response({"detail": str(error)}, 413 if isinstance(error, TooLarge) else 400)
     response = exception_handler(error, context)

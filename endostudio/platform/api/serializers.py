@@ -35,7 +35,7 @@ class LabelSerializer(serializers.ModelSerializer):
         model = Label
         fields = [
             *("id", "project", "class_index", "code", "name", "colour", "kind"),
-            *("retired", "merged_into"),
+            *("retired", "merged_into", "merged_via", "merge_is_uncertain"),
         ]
         extra_kwargs = {"colour": {"required": False}}
 
@@ -74,7 +74,7 @@ class ProjectSerializer(serializers.ModelSerializer):
     def update(self, instance: Project, validated_data: dict[str, Any]) -> Project:
         if "template" in validated_data:
             raise serializers.ValidationError({"template": ["Only a new project takes one."]})
-        return projects.update_project(instance, **validated_data)
+        return projects.update_project(instance, self.context["request"].auth, **validated_data)
 
 
 class FindingSerializer(serializers.ModelSerializer):

@@ -1,4 +1,5 @@
 from endostudio.platform.models.audit import AuditEvent
+from endostudio.platform.models.clinical_sheets import ClinicalSheet, EarlierFindings
 from endostudio.platform.models.identity import IdentityProvider
 from endostudio.platform.models.institutions import ApiToken, Institution, Invitation, Member
 from endostudio.platform.models.jobs import Job
@@ -11,6 +12,8 @@ __all__ = [
     "ApiToken",
     "AuditEvent",
     "ClinicalFinding",
+    "ClinicalSheet",
+    "EarlierFindings",
     "IdentityProvider",
     "Institution",
     "Invitation",

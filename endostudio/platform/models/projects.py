@@ -114,6 +114,12 @@ class Label(TenantModel):
     retired = models.BooleanField(default=False, editable=False)
     # Work that used it now reads as this label, which is never itself merged.
     merged_into = models.ForeignKey("self", models.PROTECT, null=True, editable=False)
+    # The label that was chosen for it, which may have been merged in turn.
+    merged_via = models.ForeignKey(
+        "self", models.PROTECT, null=True, editable=False, related_name="+"
+    )
+    # Merged before that was recorded, so it may have gone through another label on the way.
+    merge_is_uncertain = models.BooleanField(default=False, editable=False)
 
     class Meta(TenantModel.Meta):
         ordering = ["class_index"]

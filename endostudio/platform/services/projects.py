@@ -4,8 +4,9 @@ from django.db import transaction
 from django.dispatch import Signal
 from django.utils.text import slugify
 
-from endostudio.platform.models import Label, Project
+from endostudio.platform.models import Label, Member, Project
 from endostudio.platform.project_templates import DEFAULT_TEMPLATE, TEMPLATES
+from endostudio.platform.services import audit
 from endostudio.platform.services.labels import add_label
 from endostudio.vision.errors import BadInput
 
@@ -20,7 +21,7 @@ def create_project(template: str = DEFAULT_TEMPLATE, **settings: Any) -> Project
     start = TEMPLATES[template]
     usual = {"site": start.site, "tools": list(start.tools), **start.settings}
     project = Project(kind=start.kind, **usual | settings)
-    _require_free_name(project)
+    require_free_name(project)
     project.slug = _free_slug(project.name)
     project.save()
     for kind, names in (
@@ -34,19 +35,22 @@ def create_project(template: str = DEFAULT_TEMPLATE, **settings: Any) -> Project
 
 
 @transaction.atomic
-def update_project(project: Project, **settings: Any) -> Project:
+def update_project(project: Project, by: Member | None = None, **settings: Any) -> Project:
     project = Project.objects.get(pk=project.pk)
     changed = {name for name, value in settings.items() if getattr(project, name) != value}
     for name in changed:
         setattr(project, name, settings[name])
-    _require_free_name(project)
+    require_free_name(project)
     project.save()
+    if changed.difference(AGREEMENT_FIELDS):
+        audit.record(by, "project.changed", project.pk)
     if changed.intersection(AGREEMENT_FIELDS):
+        audit.record(by, "project.agreement-changed", project.pk)
         agreement_rules_changed.send(Project, project=project)
     return project
 
 
-def _require_free_name(project: Project) -> None:
+def require_free_name(project: Project) -> None:
     if Project.objects.filter(name__iexact=project.name).exclude(pk=project.pk).exists():
         raise BadInput("A project with this name exists already.")
 

@@ -6,10 +6,8 @@ from django.shortcuts import get_object_or_404, render
 
 from endostudio.platform.forms import (
     LabelForm,
-    MergeForm,
     NewLabelForm,
     NewProjectForm,
-    ProjectForm,
 )
 from endostudio.platform.models import Label, Project
 from endostudio.platform.pages import (
@@ -35,23 +33,12 @@ def new_project(request: MemberRequest) -> HttpResponse:
 
 
 @member_page(Permission.MANAGE, FORM)
-def project_settings(request: MemberRequest, pk: int) -> HttpResponse:
-    project = get_object_or_404(Project, pk=pk)
-    # The form gets its own copy, since it writes even rejected values into it.
-    form = ProjectForm(posted(request), instance=Project.objects.get(pk=pk))
-    if submit(form, partial(projects.update_project, project)):
-        messages.success(request, "Settings saved.")
-        return go_to("project-settings", pk)
-    return render(request, "platform/project_settings.html", {"project": project, "form": form})
-
-
-@member_page(Permission.MANAGE, FORM)
 def label_list(request: MemberRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=pk)
     form = NewLabelForm(posted(request))
     if submit(form, partial(labels.add_label, project)):
         return go_to("labels", pk)
-    rows = project.labels.select_related("merged_into")
+    rows = project.labels.select_related("merged_into", "merged_via")
     context = {"project": project, "form": form, "labels": rows}
     return render(request, "platform/labels.html", context)
 
@@ -59,12 +46,6 @@ def label_list(request: MemberRequest, pk: int) -> HttpResponse:
 @member_page(Permission.MANAGE, ACT)
 def change_label(request: MemberRequest, pk: int) -> HttpResponse:
     label = get_object_or_404(Label, pk=pk)
-    match request.POST.get("action"):
-        case "retire" | "restore" as action:
-            labels.set_retired(label, action == "retire")
-        case "merge":
-            labels.merge_label(label, **values_of(MergeForm(request.POST)))
-        case _:
-            labels.edit_label(label, **values_of(LabelForm(request.POST, instance=label)))
+    labels.edit_label(label, **values_of(LabelForm(request.POST, instance=label)))
     messages.success(request, f"“{label}” was updated.")
     return go_to("labels", label.project_id)

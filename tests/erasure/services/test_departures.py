@@ -16,6 +16,7 @@ from endostudio.datasets.services import sharing
 from endostudio.erasure.models import Archive
 from endostudio.erasure.services import archives, departures
 from endostudio.inference.models import ModelVersion, Publication
+from endostudio.ingest import dropped_files
 from endostudio.operations.backup import verifying
 from endostudio.platform import media
 from endostudio.platform.models import IdentityProvider, Institution, Member, User
@@ -159,6 +160,10 @@ def test_a_hospital_leaves_nothing_behind_even_if_the_first_try_is_stopped(
     ask_to_leave(hospital)
     api, before = hospital.api(hospital.admin), everything_of(other_hospital)
 
+    with pytest.raises(BadInput, match="still in the drop folder"):
+        delete("north", "North")
+    (original,) = dropped_files.originals()
+    original.path.unlink()
     with patch.object(media, "purge", side_effect=MemoryError), pytest.raises(MemoryError):
         delete("north", "North")
     assert api.get("/api/v1/me/").status_code == 401

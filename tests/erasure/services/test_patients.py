@@ -17,6 +17,7 @@ from endostudio.erasure.models import Archive, Erasure
 from endostudio.erasure.services import archives, clearing, patients
 from endostudio.inference import running
 from endostudio.inference.models import ModelVersion
+from endostudio.ingest import dropped_files
 from endostudio.ingest.models import Upload
 from endostudio.ingest.services import drop_folder
 from endostudio.operations.backup import upgrade_copies, verifying
@@ -24,7 +25,7 @@ from endostudio.platform import media
 from endostudio.platform.clinical_sheet import SheetRow
 from endostudio.platform.jobs import runner
 from endostudio.platform.models import AuditEvent, Job, Patient
-from endostudio.platform.services.patients import attach_findings
+from endostudio.platform.services.clinical_data import plan_for as plan_of_sheet
 from endostudio.platform.tenancy import scope
 from endostudio.training.models import Run
 from endostudio.training.services import reports, workspaces
@@ -100,6 +101,7 @@ def test_nothing_is_left_anywhere_and_another_patient_is_intact(
     api, url = hospital.api(hospital.admin), f"/api/v1/patients/{gone.patient.pk}/erasure/"
     counts = {name: count for name, count in api.get(url).json()["counts"].items() if count != 1}
     assert counts == {
+        **{"dropped_files_left": 0},
         **{"videos": 0, "imports": 0, "sets_of_stills": 3, "unfinished_uploads": 2, "frames": 4},
         **{"annotations": 2, "annotation_versions": 3, "reviews": 2, "proposals": 2, "exports": 2},
     }
@@ -232,17 +234,21 @@ def test_the_pseudonym_is_refused_until_an_admin_allows_it(hospital, settings):
     with pytest.raises(BadInput, match="was erased"):
         hospital.send(b"the next file in the browser's queue", GONE.lower())
     row = SheetRow(number=2, patient=GONE, site="", histology="Carcinoma")
-    assert attach_findings([row], add_patients=True).unmatched_rows == [2]
+    assert plan_of_sheet([row], add_patients=True).unmatched_rows == [2]
     preview = Preview("COCO", [], [Entry(f"{GONE}/1.png", {}, "", 1, "ab", "")], [], "", [])
     assert not plan_for(hospital.project, preview, Choices("folder", "1")).images
-    (folder := drop_folder.root() / hospital.project.slug / GONE).mkdir(parents=True)
+    (folder := dropped_files.root() / hospital.project.slug / GONE).mkdir(parents=True)
     (folder / "late.mp4").write_text("video")
     drop_folder.take_finished_files()
-    assert not Patient.objects.exists() and not Upload.objects.exists()
     clearing.follow_up()
-    assert not folder.exists()
+    hospital.work()
+    assert not Patient.objects.exists() and not Upload.objects.exists()
+    assert Erasure.objects.get().counts["dropped_files_left"] == 1
 
     patients.allow_pseudonym(hospital.admin, erasure)
+    drop_folder.take_finished_files()
+    hospital.work()
+    assert not Upload.objects.exists() and (folder / "late.mp4").exists()
     assert hospital.send(b"with new consent", GONE).patient.pseudonym == GONE
 
 

@@ -33,10 +33,16 @@ def test_adding_dropping_correcting_and_selecting_again(hospital, video):
     assert correction == (25, "informative", "specular")
     assert pixels(video.frames.get(index=25)).any()
 
-    api.post(url + "select/", {"keep_modality": "nbi", "keep_every": 4})
+    before, settings = chosen(), {"keep_modality": "nbi", "keep_every": 4}
+    told = frames.consequences_of_selecting(video.recording, **settings).counts
+    api.post(url + "select/", settings)
     hospital.work()
     # NBI starts at 25, which an expert called specular. Annotated and added frames stay.
     assert chosen() == sorted({annotated.index, *added, 26, 30, 34, 38, 42} - {dropped.index})
+    was, now = set(before), set(chosen())
+    assert list(told.values()) == [len(now - was), len(was - now), len(was & now)]
+    assert api.delete(url + "select/").status_code == 204 and chosen() == before
+    assert api.delete(url + "select/").status_code == 409
 
 
 def test_a_frame_with_work_cannot_be_dropped(hospital):

@@ -78,7 +78,7 @@ def test_masks_saved_for_a_recorder_cover_its_next_file(hospital, exam, tmp_path
     hospital.confirm(first.recording)
     privacy.add_masks(first.frames.get(), [MIDDLE], False, hospital.admin)
     hospital.work()
-    profiles.save_profile(first.recording, "Theatre 2", is_default=True)
+    profiles.save_profile(hospital.admin, first.recording, "Theatre 2", is_default=True)
     second = hospital.ingest(tmp_path / "1.png", "P-2")
     assert [brightest_under_mask(pixels(upload.frames.get())) for upload in (first, second)] == [
         0,

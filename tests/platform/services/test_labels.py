@@ -48,6 +48,24 @@ def test_merges_chain_and_can_be_undone(hospital):
     assert labels.shown_labels(hospital.project)[first.pk] == first
 
 
+def test_bringing_back_the_middle_of_a_chain_brings_back_what_was_merged_into_it(hospital):
+    a, b, c, d, direct = hospital.labels[:5]
+    for label, into in ((a, b), (b, c), (direct, c), (c, d)):
+        labels.merge_label(label, into)
+
+    def reads_as():
+        shown = labels.shown_labels(hospital.project)
+        return [shown[label.pk] for label in (a, b, c, direct)]
+
+    assert reads_as() == [d, d, d, d]
+    with pytest.raises(BadInput, match="Bring it back first"):
+        labels.merge_label(a, d)
+    labels.set_retired(b, False)
+    assert reads_as() == [b, b, d, d]
+    labels.set_retired(c, False)
+    assert reads_as() == [b, b, c, c]
+
+
 def test_names_are_unique_in_any_letter_case(hospital):
     with pytest.raises(BadInput, match="already"):
         labels.add_label(hospital.project, "POLYP")

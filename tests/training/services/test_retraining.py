@@ -2,7 +2,7 @@ import pytest
 
 from endostudio.inference.selectors import deployed
 from endostudio.inference.services import deployments
-from endostudio.ingest.services.frames import correct_frame_quality
+from endostudio.ingest.services.corrections import correct_frame_quality
 from endostudio.platform.jobs import control
 from endostudio.platform.models import AuditEvent, Job, Member
 from endostudio.training.models import Retraining, Run

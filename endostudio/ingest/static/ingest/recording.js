@@ -2,21 +2,21 @@
 import { change } from "./change.js";
 
 const player = document.getElementById("player");
-const correction = document.getElementById("correction");
 // A hair into the frame, so that rounding never lands on the one before.
 const NUDGE_S = 0.001;
 
 document.getElementById("live").parentElement.addEventListener("click", (event) => {
-  const { seek, frame, chosen } = event.target.closest("button")?.dataset ?? {};
-  if (frame) change("PATCH", `frames/${frame}/`, { chosen });
+  const { seek, frame, chosen, quality, correction } = event.target.closest("button")?.dataset ?? {};
+  // The second click of a double click may land on what has taken the button's place.
+  if (event.detail > 1) return;
+  // Buttons, since a list that saves on change would save at the touch of an arrow key.
+  if (frame) change("PATCH", `frames/${frame}/`, { chosen, quality });
+  else if (quality) correctOnScreen(quality);
+  if (correction) change("DELETE", `quality-corrections/${correction}/`);
   if (seek) {
     show(Number(seek));
     player.scrollIntoView({ block: "nearest", behavior: "smooth" });
   }
-});
-
-document.addEventListener("change", ({ target }) => {
-  if (target.dataset.frame) change("PATCH", `frames/${target.dataset.frame}/`, { quality: target.value });
 });
 
 function show(time) {
@@ -40,12 +40,16 @@ function describe() {
   const time = `${player.currentTime.toFixed(2)} s`;
   document.getElementById("readout").textContent = [time, ...values.map(named)].join(" · ");
   document.getElementById("playhead").style.left = `${(100 * player.currentTime) / player.dataset.length}%`;
-  if (correction) correction.value = values[1];
 }
 
 function atPlayhead(action, data) {
   const path = `recordings/${player.dataset.recording}/${action}/`;
   change("POST", path, { time_s: player.currentTime, ...data });
+}
+
+function correctOnScreen(quality) {
+  player.pause();
+  atPlayhead("quality", { quality });
 }
 
 function setUpPlayer() {
@@ -60,7 +64,7 @@ function setUpPlayer() {
   };
   document.addEventListener("keydown", (event) => {
     const action = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    const ownsKey = event.target.matches(event.key === " " ? "input, select, button, summary" : "input, select");
+    const ownsKey = event.target.matches(event.key === " " ? "input, select, button:not([data-quality]), summary" : "input, select");
     if (!action || ownsKey || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action();
@@ -75,8 +79,6 @@ function setUpPlayer() {
 
   document.getElementById("add")?.addEventListener("click", () => atPlayhead("frames"));
   document.getElementById("add-burst")?.addEventListener("click", () => atPlayhead("frames", { burst: true }));
-  correction?.addEventListener("focus", () => player.pause());
-  correction?.addEventListener("change", () => atPlayhead("quality", { quality: correction.value }));
   player.addEventListener("timeupdate", describe);
   document.body.addEventListener("htmx:afterSettle", describe);
   describe();

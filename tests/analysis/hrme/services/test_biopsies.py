@@ -9,10 +9,9 @@ from endostudio.analysis.hrme.study import Gap, cases_of, report_on
 from endostudio.ingest.models import Frame, Recording
 from endostudio.ingest.services.frames import set_chosen
 from endostudio.platform import media
-from endostudio.platform.clinical_sheet import SheetRow
-from endostudio.platform.services.patients import attach_findings
 from endostudio.vision.errors import BadInput
 from tests.analysis.hrme.support import NEOPLASTIC, field
+from tests.support.clinical import attach
 
 BLANK = np.zeros((32, 32, 3), np.uint8)
 
@@ -89,6 +88,6 @@ def test_an_image_is_of_one_biopsy_and_of_its_patient(clinic, hospital):
 
 def test_the_clinical_sheet_is_offered(clinic, hospital):
     (result,) = clinic.add(BLANK)
-    attach_findings([SheetRow(1, "P-1", "Tongue", "severe dysplasia")], add_patients=False)
+    attach(hospital.admin, ("P-1", "Tongue", "severe dysplasia"))
     page = clinic.page("hrme-new-biopsy", clinic.project.pk, result.frame.recording.patient_id)
     assert "Tongue: severe dysplasia" in page and '"severe-dysplasia" selected' in page

@@ -1,0 +1,202 @@
+"""What lies in the drop folder, `<project>/<patient>/<file>`, and how each file stands.
+
+It is read afresh each time. Names hold identifiers, so they are never stored or logged.
+"""
+
+import os
+import shutil
+import stat
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.db.models import TextChoices
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+from django.utils.text import slugify
+
+from endostudio.ingest.models import SET_ASIDE, DroppedFile, ErasedFile, Upload
+from endostudio.platform.models import Project
+from endostudio.platform.services.patients import barred
+from endostudio.platform.tenancy import current_institution
+from endostudio.vision.intake import is_clutter, is_pseudonym
+
+RETRY_AFTER = timedelta(minutes=10)
+
+
+class State(TextChoices):
+    """Each label ends the sentence "3 files are …"."""
+
+    CAN_GO = "can-go", "stored and confirmed, so the original can go"
+    ERASED = "erased", "of a patient who was erased, and must be deleted"
+    WAITING = "waiting", "waiting to be copied"
+    INGESTING = "ingesting", "being taken in"
+    UNCONFIRMED = "unconfirmed", "waiting for the privacy check"
+    UNVERIFIED = "unverified", "confirmed, with the stored copy still to be checked"
+    DAMAGED = "damaged", "readable only in part, so the original holds more"
+    BAD_COPY = "bad-copy", "not stored whole on the server, so the original is needed"
+    FAILED = "failed", "not taken in, because the upload failed"
+    REMOVED = "removed", "left out, because someone deleted the upload or recording"
+    OTHER_PATIENT = "other-patient", "here already, but as another patient"
+    SET_ASIDE = "set-aside", "in the hidden folder .taken, and must be moved to a patient's folder"
+    LOOSE = "loose", "not inside a project's and a patient's folder"
+    NO_PROJECT = "no-project", "in a folder that is not a project's"
+    NO_PSEUDONYM = (
+        "no-pseudonym",
+        "in a patient folder that is not named by a pseudonym, such as LAR-014",
+    )
+    BAD_SIZE = "bad-size", "empty, or over the size limit"
+    NO_ROOM = "no-room", "too large for the server's free disk space"
+    UNREADABLE = "unreadable", "not readable by the server"
+    CLUTTER = "clutter", "hidden or unfinished"
+
+
+OBSTACLES = (
+    *(State.ERASED, State.OTHER_PATIENT, State.SET_ASIDE, State.LOOSE, State.NO_PROJECT),
+    *(State.NO_PSEUDONYM, State.BAD_SIZE, State.NO_ROOM, State.UNREADABLE),
+)
+
+
+@dataclass(frozen=True)
+class Original:
+    path: Path
+    size: int
+    signature: str
+    has_settled: bool
+    project: Project | None
+    pseudonym: str
+    """The name of its patient folder, whatever that is."""
+    known: DroppedFile | None
+    state: State
+
+    @property
+    def name(self) -> str:
+        return os.fsencode(self.path.relative_to(root())).decode(errors="replace")
+
+    @property
+    def upload(self) -> Upload | None:
+        return self.known.upload if self.known else None
+
+    @property
+    def can_be_taken_again(self) -> bool:
+        return self.state in (State.REMOVED, State.FAILED)
+
+
+def root() -> Path:
+    return settings.DROP_DIR / current_institution().slug
+
+
+def signature_of(path: Path, status: os.stat_result) -> str:
+    """Changes when the file is written to, replaced or renamed. Keyed, so it gives no name away."""
+    # Copying can preserve the modification time, but never the change time.
+    facts = f"\0{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}".encode()
+    name = os.fsencode(path.relative_to(root()))
+    return salted_hmac("drop.file", name + facts, algorithm="sha256").hexdigest()
+
+
+def failed_lately(known: DroppedFile | None) -> bool:
+    return bool(known and known.failed_at and known.failed_at > timezone.now() - RETRY_AFTER)
+
+
+def originals(with_clutter: bool = False) -> Iterator[Original]:
+    """In the order of their names. No file is opened."""
+    survey = _Survey()
+    for path, status in _files():
+        original = survey.original_at(path, status)
+        if with_clutter or original.state != State.CLUTTER:
+            yield original
+
+
+def obstacles() -> Counter[str]:
+    """Why files are being left out. It names none, so every member may see it."""
+    return Counter(str(one.state.label) for one in originals() if one.state in OBSTACLES)
+
+
+def _files() -> Iterator[tuple[Path, os.stat_result]]:
+    """Never through a link: it could lead to another institution's files."""
+    for folder, folders, names in os.walk(root()):
+        folders.sort()
+        for path in (Path(folder, name) for name in sorted(names)):
+            with suppress(OSError):  # It has gone meanwhile.
+                if stat.S_ISREG((status := path.lstat()).st_mode):
+                    yield path, status
+
+
+class _Survey:
+    """What the database knows, read once for all files."""
+
+    def __init__(self) -> None:
+        projects = list(Project.objects.all())
+        self._projects = {slugify(one.name, allow_unicode=True): one for one in projects}
+        self._projects |= {one.slug: one for one in projects}
+        known = DroppedFile.objects.select_related(
+            "upload__job", "upload__patient", "upload__recording"
+        )
+        self._known = {one.signature: one for one in known}
+        self._erased = set(ErasedFile.objects.values_list("digest", flat=True))
+        self._is_barred = barred()
+        self._room = shutil.disk_usage(settings.QUARANTINE_DIR).free
+
+    def original_at(self, path: Path, status: os.stat_result) -> Original:
+        relative = path.relative_to(root())
+        is_placed = len(relative.parts) > 2
+        project = self._projects.get(slugify(relative.parts[0], allow_unicode=True))
+        pseudonym = relative.parts[1].strip() if is_placed else ""
+        signature = signature_of(path, status)
+        known = self._known.get(signature)
+
+        if (known and known.digest in self._erased) or (is_placed and self._is_barred(pseudonym)):
+            state = State.ERASED
+        elif relative.parts[0] == SET_ASIDE and not _awaits_its_job(relative.name):
+            state = State.SET_ASIDE
+        elif is_clutter(relative):
+            state = State.CLUTTER
+        elif not is_placed:
+            state = State.LOOSE
+        elif project is None:
+            state = State.NO_PROJECT
+        elif not is_pseudonym(pseudonym):
+            state = State.NO_PSEUDONYM
+        elif known and known.digest and not known.is_wanted:
+            state = _state_of_known(known, pseudonym)
+        else:
+            state = self._state_of_new(known, status.st_size)
+        has_settled = time.time() - status.st_ctime >= settings.DROP_QUIET_SECONDS
+        return Original(
+            path, status.st_size, signature, has_settled, project, pseudonym, known, state
+        )
+
+    def _state_of_new(self, known: DroppedFile | None, size: int) -> State:
+        if not 0 < size <= settings.MAX_UPLOAD_BYTES:
+            return State.BAD_SIZE
+        if size > self._room:
+            return State.NO_ROOM
+        return State.UNREADABLE if failed_lately(known) else State.WAITING
+
+
+def _awaits_its_job(name: str) -> bool:
+    is_id = name.isdecimal() and len(name) < 19
+    return is_id and Upload.objects.filter(pk=int(name), recording=None).exists()
+
+
+def _state_of_known(known: DroppedFile, pseudonym: str) -> State:
+    if (upload := known.upload) is None:
+        return State.REMOVED
+    if upload.patient.pseudonym.lower() != pseudonym.lower():
+        return State.OTHER_PATIENT
+    if upload.state == Upload.State.RECEIVING:
+        return State.UNREADABLE if failed_lately(known) else State.WAITING
+    if upload.recording is None:
+        return State.INGESTING if upload.job and upload.job.is_active else State.FAILED
+    if not upload.recording.is_confirmed or upload.edits_pending:
+        return State.UNCONFIRMED
+    if upload.recording.damage:
+        return State.DAMAGED
+    if known.is_verified:
+        return State.CAN_GO
+    return State.BAD_COPY if failed_lately(known) else State.UNVERIFIED

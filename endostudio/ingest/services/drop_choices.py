@@ -1,0 +1,72 @@
+"""What an admin decides about the drop folder."""
+
+import os
+from collections import Counter
+from collections.abc import Collection
+
+from django.db import transaction
+
+from endostudio.ingest.dropped_files import State, originals, root
+from endostudio.ingest.models import DroppedFile
+from endostudio.ingest.services import uploads
+from endostudio.ingest.services.drop_folder import folder_of
+from endostudio.platform.consequences import Consequences
+from endostudio.platform.errors import Conflict
+from endostudio.platform.models import Member, Project
+from endostudio.platform.services import audit
+from endostudio.vision.errors import BadInput
+
+
+def consequences_of_deleting(project: Project) -> Consequences:
+    _require_writable(project)
+    states = Counter(one.state for one in originals() if one.project == project)
+    can_go = states[State.CAN_GO] + states[State.UNVERIFIED]
+    return Consequences(
+        f"Delete the originals in the drop folder of {project}?",
+        "Delete originals from now on",
+        {
+            "Files that are deleted now": can_go,
+            "Files that stay for now": states.total() - can_go,
+        },
+        [
+            "From now on, a file in this folder is deleted once its recording has passed the "
+            "privacy check and the stored copy has been verified. Erasing a patient deletes "
+            "their folder here.",
+            "Endostudio keeps only a cropped, masked and re-encoded copy, without sound. Do not "
+            "choose this if the folder is the recorder's archive, or part of the medical record.",
+            "You can stop it at any time, but deleted files do not come back.",
+        ],
+    )
+
+
+def _require_writable(project: Project) -> None:
+    folder = root() / project.slug
+    if not os.access(folder if folder.exists() else root(), os.W_OK):
+        raise BadInput("The server may not change this folder, so it cannot delete anything there.")
+
+
+def set_deleting(member: Member, project: Project, deletes: bool) -> None:
+    if deletes:
+        _require_writable(project)
+    with transaction.atomic():
+        folder = folder_of(project)
+        if folder.deletes != deletes:
+            folder.deletes = deletes
+            folder.save()
+            audit.record(member, "drop.deletes" if deletes else "drop.keeps", project.pk)
+
+
+def take_again(member: Member, signatures: Collection[str]) -> int:
+    """For files that failed or were deleted here. Each goes by its present folder."""
+    wanted = set(signatures)
+    files = [one for one in originals() if one.signature in wanted and one.can_be_taken_again]
+    if not files:
+        raise Conflict("None of these files is left out any more. Please look again.")
+    with transaction.atomic():
+        for upload in {file.upload for file in files if file.upload}:
+            uploads.discard(upload, by=member)
+        for known in DroppedFile.objects.filter(signature__in=[one.signature for one in files]):
+            known.is_wanted, known.failed_at = True, None
+            known.save()
+            audit.record(member, "drop.taken-again", known.pk)
+    return len(files)

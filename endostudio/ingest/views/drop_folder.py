@@ -1,0 +1,86 @@
+"""The one page that shows file names. They are read from the folder, and only for admins."""
+
+from collections import Counter
+from functools import partial
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.template.defaultfilters import pluralize
+from django.utils.cache import add_never_cache_headers
+from django.utils.http import content_disposition_header
+
+from endostudio.ingest.dropped_files import Original, State, originals, root
+from endostudio.ingest.services import drop_choices
+from endostudio.platform.confirmation import ask_first
+from endostudio.platform.models import Project
+from endostudio.platform.pages import ACT, FORM, MemberRequest, go_to, member_page, page_of, url_for
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
+from endostudio.vision.errors import BadInput
+from endostudio.vision.formats.writers.table import csv_line
+
+VIEWED = "drop.viewed"
+
+
+@member_page(Permission.MANAGE)
+def drop_folder(request: MemberRequest) -> HttpResponse:
+    files = list(originals())
+    counts = Counter(file.state for file in files)
+    states = [(state, counts[state]) for state in State if counts[state]]
+    asked = request.GET.get("state")
+    shown = State(asked) if asked in State.values else next(iter(states), (None,))[0]
+    listed = [file for file in files if file.state == shown]
+    if listed:
+        audit.record_viewing(request.member, VIEWED, request.member.institution_id)
+    if "download" in request.GET:
+        response = _as_csv(listed, f"drop-folder-{shown}.csv")
+    else:
+        context = {
+            "root": root(),
+            "states": states,
+            "shown": shown,
+            "page": page_of(request, listed, 100),
+            "projects": Project.objects.select_related("drop_folder"),
+        }
+        response = render(request, "ingest/drop_folder.html", context)
+    add_never_cache_headers(response)
+    return response
+
+
+def _as_csv(files: list[Original], name: str) -> HttpResponse:
+    rows = [("file", "bytes", "state"), *((one.name, one.size, one.state.value) for one in files)]
+    return HttpResponse(
+        "\N{BYTE ORDER MARK}" + "".join(map(csv_line, rows)),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, name) or ""},
+    )
+
+
+@member_page(Permission.MANAGE, FORM)
+def delete_originals(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+    return ask_first(
+        request,
+        partial(drop_choices.consequences_of_deleting, project),
+        partial(drop_choices.set_deleting, request.member, project, True),
+        done=f"The originals of {project} will be deleted once they can go.",
+        back=url_for("drop-folder"),
+    )
+
+
+@member_page(Permission.MANAGE, ACT)
+def keep_originals(request: MemberRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
+    drop_choices.set_deleting(request.member, project, False)
+    messages.success(request, f"The originals of {project} are kept.")
+    return go_to("drop-folder")
+
+
+@member_page(Permission.MANAGE, ACT)
+def take_again(request: MemberRequest) -> HttpResponse:
+    if not (signatures := request.POST.getlist("files")):
+        raise BadInput("Tick the files to take in again.")
+    count = drop_choices.take_again(request.member, signatures)
+    messages.success(request, f"{count} file{pluralize(count)} will be taken in again.")
+    return go_to("drop-folder")

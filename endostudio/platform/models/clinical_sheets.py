@@ -1,0 +1,26 @@
+from django.db import models
+
+from endostudio.platform.models.institutions import Member
+from endostudio.platform.models.patients import Patient
+from endostudio.platform.tenancy import TenantModel
+
+
+class ClinicalSheet(TenantModel):
+    """The record that a sheet was attached. The file itself is not kept."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    # How many it changed.
+    patients = models.PositiveIntegerField()
+
+    class Meta(TenantModel.Meta):
+        ordering = ["-id"]
+
+
+class EarlierFindings(TenantModel):
+    """A patient as they were before the last sheet, so that it can be undone."""
+
+    sheet = models.ForeignKey(ClinicalSheet, models.CASCADE, related_name="earlier")
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="+")
+    # [site, histology] for each.
+    findings = models.JSONField()
+    was_new = models.BooleanField()

@@ -1,0 +1,176 @@
+"""Attaching a clinical sheet: its changes are seen first, and the last one can be undone."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.db.models import ProtectedError
+
+from endostudio.platform import keys
+from endostudio.platform.clinical_sheet import SheetRow
+from endostudio.platform.consequences import Consequences
+from endostudio.platform.errors import Conflict
+from endostudio.platform.findings import Change, Finding, Revision, revised
+from endostudio.platform.models import (
+    ClinicalFinding,
+    ClinicalSheet,
+    EarlierFindings,
+    Member,
+    Patient,
+)
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
+from endostudio.platform.services.patients import barred
+from endostudio.vision.errors import BadInput
+from endostudio.vision.intake import checked_pseudonym
+
+MOST_ROWS_OF_A_PATIENT = 100
+
+
+@dataclass
+class Plan:
+    """What a sheet would do to the findings as they are now."""
+
+    revisions: dict[str, Revision] = field(default_factory=dict)
+    """By pseudonym, for the patients who change."""
+    new_patients: list[str] = field(default_factory=list)
+    unchanged_patients: int = 0
+    unmatched_rows: list[int] = field(default_factory=list)
+    unclear_rows: list[int] = field(default_factory=list)
+
+    @property
+    def changes(self) -> list[tuple[str, Change]]:
+        """Those that overwrite a value come first."""
+        every = [(name, one) for name, new in self.revisions.items() for one in new.changes]
+        return sorted(every, key=lambda pair: not pair[1].overwrites)
+
+    @property
+    def overwritten(self) -> int:
+        return sum(change.overwrites for _, change in self.changes)
+
+    @property
+    def digest(self) -> str:
+        return keys.digest(repr((self.revisions, self.new_patients)))
+
+
+def plan_for(
+    rows: Sequence[SheetRow], add_patients: bool = False, is_complete: bool = False
+) -> Plan:
+    rows_of = defaultdict(list)
+    for row in rows:
+        rows_of[checked_pseudonym(row.patient).lower()].append(row)
+    known = {name.lower(): name for name in Patient.objects.values_list("pseudonym", flat=True)}
+    plan, stored, is_barred = Plan(), _stored_findings(), barred()
+    for code, theirs in rows_of.items():
+        if len(theirs) > MOST_ROWS_OF_A_PATIENT:
+            raise BadInput(
+                f"The patient of row {theirs[0].number} has over {MOST_ROWS_OF_A_PATIENT} rows. "
+                "Is that the right column?"
+            )
+        if code not in known and (not add_patients or is_barred(code)):
+            plan.unmatched_rows += [row.number for row in theirs]
+            continue
+        name = known.get(code, theirs[0].patient)
+        revision = revised(stored[name], theirs, is_complete)
+        plan.unclear_rows += revision.unclear_rows
+        if not revision.changes:
+            plan.unchanged_patients += code in known and not revision.unclear_rows
+            continue
+        plan.revisions[name] = revision
+        if code not in known:
+            plan.new_patients.append(name)
+    plan.unmatched_rows.sort()
+    plan.unclear_rows.sort()
+    return plan
+
+
+def _stored_findings() -> dict[str, list[Finding]]:
+    stored = defaultdict(list)
+    values = ClinicalFinding.objects.values_list("patient__pseudonym", "site", "histology")
+    for pseudonym, site, histology in values:
+        stored[pseudonym].append(Finding(site, histology))
+    return stored
+
+
+@transaction.atomic
+def attach(
+    member: Member,
+    rows: Sequence[SheetRow],
+    seen: str,
+    add_patients: bool = False,
+    is_complete: bool = False,
+) -> ClinicalSheet:
+    """`seen` is the digest of the plan that was shown."""
+    plan = plan_for(rows, add_patients, is_complete)
+    if not plan.revisions:
+        raise Conflict("Nothing was saved, because the clinical data says all this already.")
+    if plan.digest != seen:
+        raise Conflict(
+            "Nothing was saved, because the clinical data changed after your preview. "
+            "Look at the changes again."
+        )
+    Patient.objects.bulk_create(Patient(pseudonym=name) for name in plan.new_patients)
+    patients = {one.pseudonym: one for one in Patient.objects.all()}
+    stored, new = _stored_findings(), set(plan.new_patients)
+    # Values that were overwritten are kept no longer than undoing needs them.
+    EarlierFindings.objects.all().delete()
+    sheet = ClinicalSheet.objects.create(member=member, patients=len(plan.revisions))
+    EarlierFindings.objects.bulk_create(
+        EarlierFindings(
+            sheet=sheet, patient=patients[name], findings=stored[name], was_new=name in new
+        )
+        for name in plan.revisions
+    )
+    _store(sheet, {patients[name]: one.findings for name, one in plan.revisions.items()})
+    audit.record(member, "clinical-sheet.attached", sheet.pk)
+    return sheet
+
+
+def _store(sheet: ClinicalSheet, findings: Mapping[Patient, Sequence[Finding]]) -> None:
+    ClinicalFinding.objects.filter(patient__in=sheet.earlier.values("patient")).delete()
+    ClinicalFinding.objects.bulk_create(
+        ClinicalFinding(patient=patient, site=site, histology=histology)
+        for patient, theirs in findings.items()
+        for site, histology in theirs
+    )
+
+
+def undoable_by(member: Member) -> ClinicalSheet | None:
+    """The last sheet, for whoever attached it and for admins."""
+    sheet = ClinicalSheet.objects.filter(earlier__isnull=False).first()
+    is_allowed = sheet and (sheet.member_id == member.pk or member.may(Permission.MANAGE))
+    return sheet if is_allowed else None
+
+
+def consequences_of_undoing(member: Member, sheet: ClinicalSheet) -> Consequences:
+    if undoable_by(member) != sheet:
+        raise Conflict("Only the last sheet can be undone, by whoever attached it or by an admin.")
+    added = sheet.earlier.filter(was_new=True).count()
+    return Consequences(
+        f"Undo the sheet that {sheet.member} attached?",
+        "Undo the sheet",
+        {
+            "Patients who get their earlier values back": sheet.earlier.count() - added,
+            "Patients whom it added, who go unless they have a recording": added,
+        },
+        undo="To have its values again, attach the sheet once more.",
+    )
+
+
+@transaction.atomic
+def undo(member: Member, sheet: ClinicalSheet) -> None:
+    consequences_of_undoing(member, sheet)
+    earlier = list(sheet.earlier.select_related("patient"))
+    _store(sheet, {one.patient: [Finding(*pair) for pair in one.findings] for one in earlier})
+    _forget_unused({one.patient_id for one in earlier if one.was_new and not one.patient.split})
+    sheet.earlier.all().delete()
+    audit.record(member, "clinical-sheet.undone", sheet.pk)
+
+
+def _forget_unused(ids: Collection[int]) -> None:
+    try:
+        Patient.objects.filter(pk__in=ids).delete()
+    except ProtectedError as error:
+        used = {row.patient_id for row in error.protected_objects}  # type: ignore[attr-defined]
+        Patient.objects.filter(pk__in=set(ids) - used).delete()

@@ -1,0 +1,112 @@
+"""The sheet stays in the browser, which sends it again for each preview. None of it is kept."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.template.defaultfilters import pluralize
+from pydantic import TypeAdapter, ValidationError
+
+from endostudio.platform.clinical_sheet import HEADINGS, MOST_BYTES, Sheet, SheetRow, read_sheet
+from endostudio.platform.confirmation import ask_first
+from endostudio.platform.errors import Conflict
+from endostudio.platform.models import ClinicalSheet, Patient
+from endostudio.platform.pages import ACT, FORM, MemberRequest, go_to, member_page, page_of, url_for
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import clinical_data as service
+from endostudio.vision.errors import BadInput
+
+PAGE, PREVIEW = "platform/clinical_data.html", "platform/_sheet_preview.html"
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What the button that saves sends: the chosen columns alone, and the two options."""
+
+    rows: list[SheetRow]
+    add_patients: bool
+    is_complete: bool
+
+
+_WISH = TypeAdapter(Wish)
+
+
+@member_page(Permission.UPLOAD, FORM)
+def clinical_data(request: MemberRequest) -> HttpResponse:
+    context = _preview_of_file(request) if request.method == "POST" else {}
+    if request.htmx:
+        return render(request, PREVIEW, context)
+    return _page(request, context)
+
+
+def _page(request: MemberRequest, preview: dict[str, Any]) -> HttpResponse:
+    context = {
+        "page": page_of(request, Patient.objects.prefetch_related("findings"), 100),
+        "last_sheet": service.undoable_by(request.member),
+    }
+    return render(request, PAGE, context | preview)
+
+
+def _preview_of_file(request: MemberRequest) -> dict[str, Any]:
+    context: dict[str, Any] = {}
+    try:
+        if "sheet" not in request.FILES:
+            raise BadInput("Choose a file.")
+        sheet = read_sheet(request.FILES["sheet"].read(MOST_BYTES + 1))  # type: ignore[union-attr]
+        chosen = _chosen_columns(request, sheet)
+        options = {name: name in request.POST for name in ("add_patients", "is_complete")}
+        context = {
+            "sheet": sheet,
+            "uses": [(use, chosen.get(use), sheet.candidates.get(use, [])) for use in HEADINGS],
+            "unused": [one for one in sheet.columns if one.number not in chosen.values()],
+            **options,
+        }
+        return context | _preview(Wish(sheet.rows(chosen), **options))
+    except BadInput as refusal:
+        return context | {"problem": str(refusal)}
+
+
+def _chosen_columns(request: MemberRequest, sheet: Sheet) -> dict[str, int]:
+    if "patient" not in request.POST:
+        return sheet.recognised
+    offered = {str(column.number) for column in sheet.columns}
+    return {use: int(request.POST[use]) for use in HEADINGS if request.POST.get(use) in offered}
+
+
+def _preview(wish: Wish) -> dict[str, Any]:
+    plan = service.plan_for(wish.rows, wish.add_patients, wish.is_complete)
+    return {"plan": plan, "wish": _WISH.dump_json(wish).decode()}
+
+
+@member_page(Permission.UPLOAD, ACT)
+def attach_sheet(request: MemberRequest) -> HttpResponse:
+    wish = _posted_wish(request)
+    seen = request.POST.get("seen", "")
+    try:
+        sheet = service.attach(request.member, wish.rows, seen, wish.add_patients, wish.is_complete)
+    except Conflict as conflict:
+        return _page(request, {"problem": str(conflict), **_preview(wish)})
+    messages.success(request, f"Updated {sheet.patients} patient{pluralize(sheet.patients)}.")
+    return go_to("clinical-data")
+
+
+def _posted_wish(request: MemberRequest) -> Wish:
+    try:
+        return _WISH.validate_json(request.POST.get("wish", ""))
+    except ValidationError:
+        raise BadInput("This page is damaged. Choose the file again.") from None
+
+
+@member_page(Permission.UPLOAD, FORM)
+def undo_sheet(request: MemberRequest, pk: int) -> HttpResponse:
+    sheet = get_object_or_404(ClinicalSheet, pk=pk)
+    return ask_first(
+        request,
+        partial(service.consequences_of_undoing, request.member, sheet),
+        partial(service.undo, request.member, sheet),
+        done="The clinical data is as it was before that sheet.",
+        back=url_for("clinical-data"),
+    )

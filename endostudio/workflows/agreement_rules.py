@@ -1,0 +1,58 @@
+"""What changing a project's rules of agreement does to the frames that have answers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.template.defaultfilters import capfirst, yesno
+
+from endostudio.annotation.models import FrameState
+from endostudio.annotation.selectors import released_states
+from endostudio.platform.consequences import Consequences
+from endostudio.platform.models import Project
+from endostudio.platform.services.projects import AGREEMENT_FIELDS
+
+Status = FrameState.Status
+
+
+def of_changing(project: Project, settings: Mapping[str, Any]) -> Consequences | None:
+    """None if no frame can change."""
+    old = {name: getattr(project, name) for name in AGREEMENT_FIELDS}
+    new = {name: settings.get(name, value) for name, value in old.items()}
+    if new == old:
+        return None
+    states = released_states(project).filter(reviewed=False, answers__gt=0)
+    short = states.filter(answers__lt=new["raters"])
+    enough = states.filter(answers__gte=new["raters"])
+    agreed, disputed = enough.filter(status=Status.AGREED), enough.filter(status=Status.REVIEW)
+    counts = {
+        "Agreed frames that need more answers": short.filter(status=Status.AGREED).count(),
+        "Frames to review that need more answers": short.filter(status=Status.REVIEW).count(),
+        "Open frames that now have enough answers": enough.filter(status=Status.OPEN).count(),
+    }
+    if new["review_all"]:
+        counts["Agreed frames that go to a reviewer"] = agreed.count()
+    elif new["agreement_threshold"] > old["agreement_threshold"]:
+        counts["Agreed frames that may go to a reviewer"] = agreed.filter(answers__gt=1).count()
+    is_looser = old["review_all"] or new["agreement_threshold"] < old["agreement_threshold"]
+    if is_looser and not new["review_all"]:
+        counts["Frames to review that may be agreed without a reviewer"] = disputed.count()
+    if not any(counts.values()):
+        return None
+    changed = [name for name in AGREEMENT_FIELDS if new[name] != old[name]]
+    return Consequences(
+        f"Change what it takes to agree a frame in {project}?",
+        "Save settings",
+        counts,
+        [
+            *(_in_words(name, old[name], new[name]) for name in changed),
+            "Only agreed frames are exported. Answers, reviewers' decisions and frozen dataset "
+            "versions do not change.",
+        ],
+        undo="Setting the earlier values again undoes this.",
+    )
+
+
+def _in_words(name: str, old: float, new: float) -> str:
+    title = str(Project._meta.get_field(name).verbose_name)  # type: ignore[union-attr]
+    before, after = (yesno(one) if isinstance(one, bool) else f"{one:g}" for one in (old, new))
+    return f"{capfirst(title)}: from {before} to {after}."

@@ -1,0 +1,71 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.platform.api.base import MemberViewSet
+from endostudio.platform.api.fields import IdField
+from endostudio.platform.api.serializers import ConsequencesSerializer, LabelSerializer
+from endostudio.platform.models import Label
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import labels
+from endostudio.workflows import label_changes
+
+
+class LabelActSerializer(serializers.Serializer):
+    dry_run = serializers.BooleanField(default=False, help_text="Only says what it would touch.")
+
+
+class LabelMergeSerializer(LabelActSerializer):
+    into = IdField(queryset=Label.objects.all())
+
+
+class LabelRestoreSerializer(LabelActSerializer):
+    along = serializers.ListField(
+        child=IdField(queryset=Label.objects.all()),
+        default=list,
+        help_text="Labels with `merge_is_uncertain` that had been merged into this one.",
+    )
+
+
+class LabelOutcomeSerializer(serializers.Serializer):
+    label = LabelSerializer()  # type: ignore[assignment]
+    consequences = ConsequencesSerializer(allow_null=True)
+
+
+class LabelActs(MemberViewSet):
+    to_write = Permission.MANAGE
+    queryset = Label.objects.all()
+    serializer_class = LabelOutcomeSerializer
+
+    @extend_schema(request=LabelActSerializer)
+    @action(detail=True, methods=["post"])
+    def retire(self, request: Request, pk: int) -> Response:
+        label = self.get_object()
+        wish = self.validated(LabelActSerializer)
+        consequences = label_changes.of_retiring(label)
+        if not wish["dry_run"]:
+            labels.set_retired(label, True, self.member)
+        return Response(self.get_serializer({"label": label, "consequences": consequences}).data)
+
+    @extend_schema(request=LabelMergeSerializer)
+    @action(detail=True, methods=["post"])
+    def merge(self, request: Request, pk: int) -> Response:
+        label = self.get_object()
+        wish = self.validated(LabelMergeSerializer)
+        consequences = label_changes.of_merging(label, wish["into"])
+        if not wish["dry_run"]:
+            labels.merge_label(label, wish["into"], self.member)
+        return Response(self.get_serializer({"label": label, "consequences": consequences}).data)
+
+    @extend_schema(request=LabelRestoreSerializer)
+    @action(detail=True, methods=["post"])
+    def restore(self, request: Request, pk: int) -> Response:
+        """Undoes retiring or merging. Labels that were merged into it come back to it."""
+        label = self.get_object()
+        wish = self.validated(LabelRestoreSerializer)
+        consequences = label_changes.of_bringing_back(label)
+        if not wish["dry_run"]:
+            labels.bring_back(label, self.member, wish["along"])
+        return Response(self.get_serializer({"label": label, "consequences": consequences}).data)

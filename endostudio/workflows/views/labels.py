@@ -1,0 +1,55 @@
+from functools import partial
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+
+from endostudio.platform.confirmation import ask_first
+from endostudio.platform.forms import RowsField
+from endostudio.platform.models import Label
+from endostudio.platform.pages import FORM, MemberRequest, member_page, url_for, values_of
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import labels
+from endostudio.workflows import label_changes
+
+
+class AlongForm(forms.Form):
+    along = RowsField(Label.objects.all(), required=False)
+
+
+@member_page(Permission.MANAGE, FORM)
+def retire(request: MemberRequest, pk: int) -> HttpResponse:
+    label = get_object_or_404(Label, pk=pk)
+    return ask_first(
+        request,
+        partial(label_changes.of_retiring, label),
+        partial(labels.set_retired, label, True, request.member),
+        done=f"“{label}” is retired.",
+        back=url_for("labels", label.project_id),
+    )
+
+
+@member_page(Permission.MANAGE, FORM)
+def merge(request: MemberRequest, pk: int, into_id: int) -> HttpResponse:
+    label, into = get_object_or_404(Label, pk=pk), get_object_or_404(Label, pk=into_id)
+    return ask_first(
+        request,
+        partial(label_changes.of_merging, label, into),
+        partial(labels.merge_label, label, into, request.member),
+        done=f"“{label}” is merged into “{into}”.",
+        back=url_for("labels", label.project_id),
+    )
+
+
+@member_page(Permission.MANAGE, FORM)
+def bring_back(request: MemberRequest, pk: int) -> HttpResponse:
+    label = get_object_or_404(Label, pk=pk)
+    return ask_first(
+        request,
+        partial(label_changes.of_bringing_back, label),
+        lambda: labels.bring_back(label, request.member, **values_of(AlongForm(request.POST))),
+        done=f"“{label}” is in use again.",
+        back=url_for("labels", label.project_id),
+        template="workflows/bring_back_label.html",
+        context={"label": label, "doubtful": labels.perhaps_merged_under(label)},
+    )

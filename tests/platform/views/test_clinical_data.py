@@ -1,0 +1,93 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from endostudio.platform.models import Patient
+from tests.support.audit import recorded
+from tests.support.clinical import attach, stored
+from tests.support.confirmation import confirmed
+from tests.support.stored import database_as_text
+
+SHEET = "Surname,DOB,Patient,Histology\nRossi,07/09/1956,l-1,Polyp\nNeri,01/01/1960,L-2,Cyst\n"
+
+
+def file(text=SHEET):
+    return SimpleUploadedFile("Bianchi.csv", text.encode())
+
+
+@pytest.fixture
+def client(hospital):
+    hospital.frames(1, patient="L-1")
+    attach(hospital.admin, ("L-1", "Larynx", "SCC"))
+    return hospital.browser(hospital.annotator)
+
+
+def preview(hospital, client, text=SHEET, **choices):
+    return client.post(hospital.url("clinical-data"), {"sheet": file(text), **choices})
+
+
+def save(hospital, client, shown):
+    fields = {"wish": shown.context["wish"], "seen": shown.context["plan"].digest}
+    return client.post(hospital.url("attach-sheet"), fields, follow=True)
+
+
+def test_changes_are_shown_and_then_saved_and_other_columns_go_nowhere(hospital, client):
+    shown = preview(hospital, client)
+    assert "<del>SCC</del> → <strong>Polyp</strong>" in shown.text
+    assert "Not stored: Surname; DOB." in shown.text and "matches: row 3" in shown.text
+    assert stored() == [("L-1", "Larynx", "SCC")]
+
+    assert "Updated 1 patient." in save(hospital, client, shown).text
+    assert stored() == [("L-1", "Larynx", "Polyp")]
+    assert recorded("clinical") == ["clinical-sheet.attached"] * 2
+    everywhere = f"{shown.text} {database_as_text()} {dict(client.session)}"
+    assert not any(word in everywhere for word in ("Rossi", "Neri", "07/09/1956", "Bianchi"))
+
+
+def test_the_user_chooses_the_columns(hospital, client):
+    text = "Patient,Site,Histology,Review\nL-1,Tongue,Polyp,Cyst\n"
+    save(hospital, client, preview(hospital, client, text, patient=1, site="", histology=4))
+    assert stored() == [("L-1", "Larynx", "Cyst")]
+    assert "may identify patients" in preview(hospital, client, patient=3, site=1).text
+
+
+def test_a_stale_preview_overwrites_nothing(hospital, client):
+    shown = preview(hospital, client)
+    attach(hospital.admin, ("L-1", None, "Dysplasia"))
+    again = save(hospital, client, shown)
+    assert "changed after your preview" in again.text and "<del>Dysplasia</del>" in again.text
+    assert stored() == [("L-1", "Larynx", "Dysplasia")]
+    save(hospital, client, again)
+    assert stored() == [("L-1", "Larynx", "Polyp")]
+
+
+def test_a_name_in_the_patient_column_stores_nothing_and_is_not_repeated(hospital, client):
+    text = "Patient,Site\nL-2,Larynx\nRossi Mario,Larynx\n"
+    page = preview(hospital, client, text, add_patients="on").text
+    assert "Row 3 has no valid pseudonym" in page and "Rossi" not in page
+    assert "Save these changes" not in page and Patient.objects.count() == 1
+
+
+def test_the_last_sheet_can_be_undone_by_its_author(hospital, client):
+    rows = ("L-1", "Tongue", ""), ("L-2", "", "Cyst"), ("L-3", "", "Cyst")
+    sheet = attach(hospital.annotator, *rows, add_patients=True, is_complete=True)
+    hospital.frames(1, patient="L-3")
+    url = hospital.url("undo-sheet", sheet.pk)
+    assert "Only the last sheet" in hospital.browser(hospital.engineer).get(url, follow=True).text
+    confirmed(client, url)
+    assert stored() == [("L-1", "Larynx", "SCC")]
+    assert [patient.pseudonym for patient in Patient.objects.all()] == ["L-1", "L-3"]
+    assert recorded("clinical")[-1] == "clinical-sheet.undone"
+
+
+def test_the_api_saves_only_what_it_previewed(hospital, client):
+    api, url = hospital.api(hospital.annotator), "/api/v1/clinical-sheets/"
+    shown = api.post(f"{url}preview/", {"sheet": file()}, "multipart").json()
+    assert (shown["columns"], shown["unmatched_rows"]) == ({"patient": 3, "histology": 4}, [3])
+    assert shown["changes"][0]["after"] == {"site": "Larynx", "histology": "Polyp"}
+    wish = {"seen": shown["digest"]}
+    more = api.post(url, {"sheet": file(), "add_patients": True, **wish}, "multipart")
+    assert more.status_code == 409
+    saved = api.post(url, {"sheet": file(), **wish}, "multipart").json()
+    assert stored() == [("L-1", "Larynx", "Polyp")]
+    assert api.delete(f"{url}{saved['id']}/").status_code == 204
+    assert stored() == [("L-1", "Larynx", "SCC")]

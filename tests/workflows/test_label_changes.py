@@ -1,0 +1,57 @@
+from endostudio.platform.models import Label
+from endostudio.platform.services import labels
+from tests.support.audit import recorded
+from tests.support.confirmation import confirmed, go_ahead
+
+
+def test_a_merge_is_counted_confirmed_and_audited(hospital):
+    first, second = hospital.labels[:2]
+    one, two, other = hospital.frames(3)
+    hospital.answer(one, hospital.square())
+    hospital.answer(other, hospital.square(label=1))
+    client = hospital.browser(hospital.admin)
+    question = client.post(hospital.url("merge-label", first.pk, second.pk))
+    assert [count for _, count in question.context["consequences"].touched] == [1, 1]
+
+    hospital.answer(two, hospital.square())
+    question = go_ahead(client, question)
+    assert "has changed since you last saw it" in question.text
+    assert labels.shown_labels(hospital.project)[first.pk] == first
+
+    go_ahead(client, question)
+    assert labels.shown_labels(hospital.project)[first.pk] == second
+    confirmed(client, hospital.url("bring-back-label", first.pk))
+    confirmed(client, hospital.url("retire-label", first.pk))
+    assert recorded("label") == [
+        f"label.{act}" for act in ("merged", "merged-into", "restored", "retired")
+    ]
+
+
+def test_the_api_previews_merges_and_undoes_a_chain(hospital):
+    a, b, c = hospital.labels[:3]
+    hospital.answer(hospital.frames(1)[0], hospital.square())
+    api = hospital.api(hospital.admin)
+
+    def act(label, verb, **body):
+        return api.post(f"/api/v1/labels/{label.pk}/{verb}/", body, "json").json()
+
+    act(a, "merge", into=b.pk)
+    preview = act(b, "merge", into=c.pk, dry_run=True)
+    assert preview["consequences"]["counts"][f"Frames that will read “{c}”"] == 1
+    assert preview["label"]["merged_into"] is None
+    assert act(b, "merge", into=c.pk)["label"]["merged_into"] == c.pk
+    assert not act(b, "restore")["label"]["retired"]
+    assert api.get(f"/api/v1/labels/{a.pk}/").json()["merged_into"] == b.pk
+
+
+def test_where_the_way_was_not_recorded_the_admin_is_asked(hospital):
+    a, b, direct, end = hospital.labels[:4]
+    for label in (a, b, direct):
+        labels.merge_label(label, end)
+    client, url = hospital.browser(hospital.admin), hospital.url("bring-back-label", b.pk)
+    assert client.get(url).context["doubtful"] == []
+    Label.objects.filter(merged_into=end).update(merge_is_uncertain=True)
+    assert client.get(url).context["doubtful"] == [a, direct]
+    confirmed(client, url, {"along": a.pk})
+    shown = labels.shown_labels(hospital.project)
+    assert [shown[label.pk] for label in (a, b, direct)] == [b, b, end]
