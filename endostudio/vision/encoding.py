@@ -23,7 +23,7 @@ from av.video.reformatter import (
 from PIL import Image
 
 from endostudio.vision.decoding.pixels import to_8_bit
-from endostudio.vision.types import DeepRgb, Rgb
+from endostudio.vision.types import DeepRgb
 
 _TICKS_PER_SECOND = 90_000
 _KEYFRAME_TICKS = 2 * _TICKS_PER_SECOND
@@ -87,14 +87,12 @@ class VideoWriter:
             if not finished:
                 self._path.unlink(missing_ok=True)
 
-    def write(self, rgb: Rgb, time_s: float) -> None:
+    def write(self, rgb: DeepRgb, time_s: float) -> None:
         height, width = rgb.shape[:2]
         if (width, height) != self._size:
             raise ValueError(f"A frame of {(width, height)} does not fit a video of {self._size}.")
         padded = cv2.copyMakeBorder(rgb, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        frame = self._converted(
-            av.VideoFrame.from_numpy_buffer(np.asarray(padded, np.uint8), "rgb24")
-        )
+        frame = self._converted(np.asarray(padded))
         # Two frames on one tick would become one, and shift the numbers of all that follow.
         self._last_tick = max(round(time_s * _TICKS_PER_SECOND), self._last_tick + 1)
         frame.pts, frame.time_base = self._last_tick, Fraction(1, _TICKS_PER_SECOND)
@@ -103,7 +101,13 @@ class VideoWriter:
             self._keyframe_due = self._last_tick + _KEYFRAME_TICKS
         self._container.mux(self._stream.encode(frame))
 
-    def _converted(self, frame: av.VideoFrame) -> av.VideoFrame:
+    def _converted(self, rgb: DeepRgb) -> av.VideoFrame:
+        if self._lossless and rgb.itemsize > 1:
+            # The encoder opens at the first frame, and so takes that one's depth.
+            if not self._stream.codec_context.is_open:
+                self._stream.codec_context.pix_fmt = "gbrp16le"
+            return av.VideoFrame.from_ndarray(rgb, "gbrp16le")
+        frame = av.VideoFrame.from_numpy_buffer(to_8_bit(rgb), "rgb24")
         if self._lossless:
             return self._reformatter.reformat(frame, format="bgr0", threads=1)
         return self._reformatter.reformat(

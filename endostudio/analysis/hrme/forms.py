@@ -21,6 +21,11 @@ class ProbeForm(EditForm, forms.ModelForm):
         model = Probe
         fields = ["diameter_um"]
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.diameter_um is None:
+            del self.fields["redo"]
+
 
 class CalibrationForm(EditForm, forms.ModelForm):
     is_indivisible = True

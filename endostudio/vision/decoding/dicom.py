@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import av
-import cv2
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
@@ -77,26 +76,20 @@ class Dicom:
         """The frames of a file that stores each on its own, up to the first broken one."""
         clock, stamps = Clock(self._step_s), iter(self._stamps_s)
         read = 0
-        for rgb in map(to_8_bit, self._pictures()):
+        for rgb in self._pictures():
             size = square_size(rgb.shape[1], rgb.shape[0], self._pixel_aspect)
-            picture = av.VideoFrame.from_ndarray(rgb, "rgb24")
+            picture = av.VideoFrame.from_ndarray(rgb, "rgb24" if rgb.itemsize == 1 else "gbrp16le")
             yield VideoFrame(read, clock.tell(next(stamps, None)), *size, picture)
             read += 1
         if damage:
             damage.lost = max(self.expected_frames - read, 0)
 
-    def stills(self) -> Iterator[DeepRgb]:
-        """With all their bits, and square pixels."""
-        size = square_size(*self.size, self._pixel_aspect)
-        for rgb in self._pictures():
-            yield np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC), rgb.dtype)
-
     def _pictures(self) -> Iterator[DeepRgb]:
-        # pydicom cannot go on past a broken frame. The caller counts what is missing.
         with suppress(Exception):
             yield from map(self._rgb, self._samples())
 
     def _samples(self) -> Iterator[NDArray[Any]]:
+        # pydicom cannot go on past a broken frame. The caller counts what is missing.
         with suppress(Exception):
             yield from iter_pixels(self._path)
 

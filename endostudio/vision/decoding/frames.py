@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
 from threading import get_ident
+from typing import Any
 
 import av
 import cv2
@@ -13,7 +14,7 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 from numpy.typing import NDArray
 
 from endostudio.vision.decoding.orientation import UPRIGHT, Orientation
-from endostudio.vision.types import Rgb
+from endostudio.vision.types import DeepRgb, Rgb
 
 Size = tuple[int, int]
 """Width and height, in pixels."""
@@ -40,6 +41,13 @@ class VideoFrame:
         green, blue, red = self._planes("gbrp", size, _assumed_matrix(self._picture))
         return self._orientation.apply(np.asarray(cv2.merge([red, green, blue]), np.uint8))
 
+    def deep_rgb(self) -> DeepRgb:
+        """The picture with all its bits."""
+        if self._picture.format.components[0].bits <= 8:
+            return self.rgb()
+        green, blue, red = self._planes("gbrp16le", None, _assumed_matrix(self._picture))
+        return self._orientation.apply(np.dstack([red, green, blue]))
+
     def grey(self, size: Size | None = None) -> NDArray[np.uint8]:
         """Luma from 0 to 255, of shape (height, width)."""
         # Told of any other matrix, swscale goes by way of RGB instead of taking the luma plane.
@@ -48,7 +56,7 @@ class VideoFrame:
 
     def _planes(
         self, pixel_format: str, size: Size | None, matrix: Colorspace | None
-    ) -> list[NDArray[np.uint8]]:
+    ) -> list[NDArray[Any]]:
         picture = self._picture
         width, height = self._orientation.swap(size or (self.width, self.height))
         scaling = Interpolation.BICUBIC if width > picture.width else Interpolation.AREA
@@ -63,7 +71,7 @@ class VideoFrame:
             interpolation=scaling | _EXACT,
             threads=1,
         )
-        return [_as_array(plane) for plane in converted.planes]
+        return [_as_array(plane, converted.format.components[0].bits) for plane in converted.planes]
 
 
 def square_size(width: int, height: int, pixel_aspect: Fraction | None) -> Size:
@@ -75,9 +83,9 @@ def square_size(width: int, height: int, pixel_aspect: Fraction | None) -> Size:
     return width, round(height / pixel_aspect)
 
 
-def _as_array(plane: VideoPlane) -> NDArray[np.uint8]:
+def _as_array(plane: VideoPlane, bits: int) -> NDArray[Any]:
     # Rows may be padded, and a bottom-up picture has a negative line size.
-    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
+    rows = np.frombuffer(memoryview(plane), f"<u{bits // 8}").reshape(plane.height, -1)
     return rows[:: -1 if plane.line_size < 0 else 1, : plane.width]
 
 

@@ -52,7 +52,8 @@ def read_deep_stills(path: Path | str, limits: Limits = DEFAULT_LIMITS) -> Itera
 def _read_dicom(path: Path, limits: Limits) -> Iterator[DeepRgb]:
     dicom = open_dicom(path)
     limits.check_size(*dicom.size)
-    yield from dicom.stills()
+    for frame in dicom.frames():
+        yield frame.deep_rgb()
 
 
 def _read_picture(path: Path, limits: Limits) -> Iterator[DeepRgb]:

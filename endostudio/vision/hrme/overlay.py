@@ -20,6 +20,8 @@ def overlay(
     if excluding:
         excluded = ~measurement.visible_mask()
         picture[excluded] = picture[excluded] * _DIMMED
+    if judgement and not judgement.interval:
+        judgement = None  # Spots that may be no nuclei are neither normal nor abnormal.
     for index, nucleus in enumerate(measurement.nuclei):
         if nucleus.visible or not excluding:
             abnormal = judgement is not None and judgement.is_abnormal[index]
@@ -34,9 +36,10 @@ def figure(image: Rgb, measurement: Measurement, judgement: Judgement | None) ->
     plain = ["ND: no verdict without a calibration", f"{len(measurement.nuclei)} nuclei"]
     careful = ["ND-CI: no verdict without a calibration", ""]
     if judgement:
-        plain = [f"ND: {judgement.nd_verdict}", f"{judgement.nd_density:.0f} abnormal per mm²"]
+        plain = [f"ND: {judgement.nd_verdict}", ""]
         careful = [f"ND-CI: {judgement.verdict}", "Too few nuclei, or not nuclei"]
         if found := judgement.interval:
+            plain[1] = f"{judgement.nd_density:.0f} abnormal per mm²"
             careful[1] = (
                 f"{found.density:.0f} ({judgement.confidence:.0%} interval {found.low:.0f} to "
                 f"{found.high:.0f}), boundary {judgement.boundary:g}"

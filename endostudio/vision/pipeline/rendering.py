@@ -10,7 +10,6 @@ import numpy as np
 
 from endostudio.vision.decoding import Limits
 from endostudio.vision.decoding.limits import DEFAULT_LIMITS
-from endostudio.vision.decoding.pixels import to_8_bit
 from endostudio.vision.deidentify.geometry import Rect, Size
 from endostudio.vision.encoding import VideoWriter, write_jpeg, write_png, write_thumbnail
 from endostudio.vision.errors import BadInput
@@ -18,7 +17,7 @@ from endostudio.vision.pipeline import sources
 from endostudio.vision.pipeline.analysis import Analysis
 from endostudio.vision.pipeline.options import NO_EDITS, Edits, is_cut, unreported
 from endostudio.vision.pipeline.staging import staged
-from endostudio.vision.types import DeepRgb, Progress, Rgb
+from endostudio.vision.types import DeepRgb, Progress
 
 CLEANED_VIDEO = "cleaned.mp4"
 LOSSLESS_VIDEO = "lossless.mp4"
@@ -68,7 +67,7 @@ def render(
         for index, picture in pictures:
             still = cleaner.clean(index, picture)
             for video in videos:
-                video.write(cleaner.on_canvas(to_8_bit(still)), analysis.times_s[index])
+                video.write(cleaner.on_canvas(still), analysis.times_s[index])
             if index in wanted:
                 write = write_png if analysis.still_suffix == "png" else write_jpeg
                 write(scratch / f"{index}.{analysis.still_suffix}", still)
@@ -101,10 +100,10 @@ class _Cleaner:
             still[:] = 0
         return still
 
-    def on_canvas(self, still: Rgb) -> Rgb:
+    def on_canvas(self, still: DeepRgb) -> DeepRgb:
         if still.shape[1::-1] == self.canvas:
             return still
-        canvas = np.zeros((self.canvas[1], self.canvas[0], 3), np.uint8)
+        canvas = np.zeros((self.canvas[1], self.canvas[0], 3), still.dtype)
         canvas[self._place((still.shape[1], still.shape[0])).slices] = still
         return canvas
 

@@ -41,7 +41,7 @@ def pictures(
         for frame in _sought(source, analysis.times_s, indices) if sparse else video.frames():
             report(frame.index / (indices[-1] + 1))
             if frame.index in wanted:
-                yield frame.index, frame.rgb()
+                yield frame.index, frame.deep_rgb() if analysis.is_microscopy else frame.rgb()
             if frame.index == indices[-1]:
                 return
 

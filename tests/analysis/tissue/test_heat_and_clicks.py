@@ -32,7 +32,7 @@ def test_a_click_anywhere_gives_what_the_map_shows_there(hospital, seed, side):
     for x, y in [lesion, *chance.uniform(0, SIZE, (40, 2))]:
         cell = drawn.cells[int(y / SIZE[1] * shown.rows)][int(x / SIZE[0] * shown.columns)]
         if cell is None:
-            with pytest.raises(BadInput, match="no tissue"):
+            with pytest.raises(BadInput, match="No patch of tissue fits"):
                 classifying.classify(frame, x, y)
             continue
         classes = {

@@ -74,7 +74,9 @@ def test_the_frames_of_a_dicom_video_share_one_depth(path):
     frames = np.stack([camera(12, colour=True) // 8, camera(12, colour=True)])
     save_dicom(path, dicom(frames, "RGB", bits=16))
     with Video(path) as video:
-        assert np.array_equal([frame.rgb() for frame in video.frames()], frames >> 4)
+        for frame, samples in zip(video.frames(), frames, strict=True):
+            assert np.array_equal(frame.deep_rgb() >> 4, samples)
+            assert np.abs(frame.rgb() - samples / 16).max() <= 1.5
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF"])

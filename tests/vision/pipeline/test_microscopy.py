@@ -5,13 +5,14 @@ import cv2
 import numpy as np
 import pytest
 
-from endostudio.vision.decoding import Video, read_stills
+from endostudio.vision.decoding import Video, read_deep_stills, read_stills
 from endostudio.vision.encoding import VideoWriter, write_png
 from endostudio.vision.hrme.field import find_field
 from endostudio.vision.hrme.synthetic import probe_image
 from endostudio.vision.pipeline import Analysis, Edits, Selection, analyse, batch, choose, render
 from endostudio.vision.pipeline.options import unreported
 from endostudio.vision.types import ALIKE
+from tests.vision.decoding.media import dicom, save_dicom
 
 
 def stored(image, folder):
@@ -113,3 +114,18 @@ def test_a_real_clip_loses_only_its_scale_bar(public_data, tmp_path):
     inside = find_field(still).mask(still.shape[1::-1], margin=-2)
     changed = (still != original[analysis.view(50).crop.slices]).any(axis=2)
     assert changed[inside].mean() < 0.01 and not changed[:290][inside[:290]].any()
+
+
+def test_a_12_bit_video_keeps_every_level_in_frames_that_are_taken_later(tmp_path):
+    scene = probe_image(5, diameter_um=200)
+    low_bits = np.random.default_rng(0).integers(16, size=(2, *scene.visible.shape), dtype="u2")
+    frames = scene.image[..., 0].astype(np.uint16) * 16 + low_bits
+    source = save_dicom(tmp_path / "camera", dicom(frames, "MONOCHROME2", bits=16))
+
+    analysis = analyse(source, microscopy=True)
+    render(source, analysis, tmp_path / "first", indices=[], playback=True)
+    lossless = tmp_path / "first/lossless.mp4"
+    render(lossless, analysis, tmp_path / "later", indices=[1], from_cleaned=True)
+
+    still = next(read_deep_stills(tmp_path / "later/1.png"))
+    assert_circle_kept(frames[1], still[..., 0] >> 4, scene.field, analysis.view(1))

@@ -74,7 +74,7 @@ def _edit(request: MemberRequest, edited: Biopsy) -> HttpResponse:
         "biopsy": edited,
         "form": form,
         "results": [(result, case and case.gaps.get(result.pk)) for result in results],
-        "deleted": case.deleted if case else 0,
+        "case": case,
         "ticked": form["images"].value(),
     }
     return render(request, "hrme/biopsy.html", context)

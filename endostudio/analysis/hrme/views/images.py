@@ -63,13 +63,17 @@ def image(request: MemberRequest, pk: int) -> HttpResponse:
             methods = list(hrme.Method) if finite else [hrme.Method.PAPER]
             cut_offs = result.calibration.cut_offs
             judgements = [hrme.judge(measurement, cut_offs, method) for method in methods]
+        doubt = hrme.why_implausible(measurement)
+        # Spots that may be no nuclei are neither normal nor abnormal.
+        marked = judgements[0] if judgements and not doubt else None
         context |= {
             "measurement": measurement,
+            "marked": marked,
             "summary": drawing.summary_of(measurement),
-            "marks": drawing.marks_of(measurement, next(iter(judgements), None)),
+            "marks": drawing.marks_of(measurement, marked),
             "excluded": drawing.path_of(measurement.excluded_outlines()),
             "scales": drawing.scale_of(*judgements) if judgements else [],
-            "doubt": hrme.why_implausible(measurement),
+            "doubt": doubt,
             "rule": hrme.RULE,
         }
     return render(request, "hrme/image.html", context)

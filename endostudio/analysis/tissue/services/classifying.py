@@ -50,8 +50,10 @@ def classify(
         box = grid.patch_of(grid.cell_at(centre))
     else:
         box = square_at(centre, side or model.side_on(frame), size)
-    if box is None or not shows_tissue(patch := image[box.slices]):
-        raise BadInput("There is no tissue to see there. Choose a place further within the view.")
+    if box is None:
+        raise BadInput("No patch of tissue fits there. Choose a place further within the view.")
+    if not shows_tissue(patch := image[box.slices]):
+        raise BadInput("There is no tissue to see there. Choose a place within the view.")
     chances, embedding = probabilities_and_embedding(running.classifier(model.version), patch)
     by_label = dict.fromkeys(model.labels, 0.0)
     # Two of the model's labels may have been merged since.
