@@ -5,9 +5,9 @@ class AnnotationConfig(AppConfig):
     name = "endostudio.annotation"
 
     def ready(self) -> None:
-        from endostudio.annotation.services import (
+        from endostudio.annotation.services import (  # noqa: F401  (some only register their jobs)
             assist,
-            carrying,  # noqa: F401  (it registers its job)
+            carrying,
             playback,
             proposing,
             states,
@@ -17,7 +17,6 @@ class AnnotationConfig(AppConfig):
         from endostudio.inference.services.deployments import deployment_changed
         from endostudio.ingest import panels as recordings
         from endostudio.ingest.services.frames import frames_changed
-        from endostudio.ingest.services.privacy import pictures_withdrawn
         from endostudio.platform.navigation import Link, main_menu, project_tabs
         from endostudio.platform.permissions import Permission
         from endostudio.platform.services.labels import labels_merged
@@ -29,9 +28,6 @@ class AnnotationConfig(AppConfig):
         deployment_changed.connect(proposing.follow_deployment)
         labels_merged.connect(states.settle_later)
         agreement_rules_changed.connect(states.settle_later)
-        pictures_withdrawn.connect(assist.forget_recording)
-        pictures_withdrawn.connect(proposing.forget_recording)
-        pictures_withdrawn.connect(playback.forget_recording)
 
         models.project_panels.append(
             models.Panel(10, "annotation/_proposals.html", proposals.proposals_context)

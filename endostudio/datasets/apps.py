@@ -12,12 +12,10 @@ class DatasetsConfig(AppConfig):
         from endostudio.inference.panels import Panel, model_panels
         from endostudio.inference.services.registry import model_flagged
         from endostudio.ingest.services.frames import frames_changed
-        from endostudio.ingest.services.privacy import pictures_withdrawn
         from endostudio.platform.navigation import Link, main_menu, project_tabs
         from endostudio.platform.permissions import Permission
 
         frames_changed.connect(adoption.follow_confirmation)
-        pictures_withdrawn.connect(withdrawal.forget_recording)
         withdrawal.version_withdrawn.connect(sharing.follow_withdrawal)
         model_flagged.connect(sharing.follow_flag)
 

@@ -32,6 +32,7 @@ class Archive:
     frames: int = 0
     notes: list[str] = field(default_factory=list)
     recordings: set[int] = field(default_factory=set)
+    frame_ids: list[int] = field(default_factory=list)
 
     def write_project(self, project: Project) -> None:
         frames = agreed.AgreedFrames(project)
@@ -65,8 +66,9 @@ class Archive:
             yield sample
 
     def _sample(self, record: Record, split: str, version: DatasetVersion | None = None) -> Sample:
-        if record.recording_id:
+        if record.recording_id and record.frame_id:
             self.recordings.add(record.recording_id)
+            self.frame_ids.append(record.frame_id)
         return Sample(
             record.name,
             (record.width, record.height),

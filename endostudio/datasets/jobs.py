@@ -1,12 +1,20 @@
 """The datasets app's kinds of job."""
 
 from endostudio.datasets.importing import adoption
-from endostudio.datasets.services import combining, exports, imports, sharing, versions
+from endostudio.datasets.services import (
+    combining,
+    exports,
+    imports,
+    replacements,
+    sharing,
+    versions,
+)
 from endostudio.platform.jobs.registry import job_kind
 from endostudio.platform.permissions import Permission
 
 job_kind("export", queue="bulk", permission=Permission.EXPORT)(exports.run_export)
 job_kind("freeze", queue="bulk", permission=Permission.EXPORT)(versions.run_freeze)
+job_kind("freeze-again", queue="bulk", permission=Permission.EXPORT)(replacements.run_freeze_again)
 job_kind("combine", queue="bulk", permission=Permission.EXPORT)(combining.run_combine)
 job_kind("share", queue="bulk", permission=Permission.MANAGE)(sharing.run_share)
 job_kind("publish", queue="bulk", permission=Permission.MANAGE)(sharing.run_publish)

@@ -69,7 +69,13 @@ class DatasetVersion(TenantModel):
 
     @property
     def is_frozen(self) -> bool:
-        return self.state == self.State.FROZEN
+        """And not suspended: it may be served, exported, shared and learnt from."""
+        return self.standing == self.State.FROZEN
+
+    @property
+    def standing(self) -> str:
+        """Its state, or "suspended"."""
+        return "suspended" if self.why_suspended else self.state
 
     @property
     def unresolved_note(self) -> str:
@@ -111,6 +117,11 @@ class Item(TenantModel):
         constraints = [
             models.UniqueConstraint("institution", "version", "name", name="one_item_per_name")
         ]
+
+    @property
+    def frame_id(self) -> int | None:
+        """Known only in the frame's own institution."""
+        return int(self.name.removeprefix("frame-")) if self.recording_id else None
 
 
 class FormerItem(TenantModel):

@@ -10,6 +10,11 @@ def visible_versions() -> QuerySet[DatasetVersion]:
     return DatasetVersion.objects.exclude(origin=DatasetVersion.Origin.SHARED, manifest_sha256="")
 
 
+def frozen_versions() -> QuerySet[DatasetVersion]:
+    """Those that may be used: neither suspended nor withdrawn."""
+    return DatasetVersion.objects.filter(state=DatasetVersion.State.FROZEN, why_suspended="")
+
+
 def combinable_versions() -> QuerySet[DatasetVersion]:
-    shared = DatasetVersion.objects.filter(origin=DatasetVersion.Origin.SHARED)
-    return shared.filter(state=DatasetVersion.State.FROZEN).order_by("hospital", "name", "-number")
+    shared = frozen_versions().filter(origin=DatasetVersion.Origin.SHARED)
+    return shared.order_by("hospital", "name", "-number")

@@ -23,7 +23,7 @@ def summarise(version: DatasetVersion) -> None:
     version.counts = _counts(version)
     version.folds = _folds(version)
     version.changes = _changes(version)
-    version.notes = [*version.notes, *_warnings(version)]
+    version.notes = list(dict.fromkeys([*version.notes, *_warnings(version)]))
 
 
 def column_of(item: Item, version: DatasetVersion) -> str:
@@ -54,7 +54,7 @@ def _folds(version: DatasetVersion) -> dict[str, int]:
         for item in contents.items_of(version)
         if item.split != Split.TEST
     )
-    return balancing.deal(tally, [1] * version.fold_count, fixed={})
+    return balancing.deal(tally, [1] * version.fold_count, fixed=version.folds)
 
 
 def _changes(version: DatasetVersion) -> dict[str, int]:

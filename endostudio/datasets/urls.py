@@ -11,6 +11,7 @@ pages = [
     path("projects/<int:pk>/versions/", versions.version_list, name="versions"),
     path("versions/<int:pk>/", versions.version, name="version"),
     path("versions/<int:pk>/discard/", versions.discard_version, name="discard-version"),
+    path("versions/<int:pk>/freeze-again/", versions.freeze_again, name="freeze-again"),
     path("versions/<int:pk>/share/", sharing.share_version, name="share-version"),
     path("items/<int:pk>/image/", versions.item_image, name="item-image"),
     path("shares/<int:pk>/withdraw/", sharing.withdraw_share, name="withdraw-share"),

@@ -7,7 +7,6 @@ class ErasureConfig(AppConfig):
     def ready(self) -> None:
         from endostudio.datasets.services.withdrawal import version_withdrawn
         from endostudio.erasure.services import archives, patients
-        from endostudio.ingest.services.privacy import pictures_withdrawn
         from endostudio.operations.backup import inventory
         from endostudio.platform.navigation import Link, main_menu
         from endostudio.platform.permissions import Permission
@@ -15,6 +14,5 @@ class ErasureConfig(AppConfig):
 
         inventory.columns.append(inventory.KeyColumn("erasure.Archive", "key", "sha256"))
         bars.append(patients.barred)
-        pictures_withdrawn.connect(archives.withdraw_all)
         version_withdrawn.connect(archives.withdraw_all)
         main_menu.append(Link(90, "Erasure", "erasures", Permission.MANAGE))

@@ -193,7 +193,7 @@ def _state_of_known(known: DroppedFile, pseudonym: str) -> State:
         return State.UNREADABLE if failed_lately(known) else State.WAITING
     if upload.recording is None:
         return State.INGESTING if upload.job and upload.job.is_active else State.FAILED
-    if not upload.recording.is_confirmed or upload.edits_pending:
+    if not upload.recording.is_confirmed:
         return State.UNCONFIRMED
     if upload.recording.damage:
         return State.DAMAGED

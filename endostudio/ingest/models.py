@@ -55,7 +55,7 @@ class Recording(StageableModel):
     why_no_frames = models.TextField(blank=True)
     # Rises whenever its pictures change, so that nobody confirms what they have not seen.
     revision = models.PositiveIntegerField(default=1)
-    # A mask added later clears the flag until the next check. The date stays.
+    # An edit clears the flag until it is confirmed or taken back. The date stays.
     is_confirmed = models.BooleanField(default=False)
     confirmed_at = models.DateTimeField(null=True)
 
@@ -68,6 +68,11 @@ class Recording(StageableModel):
     @property
     def is_microscopy(self) -> bool:
         return self.project.kind == Project.Kind.HRME
+
+    @property
+    def has_edits(self) -> bool:
+        """Masks or cuts that await confirmation."""
+        return Edit.objects.filter(upload__recording=self).exists()
 
 
 class Upload(StageableModel):
@@ -104,10 +109,12 @@ class Upload(StageableModel):
     lossless_sha256 = models.CharField(max_length=64, blank=True)
     # The trained model that judged its frames, or None for the built-in filter.
     frame_filter = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="+")
+    # What is black for good: the recorder's masks, and edits that were confirmed.
     # [left, top, right, bottom] in fractions of the source screen; [start, end] in seconds.
     masks = models.JSONField(default=list)
     cuts = models.JSONField(default=list)
-    edits_pending = models.BooleanField(default=False)
+    # Its stored files show more black than that, as an earlier release applied edits at once.
+    needs_rendering = models.BooleanField(default=False)
     # The indices that were selected before selecting again, so that it can be undone.
     earlier_selection = models.JSONField(null=True)
 
@@ -208,6 +215,18 @@ class Edit(TenantModel):
                 name="mask_or_cut",
             ),
         ]
+
+    @property
+    def place(self) -> tuple[float, ...]:
+        """A mask's four sides, or a cut's start and end."""
+        return tuple(self.mask or (self.start_s or 0.0, self.end_s or 0.0))
+
+    @property
+    def whereabouts(self) -> str:
+        """Of a mask on the screen, such as "Top left", to tell it from the others."""
+        left, top, right, bottom = self.place
+        row = ("Top", "Middle", "Bottom")[min(int(1.5 * (top + bottom)), 2)]
+        return row + (" left", "", " right")[min(int(1.5 * (left + right)), 2)]
 
 
 class EditedStill(TenantModel):

@@ -1,16 +1,21 @@
 """Reads that several callers share."""
 
-from django.conf import settings
-from django.db.models import QuerySet
+from collections.abc import Iterable
 
-from endostudio.ingest.models import Frame, Recording, Upload
+from django.conf import settings
+from django.db.models import Min, Q, QuerySet
+
+from endostudio.ingest.models import Edit, Frame, Recording, Upload
 from endostudio.platform import media
 from endostudio.platform.jobs.control import jobs_on
 from endostudio.platform.models import Job
 from endostudio.vision.decoding import Limits
 from endostudio.vision.errors import BadInput
-from endostudio.vision.pipeline import Analysis
+from endostudio.vision.pipeline import Analysis, Box, Edits
+from endostudio.vision.pipeline.options import CUT_SLACK_S, Cut
 from endostudio.vision.types import Quality
+
+APPLY_EDITS = "apply-edits"
 
 
 def released_frames() -> QuerySet[Frame]:
@@ -33,10 +38,53 @@ def analysis_of(upload: Upload) -> Analysis:
     return analysis
 
 
+def with_twins(files: QuerySet[Upload]) -> QuerySet[Upload]:
+    """These, and the same files in other projects, which show the same identifiers."""
+    checksums = files.exclude(checksum="").values("checksum")
+    return Upload.objects.filter(
+        Q(pk__in=files) | Q(checksum__in=checksums, recording__isnull=False)
+    )
+
+
+def edits_of(upload: Upload, pending: bool = False) -> Edits:
+    """What is black for good and, if asked, also what awaits confirmation."""
+    added = pending_edits_of(upload) if pending else Edits()
+    return Edits(
+        masks=(*(Box(*mask) for mask in upload.masks), *added.masks),
+        cuts=(*((start, end) for start, end in upload.cuts), *added.cuts),
+    )
+
+
+def pending_edits_of(upload: Upload) -> Edits:
+    rows = list(upload.edits.all())
+    return Edits(
+        masks=tuple(Box(*edit.place) for edit in rows if edit.mask),
+        cuts=tuple((edit.place[0], edit.place[1]) for edit in rows if not edit.mask),
+    )
+
+
+def within_cuts(cuts: Iterable[Cut]) -> Q:
+    """For frames."""
+    within = Q(pk__in=[])
+    for start, end in cuts:
+        within |= Q(time_s__range=(start - CUT_SLACK_S, end + CUT_SLACK_S))
+    return within
+
+
+def distinct_edits(recording: Recording) -> list[Edit]:
+    """Those that await confirmation. One that covers many stills comes once."""
+    rows = Edit.objects.filter(upload__recording=recording)
+    firsts = rows.order_by().values("group").annotate(first=Min("pk")).values("first")
+    return list(rows.filter(pk__in=firsts).select_related("member__user"))
+
+
 def unfinished_jobs(recording: Recording) -> list[Job]:
     """Work under way, and work that stopped with no later success of its kind."""
     unfinished: list[Job] = []
-    for job in jobs_on(recording):
+    jobs = jobs_on(recording)
+    if not recording.has_edits and not recording.uploads.filter(needs_rendering=True).exists():
+        jobs = jobs.exclude(kind=APPLY_EDITS)
+    for job in jobs:
         unfinished = [other for other in unfinished if other.is_active or other.kind != job.kind]
         if job.state != Job.State.DONE:
             unfinished.append(job)

@@ -26,18 +26,15 @@ pages = [
     path("profiles/former/<int:pk>/", profiles.bring_back, name="bring-back-profile"),
     path("profiles/<int:pk>/delete/", profiles.delete_profile, name="delete-profile"),
     path("privacy-check/", privacy.privacy_checks, name="privacy-checks"),
-    path("privacy-check/confirm/", privacy.confirm, name="confirm"),
     path("recordings/<int:pk>/", recordings.recording, name="recording"),
     path("recordings/<int:pk>/select/", recordings.select_again, name="select-again"),
     path("recordings/<int:pk>/select/undo/", recordings.undo_selection, name="undo-selection"),
     path("recordings/<int:pk>/check/", privacy.privacy_check, name="privacy-check"),
-    path("recordings/<int:pk>/undo/", privacy.undo_edits, name="undo-edits"),
+    path("recordings/<int:pk>/check/cut/", privacy.read_cut, name="read-cut"),
     path("recordings/<int:pk>/profile/", profiles.save_profile, name="save-profile"),
-    path("recordings/<int:pk>/delete/", privacy.delete_recording, name="delete-recording"),
     path("recordings/<int:pk>/video/", media.video, name="video"),
     path("frames/<int:pk>/image/", media.frame_image, name="frame-image"),
     path("frames/<int:pk>/thumbnail/", media.frame_thumbnail, name="frame-thumbnail"),
-    path("frames/<int:pk>/delete/", privacy.delete_still, name="delete-still"),
 ]
 
 api = routes(uploads=tus.Uploads, recordings=endpoints.Recordings, frames=endpoints.Frames)

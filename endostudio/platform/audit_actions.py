@@ -48,10 +48,14 @@ KINDS: dict[str, dict[str, str]] = {
     },
     "Images viewed": {
         "recording.viewed": "Viewed recording {id}",
+        "recording.viewed-unmasked": "Viewed what a mask or cut hides in recording {id}",
         "version.viewed": "Viewed the frames of dataset version {id}",
     },
     "Recordings": {
         "recording.edited": "Masked or cut recording {id}",
+        "recording.edit-undone": "Took back a mask or cut on recording {id}",
+        "recording.edits-confirmed": "Made the masks and cuts on recording {id} permanent",
+        "recording.still-deleted": "Deleted a still of recording {id}",
         "recording.confirmed": "Passed recording {id} in the privacy check",
         "recording.deleted": "Deleted recording {id}",
     },
@@ -106,6 +110,7 @@ KINDS: dict[str, dict[str, str]] = {
     },
     "Datasets": {
         "version.frozen": "Froze dataset version {id}",
+        "version.withdrawn": "Withdrew dataset version {id}, by changing or deleting pictures",
         "version.combined": "Combined datasets into version {id}",
         "import.started": "Started import {id}",
     },

@@ -12,6 +12,10 @@ class Conflict(BadInput):
     details: Mapping[str, object] = {}
 
 
+class Suspended(Conflict):
+    """It is hidden while a mask or cut awaits confirmation. A job that meets this is resumed."""
+
+
 class NotAllowed(BadInput):
     """The member's role allows such acts, but not on this row, which is someone else's."""
 

@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from endostudio.datasets import contents
 from endostudio.datasets.agreed import label_table
 from endostudio.datasets.models import DatasetVersion
+from endostudio.datasets.selectors import frozen_versions
 from endostudio.inference.models import ModelVersion
 from endostudio.platform.models import Project
 from endostudio.platform.project_templates import TEMPLATES
@@ -20,10 +21,6 @@ TASKS_BY_KIND: dict[str, list[Task]] = {
     Project.Kind.TISSUE: [Task.TISSUE, Task.OUTLINES],
     Project.Kind.MOTILITY: [Task.MOTILITY],
 }
-
-
-def frozen_versions() -> QuerySet[DatasetVersion]:
-    return DatasetVersion.objects.filter(state=DatasetVersion.State.FROZEN)
 
 
 def listed_runs() -> QuerySet[Run]:

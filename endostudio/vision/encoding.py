@@ -5,7 +5,7 @@ import zlib
 from fractions import Fraction
 from pathlib import Path
 from types import TracebackType
-from typing import Self, cast
+from typing import IO, Self, cast
 
 import av
 import cv2
@@ -120,7 +120,7 @@ class VideoWriter:
         )
 
 
-def write_jpeg(path: Path | str, rgb: DeepRgb) -> None:
+def write_jpeg(path: Path | str | IO[bytes], rgb: DeepRgb) -> None:
     # Colour is kept at full resolution: fine vessels differ from mucosa mostly in colour.
     Image.fromarray(to_8_bit(rgb)).save(path, "JPEG", quality=95, subsampling="4:4:4")
 
@@ -139,7 +139,7 @@ def write_png(path: Path | str, rgb: DeepRgb) -> None:
     )
 
 
-def write_thumbnail(path: Path | str, rgb: DeepRgb, side: int = 360) -> None:
+def write_thumbnail(path: Path | str | IO[bytes], rgb: DeepRgb, side: int = 360) -> None:
     """A JPEG whose longer side is at most `side`."""
     image = Image.fromarray(to_8_bit(rgb))
     image.thumbnail((side, side))

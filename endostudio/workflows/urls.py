@@ -2,13 +2,24 @@ from django.urls import path
 
 from endostudio.platform.api.base import routes
 from endostudio.workflows.api import labels as labels_api
-from endostudio.workflows.views import labels, project_settings
+from endostudio.workflows.api import redaction as redaction_api
+from endostudio.workflows.views import deletion, labels, project_settings, redaction
 
 pages = [
     path("projects/<int:pk>/settings/", project_settings.project_settings, name="project-settings"),
     path("labels/<int:pk>/retire/", labels.retire, name="retire-label"),
     path("labels/<int:pk>/merge/<int:into_id>/", labels.merge, name="merge-label"),
     path("labels/<int:pk>/bring-back/", labels.bring_back, name="bring-back-label"),
+    path("privacy-check/confirm/", redaction.confirm, name="confirm"),
+    path("recordings/<int:pk>/undo/", redaction.undo_edits, name="undo-edits"),
+    path("recordings/<int:pk>/confirm/", redaction.confirm_edits, name="confirm-edits"),
+    path("recordings/<int:pk>/withdrawn/", redaction.withdrawn_versions, name="withdrawn-versions"),
+    path("recordings/<int:pk>/freeze-again/", redaction.freeze_all_again, name="freeze-all-again"),
+    path("frames/<int:pk>/before/", redaction.frame_before, name="frame-before"),
+    path("recordings/<int:pk>/delete/", deletion.delete_recording, name="delete-recording"),
+    path("frames/<int:pk>/delete/", deletion.delete_still, name="delete-still"),
 ]
 
-api = routes(labels=labels_api.LabelActs)
+api = routes(
+    labels=labels_api.LabelActs, recordings=redaction_api.Recordings, frames=redaction_api.Frames
+)

@@ -29,10 +29,11 @@ from tests.erasure import routes as erasure
 from tests.inference import routes as inference
 from tests.support.routes import ADMINS, ALL, ENGINEERS, EXPERTS, REVIEWERS, route
 from tests.training import routes as training
+from tests.workflows import routes as workflows
 
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 # These need rows that take some making, so each lists its own routes.
-MODEL_APPS = (inference, training, hrme, tissue, motility, erasure)
+MODEL_APPS = (inference, training, hrme, tissue, motility, erasure, workflows)
 
 PAGES = {
     "projects": route(get=ALL),
@@ -72,17 +73,14 @@ PAGES = {
     "bring-back-profile": route("former_profile", get=ADMINS, post=ADMINS),
     "undo-selection": route("recording", post=EXPERTS),
     "privacy-checks": route(get=ALL),
-    "confirm": route(post=ALL),
     "recording": route("recording", get=ALL),
     "select-again": route("recording", post=EXPERTS),
     "privacy-check": route("recording", get=ALL),
-    "undo-edits": route("recording", post=ALL),
+    "read-cut": route("recording", get=ALL),
     "save-profile": route("recording", post=ALL),
-    "delete-recording": route("recording", post=ALL),
     "video": route("video", get=ALL),
     "frame-image": route("frame", get=ALL),
     "frame-thumbnail": route("frame", get=ALL),
-    "delete-still": route("frame", post=ALL),
     "project": route("project", get=ALL),
     "patient": route("project", "patient", get=ALL),
     "assign": route("project", "patient", post=REVIEWERS),
@@ -99,6 +97,7 @@ PAGES = {
     "versions": route("project", get=ENGINEERS, post=ENGINEERS),
     "version": route("version", get=ENGINEERS, post=ENGINEERS),
     "discard-version": route("version", post=ENGINEERS),
+    "freeze-again": route("version", post=ENGINEERS),
     "item-image": route("item", get=ENGINEERS),
     "imports": route("project", get=ENGINEERS, post=ENGINEERS),
     "import": route("source", get=ENGINEERS, post=ENGINEERS),
@@ -142,15 +141,12 @@ API = {
     "api-uploads-detail": route("upload", get=ALL, patch=ALL, delete=ALL, options=ALL),
     "api-recordings-list": route(get=ALL),
     "api-recordings-detail": route("recording", get=ALL),
-    "api-recordings-confirm": route("recording", post=ALL),
-    "api-recordings-cut": route("recording", post=ALL),
     "api-recordings-add-frames": route("recording", post=EXPERTS),
     "api-recordings-quality": route("recording", post=EXPERTS),
     "api-recordings-select": route("recording", post=EXPERTS, delete=EXPERTS),
     "api-frames-list": route(get=ALL),
     "api-frames-detail": route("frame", get=ALL, patch=EXPERTS),
     "api-frames-image": route("frame", get=ALL),
-    "api-frames-masks": route("frame", post=ALL),
     "api-annotations-list": route(get=ALL, post=EXPERTS),
     "api-annotations-detail": route("annotation", get=ALL),
     "api-annotations-versions": route("annotation", get=ALL),
@@ -170,6 +166,7 @@ API = {
     "api-exports-download": route("export", get=ENGINEERS),
     "api-versions-list": route(get=ENGINEERS, post=ENGINEERS),
     "api-versions-detail": route("version", get=ENGINEERS),
+    "api-versions-freeze-again": route("version", post=ENGINEERS),
     "api-versions-combine": route(post=ENGINEERS),
     "sdk-version": route(get=ALL),
     "sdk-projects": route(get=ALL),

@@ -17,7 +17,6 @@ from endostudio.datasets.importing.preview import Entry, Preview
 from endostudio.datasets.models import Import, WaitingAnswer
 from endostudio.datasets.services import imports
 from endostudio.ingest.models import Frame, Recording, Upload
-from endostudio.ingest.services import privacy
 from endostudio.platform.jobs import control
 from endostudio.platform.models import Label, Patient
 from endostudio.platform.services import labels
@@ -26,6 +25,7 @@ from endostudio.platform.tenancy import scope
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import Box
 from endostudio.vision.shapes import Kind, Shape, mask_of, runs_of
+from endostudio.workflows import deletion, redaction
 from tests.datasets.sources import IN_THE_SURROUND, SPOT, screen, task
 from tests.datasets.support import (
     annotated,
@@ -120,9 +120,10 @@ def test_an_import_is_whole_or_nothing_and_its_images_are_checked_like_others(ho
     assert finished(source).state == "done"
 
     masked, deleted = Frame.objects.order_by("pk")
-    privacy.delete_files(deleted.recording, hospital.admin, only=deleted.upload)
-    privacy.add_masks(masked, [Box(0, 0, 1, 0.25)], False, hospital.admin)
+    deletion.delete_still(deleted, hospital.admin)
+    redaction.add_masks(masked, [Box(0, 0, 1, 0.25)], False, hospital.admin)
     hospital.work()
+    hospital.confirm(masked.recording)
     assert not pixels(masked)[: masked.height // 4].any()
     assert WaitingAnswer.objects.get().frame == masked
 

@@ -13,7 +13,7 @@ from rest_framework.test import APIClient
 
 from endostudio.annotation.services import answers
 from endostudio.ingest.models import Frame, Recording, Upload
-from endostudio.ingest.services import privacy, uploads
+from endostudio.ingest.services import uploads
 from endostudio.platform import media
 from endostudio.platform.jobs.runner import run_job
 from endostudio.platform.models import Job, User
@@ -24,6 +24,7 @@ from endostudio.platform.services.projects import create_project
 from endostudio.platform.tenancy import scope
 from endostudio.vision.encoding import write_jpeg
 from endostudio.vision.shapes import Kind, Shape
+from endostudio.workflows import redaction
 
 PASSWORD = "correct horse battery"
 SIZE = (200, 160)
@@ -81,7 +82,7 @@ class Hospital:
 
     def confirm(self, recording):
         recording.refresh_from_db()
-        privacy.confirm(recording, recording.revision, self.admin)
+        redaction.confirm(recording, recording.revision, self.admin)
 
     def frames(self, how_many=3, patient="P-1", project=None, confirmed=True, looks=None):
         """Frames that skip the pipeline. Those with equal `looks` are near-duplicates."""

@@ -12,6 +12,9 @@ INSIDE = "from tests.upgrade.inside import *\n"
 CORRECTED = {
     # A heat map of averages is drawn again.
     *("tissue.heatmap.cells", "tissue.heatmap.job_id"),
+    # A cut that nobody had confirmed becomes a row of its own, and hides its frames at once.
+    *("ingest.upload.cuts", "ingest.upload.edits_pending"),
+    *("ingest.frame.status", "ingest.frame.status_before_cut"),
     # Of the project whose probe's diameter was only assumed.
     *("hrme.probe.diameter_um", "hrme.result.diameter_um", "hrme.result.calibration_id"),
     *("hrme.result.verdict", "hrme.result.reason", "hrme.result.nd_verdict"),

@@ -10,13 +10,11 @@ class HrmeConfig(AppConfig):
         from endostudio.inference.services.deployments import deployment_changed
         from endostudio.ingest.panels import Panel, recording_panels
         from endostudio.ingest.services.frames import frames_changed
-        from endostudio.ingest.services.privacy import pictures_withdrawn
         from endostudio.platform.models import Project
         from endostudio.platform.navigation import Link, project_tabs
         from endostudio.platform.permissions import Permission
 
         frames_changed.connect(measuring.follow_frames)
-        pictures_withdrawn.connect(measuring.forget_recording)
         deployment_changed.connect(measuring.follow_deployment)
 
         hrme = Project.Kind.HRME

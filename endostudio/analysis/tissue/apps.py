@@ -9,11 +9,9 @@ class TissueConfig(AppConfig):
         from endostudio.analysis.tissue.services import forgetting
         from endostudio.inference.services.deployments import deployment_changed
         from endostudio.ingest.panels import Panel, recording_panels
-        from endostudio.ingest.services.privacy import pictures_withdrawn
         from endostudio.platform.models import Project
         from endostudio.platform.navigation import Link, project_tabs
 
-        pictures_withdrawn.connect(forgetting.forget_recording)
         deployment_changed.connect(forgetting.forget_unused_models)
 
         project_tabs.append(Link(20, "Tissue", "tissue", only_for=Project.Kind.TISSUE))

@@ -13,6 +13,7 @@ from endostudio.annotation.selectors import least_certain_first
 from endostudio.annotation.services import playback, queue
 from endostudio.inference.services.predicting import NOTICE
 from endostudio.ingest.models import Recording
+from endostudio.ingest.pictures import require_released
 from endostudio.ingest.views.media import VIEWED
 from endostudio.platform.api.base import MemberViewSet, Readable, documents_filters
 from endostudio.platform.api.fields import IdField, NumberField
@@ -86,6 +87,7 @@ class Playbacks(Readable):
     def outlines(self, request: Request, pk: int) -> Response:
         """In the video's pixels. An outline's `label` is a position in `labels`."""
         found = self.get_object()
+        require_released(found.recording)
         (asked := AfterSerializer(data=request.query_params)).is_valid(raise_exception=True)
         audit.record_viewing(self.member, VIEWED, found.recording_id)
         later = found.moments.filter(time_s__gt=asked.validated_data["after"])

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 
+from endostudio.annotation.selectors import require_confirmed
 from endostudio.ingest.models import Frame, Recording
 from endostudio.platform import media
 from endostudio.platform.jobs import control
@@ -60,6 +60,7 @@ def outline(
     box: tuple[float, float, float, float] | None,
     clicks: Sequence[tuple[float, float, bool]],
 ) -> list[Point] | None:
+    require_confirmed(frame)
     if reason := why_off():
         raise BadInput(reason)
     if not media.exists(_key(frame)):
@@ -79,7 +80,7 @@ def outline(
 def encode_frames(run: JobRun, frame_ids: list[int]) -> None:
     for position, frame_id in enumerate(frame_ids):
         run.update(stage="Preparing frames", progress=position / len(frame_ids))
-        frame = Frame.objects.filter(pk=frame_id).first()
+        frame = Frame.objects.filter(pk=frame_id, recording__is_confirmed=True).first()
         if frame is None or media.exists(_key(frame)):
             continue
         with media.local_path(frame.image_key) as path:
@@ -91,7 +92,7 @@ def encode_frames(run: JobRun, frame_ids: list[int]) -> None:
         media.trim(_cache(), settings.ASSIST_CACHE_BYTES)
 
 
-def forget_recording(recording: Recording, **signal: Any) -> None:
+def forget_recording(recording: Recording) -> None:
     """An embedding is a copy of the picture, in another form."""
     purge_after_commit(keys=[_key(frame) for frame in recording.frames.only("sha256")])
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from endostudio.annotation.models import Proposal, Version
 from endostudio.ingest.models import Frame
+from endostudio.ingest.pictures import released_video_key
 from endostudio.ingest.selectors import analysis_of, released_frames
 from endostudio.platform import media
 from endostudio.platform.jobs import control
@@ -37,7 +38,7 @@ def run_carry(run: JobRun, version_id: int) -> None:
     targets = _neighbours(version)
     analysis = analysis_of(frame.upload)
     # The file is one that we encoded, so it needs no process of its own.
-    video = media.path_in_place(frame.upload.video_key)
+    video = media.path_in_place(released_video_key(frame.recording))
     lines, indices = [line for _, line in regions], [target.index for target in targets]
     carried = carry_in_video(video, analysis, frame.index, lines, indices, run.report)
 

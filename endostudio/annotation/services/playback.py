@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import asdict
-from typing import Any
 
 from django.db import transaction
 
@@ -10,6 +9,7 @@ from endostudio.annotation.models import Moment, Playback
 from endostudio.inference.outlining import outline
 from endostudio.inference.selectors import deployment_of
 from endostudio.ingest.models import Recording
+from endostudio.ingest.pictures import released_video_key
 from endostudio.ingest.selectors import limits, video_of
 from endostudio.platform import media
 from endostudio.platform.errors import Conflict
@@ -49,7 +49,13 @@ def start(recording: Recording, per_second: int = USUAL_RATE) -> Playback:
     return playback
 
 
-def forget_recording(recording: Recording, **signal: Any) -> None:
+def pause(recording: Recording) -> None:
+    """Work under way begins again, and so finds the video hidden."""
+    playbacks = Playback.objects.filter(recording=recording)
+    control.restart(Job.objects.filter(pk__in=playbacks.values("job")))
+
+
+def forget_recording(recording: Recording) -> None:
     for playback in Playback.objects.filter(recording=recording):
         control.cancel_all(playback)
         playback.delete()
@@ -69,7 +75,7 @@ def run_playback(run: JobRun, playback_id: int) -> None:
     length_s = playback.recording.duration_s or math.inf
     # The file is one that we encoded, so it needs no process of its own.
     with (
-        media.local_path(video_of(playback.recording).video_key) as path,
+        media.local_path(released_video_key(playback.recording)) as path,
         Video(path, limits()) as video,
     ):
         for frame in video.frames():

@@ -43,7 +43,7 @@ def follow_frames(recording: Recording, **signal: Any) -> None:
     _start(deployment_of(recording.project, Task.OUTLINES))
 
 
-def forget_recording(recording: Recording, **signal: Any) -> None:
+def forget_recording(recording: Recording) -> None:
     """What a model saw before a mask says nothing of the picture after it."""
     supersede(FrameState.objects.filter(frame__recording=recording))
 

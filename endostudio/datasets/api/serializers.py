@@ -1,5 +1,6 @@
 from rest_framework import serializers
 
+from endostudio.datasets import holdings
 from endostudio.datasets.models import FORMAT_NAMES, DatasetVersion, Export
 from endostudio.datasets.selectors import visible_versions
 from endostudio.datasets.services.versions import MOST_FOLDS
@@ -20,12 +21,16 @@ class NewExportSerializer(serializers.Serializer):
 class ExportSerializer(serializers.ModelSerializer):
     job = JobSerializer()
     notes = serializers.ListField(child=serializers.CharField())
+    why_suspended = serializers.SerializerMethodField()
+
+    def get_why_suspended(self, export: Export) -> str:
+        return holdings.why_suspended(export)
 
     class Meta:
         model = Export
         fields = [
             *("id", "project", "version", "format", "images", "created_at", "job"),
-            *("frames", "size", "sha256", "notes", "why_withdrawn"),
+            *("frames", "size", "sha256", "notes", "why_withdrawn", "why_suspended"),
         ]
 
 
@@ -62,6 +67,9 @@ class CombineSerializer(FoldsSerializer):
 
 class DatasetVersionSerializer(serializers.ModelSerializer):
     job = JobSerializer(allow_null=True)
+    state = serializers.CharField(
+        source="standing", help_text="One of: freezing, frozen, suspended, withdrawn."
+    )
 
     class Meta:
         model = DatasetVersion
@@ -69,4 +77,5 @@ class DatasetVersionSerializer(serializers.ModelSerializer):
             *("id", "name", "number", "origin", "project", "hospital", "sources", "held_out"),
             *("created_at", "state", "job", "why_withdrawn", "filters", "fold_count", "labels"),
             *("counts", "changes", "notes", "unresolved_frames", "manifest_sha256"),
+            *("why_suspended", "replaces"),
         ]

@@ -9,6 +9,7 @@ from endostudio.datasets.importing import storing
 from endostudio.datasets.importing.plan import Plan
 from endostudio.datasets.models import Import, WaitingAnswer
 from endostudio.ingest.models import Frame, Recording, Upload
+from endostudio.ingest.services import hiding
 from endostudio.platform import media
 from endostudio.platform.batches import batches_of
 from endostudio.platform.errors import Conflict
@@ -65,13 +66,17 @@ def _sets(run: JobRun, source: Import, plan: Plan, site: str) -> Iterator[tuple[
 
 
 def reveal(source: Import) -> None:
-    """Four statements, however large the import."""
+    """Four statements, however large the import, and some for files that other projects have."""
+    elsewhere = Upload.objects.values("checksum")
+    twins = list(Upload.staged.filter(staged_by=source.pk, checksum__in=elsewhere))
     try:
         with transaction.atomic():
             for model in (Patient, Recording, Upload, Frame):
                 model.staged.filter(staged_by=source.pk).update(staged_by=None)
     except IntegrityError:
         raise Conflict(CHANGED) from None
+    for batch in batches_of(twins):
+        hiding.inherit(batch)
 
 
 def clear(import_id: int, run: JobRun | None = None) -> None:

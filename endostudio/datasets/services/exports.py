@@ -8,11 +8,11 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
-from endostudio.datasets import agreed
+from endostudio.datasets import agreed, holdings
 from endostudio.datasets.archives import NOTHING_AGREED, Archive
 from endostudio.datasets.models import DatasetVersion, Export
 from endostudio.platform import media
-from endostudio.platform.errors import Conflict, Unavailable
+from endostudio.platform.errors import Conflict, Suspended, Unavailable
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import WAITING_FOR_SERVICE, JobRun, run_job
 from endostudio.platform.models import Job, Member, Project
@@ -67,6 +67,8 @@ def make_now(member: Member, format: str, project: Project, images: bool) -> Exp
 
 def require_frozen(version: DatasetVersion) -> None:
     version.refresh_from_db()
+    if version.why_suspended:
+        raise Suspended(version.why_suspended)
     if not version.is_frozen:
         raise Conflict(version.why_withdrawn or "This version is not frozen yet.")
 
@@ -77,6 +79,8 @@ def run_export(run: JobRun, export_id: int) -> None:
         raise BadInput("This export was withdrawn. Start a new one.")
     if export.key:
         return
+    if export.version:
+        require_frozen(export.version)
     path = run.scratch / "export.zip"
     with ZipSink(path) as sink:
         archive = Archive(sink, export.format, export.images, run.part(0, 0.95))
@@ -99,6 +103,7 @@ def run_export(run: JobRun, export_id: int) -> None:
                 frames=archive.frames,
                 notes=archive.notes,
                 recordings=sorted(archive.recordings),
+                frame_ids=archive.frame_ids if export.project else None,
             )
     media.purge(export.folder, keep=[key])
 
@@ -106,5 +111,7 @@ def run_export(run: JobRun, export_id: int) -> None:
 def download(request: HttpRequest, member: Member, export: Export) -> HttpResponseBase:
     if not export.key:
         raise Conflict(export.why_withdrawn or "This export is not ready.")
+    if reason := holdings.why_suspended(export):
+        raise Suspended(reason)
     viewing = ("export.downloaded", export.pk)
     return media.serve(request, member, export.key, viewing, export.file_name)

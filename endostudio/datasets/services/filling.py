@@ -26,7 +26,7 @@ def unfilled(version_id: int) -> DatasetVersion | None:
     version = DatasetVersion.objects.filter(pk=version_id).first()
     if version is None or version.state == State.WITHDRAWN:
         raise BadInput("This version was withdrawn or removed.")
-    return None if version.is_frozen else version
+    return None if version.state == State.FROZEN else version
 
 
 def fill(

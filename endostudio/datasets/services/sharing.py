@@ -23,7 +23,7 @@ from endostudio.datasets.services.exports import require_frozen
 from endostudio.inference.models import ModelVersion, Publication
 from endostudio.inference.services import leaving, registry
 from endostudio.platform import keys, media
-from endostudio.platform.errors import Conflict
+from endostudio.platform.errors import Conflict, Suspended
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Institution, Member
@@ -124,6 +124,8 @@ def share(member: Member, version: DatasetVersion, partnership: Partnership) -> 
 def run_share(run: JobRun, share_id: int) -> None:
     shared = Share.objects.select_related("version", "consortium").get(pk=share_id)
     version, hospital = shared.version, current_institution()
+    if version.why_suspended:
+        raise Suspended(version.why_suspended)
     items = map(_Disguise(version, shared.consortium).item, _items_in(hospital, version))
     with scope(shared.consortium):
         if copy := filling.unfilled(shared.copy_id):
@@ -193,6 +195,13 @@ def _take_back(shared: Share, reason: str) -> None:
         control.cancel_all(shared)
         with scope(shared.consortium):
             withdrawal.withdraw_version(DatasetVersion.objects.get(pk=shared.copy_id), reason)
+
+
+def in_copies(version: DatasetVersion, act: Callable[[DatasetVersion], None]) -> None:
+    """Calls `act` on each consortium's copy, in that consortium's scope."""
+    for shared in version.shares.filter(withdrawn_at=None):
+        with scope(shared.consortium):
+            act(DatasetVersion.objects.get(pk=shared.copy_id))
 
 
 def in_consortia(pseudonyms: Collection[str], forget: Callable[[list[str]], None]) -> None:

@@ -1,7 +1,5 @@
 """When pictures may no longer be shown, every copy of them stops being served, and is deleted."""
 
-from typing import Any
-
 from django.db import transaction
 from django.dispatch import Signal
 
@@ -18,23 +16,17 @@ State = DatasetVersion.State
 version_withdrawn = Signal()
 
 
-def forget_recording(recording: Recording, **signal: Any) -> None:
+def restart_unfinished(recording: Recording) -> None:
+    """Exports and freezes under way go on without the recording's pictures as they were."""
     if recording.confirmed_at is None:
         return
     project = recording.project
-    reason = f"Pictures of {str(recording).lower()} were masked, cut or deleted afterwards."
-    for export in project.exports.exclude(key=""):
-        if recording.pk in export.recordings:
-            withdraw_export(export, reason)
-    holding = Item.objects.filter(recording=recording).values("version")
-    for version in project.versions.filter(pk__in=holding):
-        if version.is_frozen:
-            withdraw_version(version, reason)
-        else:
-            empty(version)
-    # These may have read the old pictures already.
-    control.restart(Job.objects.filter(pk__in=project.exports.filter(key="").values("job")))
     freezing = project.versions.filter(state=State.FREEZING)
+    for version in freezing.filter(
+        pk__in=Item.objects.filter(recording=recording).values("version")
+    ):
+        empty(version)
+    control.restart(Job.objects.filter(pk__in=project.exports.filter(key="").values("job")))
     control.restart(Job.objects.filter(pk__in=freezing.values("job")))
 
 
@@ -50,7 +42,9 @@ def withdraw_version(version: DatasetVersion, reason: str) -> None:
     """Its row stays, with its counts and its hash, to show what a model was trained on."""
     standing = DatasetVersion.objects.exclude(state=State.WITHDRAWN)
     this = standing.filter(pk=version.pk)
-    if not this.update(state=State.WITHDRAWN, why_withdrawn=reason, manifest_key=""):
+    if not this.update(
+        state=State.WITHDRAWN, why_withdrawn=reason, why_suspended="", manifest_key=""
+    ):
         return
     control.cancel_all(version)
     version.items.all().delete()

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
+from endostudio.datasets import holdings
 from endostudio.datasets.agreed import standing_of
 from endostudio.datasets.forms import ExportForm
 from endostudio.datasets.models import Export
@@ -28,9 +29,11 @@ def export(request: MemberRequest, pk: int) -> HttpResponse:
 
 
 def listing(rows: QuerySet[Export]) -> dict[str, Any]:
-    latest = list(rows.select_related("job", "member__user").defer("recordings")[:MOST_LISTED])
+    latest = list(
+        rows.select_related("job", "member__user").defer("recordings", "frame_ids")[:MOST_LISTED]
+    )
     return {
-        "exports": latest,
+        "exports": [(row, holdings.why_suspended(row)) for row in latest],
         "exporting": any(row.job and row.job.is_active for row in latest),
         "days_kept": exports.KEPT_FOR.days,
     }

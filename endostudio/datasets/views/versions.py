@@ -10,8 +10,8 @@ from endostudio.datasets import presentation, quality
 from endostudio.datasets.agreed import standing_of
 from endostudio.datasets.forms import ExportForm, FreezeForm, ShareForm
 from endostudio.datasets.models import DatasetVersion, Item, Partnership
-from endostudio.datasets.selectors import visible_versions
-from endostudio.datasets.services import exports, versions
+from endostudio.datasets.selectors import frozen_versions, visible_versions
+from endostudio.datasets.services import exports, replacements, versions
 from endostudio.datasets.views.exports import listing
 from endostudio.platform import media
 from endostudio.platform.models import Project
@@ -53,6 +53,9 @@ def version(request: MemberRequest, pk: int) -> HttpResponse:
     if request.htmx.trigger == "freezing" and shown.state != DatasetVersion.State.FREEZING:
         return HttpResponseClientRefresh()
     context = {"version": shown, "export_form": form, **listing(shown.exports.all())}
+    if shown.why_withdrawn:
+        context["replacement"] = replacements.replacement_of(shown)
+        context["can_be_replaced"] = replacements.can_be_replaced(shown)
     if shown.counts:
         # Polling for progress keeps only the lists of archives and shares.
         context |= _shares(shown) | ({} if request.htmx else _contents(shown))
@@ -63,7 +66,7 @@ def _contents(shown: DatasetVersion) -> dict[str, Any]:
     return {
         "columns": presentation.columns_of(shown).values(),
         "tables": presentation.tables_of(shown),
-        "previews": list(presentation.previews_of(shown)),
+        "previews": list(presentation.previews_of(shown)) if shown.is_frozen else [],
         "filters": presentation.described_filters(shown),
         "sources": DatasetVersion.objects.filter(pk__in=shown.sources),
     }
@@ -85,7 +88,13 @@ def discard_version(request: MemberRequest, pk: int) -> HttpResponse:
     return go_to("versions", doomed.project_id) if doomed.project_id else go_to("consortium")
 
 
+@member_page(Permission.EXPORT, ACT)
+def freeze_again(request: MemberRequest, pk: int) -> HttpResponse:
+    withdrawn = get_object_or_404(visible_versions(), pk=pk)
+    return go_to("version", replacements.freeze_again(request.member, withdrawn).pk)
+
+
 @member_page(Permission.EXPORT)
 def item_image(request: MemberRequest, pk: int) -> HttpResponseBase:
-    item = get_object_or_404(Item, pk=pk, version__state=DatasetVersion.State.FROZEN)
+    item = get_object_or_404(Item, pk=pk, version__in=frozen_versions())
     return media.serve(request, request.member, item.image_key, ("version.viewed", item.version_id))

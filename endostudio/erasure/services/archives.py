@@ -14,11 +14,13 @@ from django.utils import timezone
 
 from endostudio.datasets import agreed
 from endostudio.datasets.archives import Archive as Dataset
+from endostudio.datasets.models import DatasetVersion
 from endostudio.erasure.models import Archive, Erasure
 from endostudio.inference.services.registry import sha256_of
+from endostudio.ingest.models import Edit
 from endostudio.operations.backup.writing import write_institution
 from endostudio.platform import media
-from endostudio.platform.errors import Conflict
+from endostudio.platform.errors import Conflict, Suspended
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.jobs.registry import chore, job_kind
@@ -35,10 +37,21 @@ KEPT_FOR = timedelta(days=7)
 WITHDRAWN = "It held data that was masked, withdrawn or erased afterwards."
 
 
+def why_suspended() -> str:
+    """An archive holds every stored file, and so also the pictures that are hidden."""
+    if Edit.objects.exists():
+        return "A mask or cut awaits confirmation. Confirm or undo it in the privacy check first."
+    if DatasetVersion.objects.exclude(why_suspended="").exists():
+        return "A dataset version is suspended while its hospital checks some of its pictures."
+    return ""
+
+
 @transaction.atomic
 def start(member: Member) -> Archive:
     if Erasure.objects.filter(finished_at=None).exists():
         raise Conflict("A patient is being erased. Make the archive when that has finished.")
+    if reason := why_suspended():
+        raise Suspended(reason)
     if Archive.objects.filter(job__state__in=Job.ACTIVE).exists():
         raise Conflict("An archive is being made already.")
     withdraw_all("A newer archive has replaced it.")
@@ -78,6 +91,8 @@ def _annotations_as_coco(run: JobRun) -> Iterator[Path]:
 def download(request: HttpRequest, member: Member, archive: Archive) -> HttpResponseBase:
     if not archive.key:
         raise Conflict(archive.why_withdrawn or "This archive is not ready.")
+    if reason := why_suspended():
+        raise Suspended(reason)
     name = f"{member.institution.slug}-{archive.created_at:%Y-%m-%d}.tar"
     response = media.serve(
         request, member, archive.key, ("institution.downloaded", archive.pk), name

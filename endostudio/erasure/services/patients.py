@@ -9,6 +9,7 @@ from django.db.models.functions import Cast, Concat
 
 from endostudio.analysis.hrme.models import ERASED_PATIENT, Probe
 from endostudio.annotation.models import Annotation
+from endostudio.annotation.services import assist
 from endostudio.datasets.models import DatasetVersion, Export, Import
 from endostudio.datasets.services import imports, sharing, withdrawal
 from endostudio.erasure import holdings, preview
@@ -16,7 +17,6 @@ from endostudio.erasure.models import Erasure
 from endostudio.erasure.services import archives, arrivals, clearing, dropped, mentions
 from endostudio.inference.models import Deployment, ModelVersion
 from endostudio.ingest.models import Recording, Upload
-from endostudio.ingest.services.privacy import pictures_withdrawn
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
 from endostudio.platform.models import Job, Member, Patient, Project
@@ -68,8 +68,11 @@ def _withdraw_copies(patient: Patient, erasure: Erasure, pending: list[Import]) 
     for version in holdings.versions_with(patient):
         withdrawal.withdraw_version(version, REASON)
     for recording in patient.recordings.all():
-        pictures_withdrawn.send(Recording, recording=recording)
+        withdrawal.restart_unfinished(recording)
+        assist.forget_recording(recording)
     archives.withdraw_all()
+    # It may have waited for a mask on this patient's pictures.
+    control.resume()
 
     unfinished = Import.objects.filter(state__in=Import.UNFINISHED)
     erasure.imports = list(unfinished.values_list("pk", flat=True))

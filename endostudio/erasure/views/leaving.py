@@ -22,6 +22,7 @@ def departure(request: MemberRequest) -> HttpResponse:
     context = {
         "form": form,
         "archive": Archive.objects.select_related("job").first(),
+        "why_suspended": archives.why_suspended(),
         "departure": Departure.objects.first(),
         "why_not_yet": departures.why_not_yet(),
     }

@@ -1,18 +1,16 @@
 from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from endostudio.ingest.api import serializers
 from endostudio.ingest.models import Frame, Recording
 from endostudio.ingest.selectors import released_frames
-from endostudio.ingest.services import corrections, frames, privacy
+from endostudio.ingest.services import corrections, frames
 from endostudio.ingest.views.media import serve_frame
 from endostudio.platform.api.actions import accepted, file_action, job_action
 from endostudio.platform.api.base import Readable, documents_filters
-from endostudio.platform.errors import Conflict
 from endostudio.platform.models.projects import SELECTION_FIELDS
 from endostudio.platform.permissions import Permission
 
@@ -23,22 +21,6 @@ class Recordings(Readable):
     queryset = Recording.objects.all()
     serializer_class = serializers.RecordingSerializer
     id_filters = {"project": "project", "patient": "patient"}
-
-    @extend_schema(request=serializers.ConfirmationSerializer)
-    @action(detail=True, methods=["post"])
-    def confirm(self, request: Request, pk: int) -> Response:
-        """A person saw no identifier: releases the frames, and deletes the original."""
-        recording = self.get_object()
-        seen = self.validated(serializers.ConfirmationSerializer)
-        privacy.confirm(recording, **seen, member=self.member)
-        return self.retrieve(request)
-
-    @job_action(serializers.CutSerializer)
-    def cut(self, request: Request, pk: int) -> Response:
-        """Turns a stretch of the video black. The recording needs confirming afterwards."""
-        recording = self.get_object()
-        times = self.validated(serializers.CutSerializer)
-        return accepted(privacy.add_cut(recording, **times, member=self.member))
 
     @job_action(serializers.AddFramesSerializer, url_path="frames", to_write=Permission.ANNOTATE)
     def add_frames(self, request: Request, pk: int) -> Response:
@@ -81,8 +63,8 @@ class Frames(Readable):
         if self.action != "list":
             return super().get_queryset()
         if self.request.query_params.get("recording"):
-            return Frame.objects.filter(status__in=Frame.CHOSEN)
-        return released_frames()
+            return Frame.objects.filter(status__in=Frame.CHOSEN).select_related("edited")
+        return released_frames().select_related("edited")
 
     @extend_schema(request=serializers.FrameChangeSerializer)
     def partial_update(self, request: Request, pk: int) -> Response:
@@ -96,14 +78,4 @@ class Frames(Readable):
 
     @file_action("image/*")
     def image(self, request: Request, pk: int) -> HttpResponseBase:
-        frame = self.get_object()
-        if frame.upload.edits_pending:
-            raise Conflict("A mask or cut has yet to be applied to this frame.")
-        return serve_frame(request, self.member, frame)
-
-    @job_action(serializers.MasksSerializer, to_write=Permission.UPLOAD)
-    def masks(self, request: Request, pk: int) -> Response:
-        """Masks parts of this frame throughout its video. The recording needs confirming again."""
-        frame = self.get_object()
-        masks = self.validated(serializers.MasksSerializer)
-        return accepted(privacy.add_masks(frame, **masks, member=self.member))
+        return serve_frame(request, self.member, self.get_object())

@@ -1,14 +1,10 @@
-from typing import Any
-
 from rest_framework import serializers
 
 from endostudio.ingest.models import QUALITY_NAMES, DeviceProfile, Frame, Recording, Upload
-from endostudio.ingest.services.privacy import MOST_EDITS
 from endostudio.platform.api.fields import IdField, NumberField
 from endostudio.platform.api.serializers import JobSerializer
 from endostudio.platform.models import Project, Site
 from endostudio.platform.models.projects import SELECTION_FIELDS
-from endostudio.vision.pipeline import Box
 
 
 class UploadMetadataSerializer(serializers.Serializer):
@@ -41,6 +37,10 @@ class RecordingSerializer(serializers.ModelSerializer):
 
 class FrameSerializer(serializers.ModelSerializer):
     image = serializers.HyperlinkedIdentityField("api-frames-image")
+    sha256 = serializers.SerializerMethodField(help_text="Of the image as it is served.")
+
+    def get_sha256(self, frame: Frame) -> str:
+        return (hasattr(frame, "edited") and frame.edited.sha256) or frame.sha256
 
     class Meta:
         model = Frame
@@ -53,29 +53,6 @@ class FrameSerializer(serializers.ModelSerializer):
 class FrameChangeSerializer(serializers.Serializer):
     chosen = serializers.BooleanField(required=False)
     quality = serializers.ChoiceField(list(QUALITY_NAMES), required=False)
-
-
-class ConfirmationSerializer(serializers.Serializer):
-    revision = serializers.IntegerField(help_text="The revision whose frames you looked at.")
-
-
-class BoxSerializer(serializers.Serializer):
-    left, top, right, bottom = (NumberField(min_value=0, max_value=1) for _ in range(4))
-
-    def validate(self, attrs: dict[str, Any]) -> Box:
-        if attrs["left"] >= attrs["right"] or attrs["top"] >= attrs["bottom"]:
-            raise serializers.ValidationError("A mask needs a width and a height.")
-        return Box(**attrs)
-
-
-class MasksSerializer(serializers.Serializer):
-    boxes = serializers.ListField(child=BoxSerializer(), min_length=1, max_length=MOST_EDITS)
-    every_still = serializers.BooleanField(default=False)
-
-
-class CutSerializer(serializers.Serializer):
-    start_s = NumberField(min_value=0)
-    end_s = NumberField(min_value=0)
 
 
 class AddFramesSerializer(serializers.Serializer):

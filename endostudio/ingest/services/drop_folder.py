@@ -200,7 +200,7 @@ def _release(run: JobRun, original: Original, folder: DropFolder) -> None:
         known.delete()
         raise FileChanged
     # Reading may have taken minutes.
-    confirmed = Upload.objects.filter(recording__is_confirmed=True, edits_pending=False)
+    confirmed = Upload.objects.filter(recording__is_confirmed=True)
     still_chosen = DropFolder.objects.filter(pk=folder.pk, deletes=True)
     if confirmed.filter(pk=upload.pk).exists() and still_chosen.exists():
         original.path.unlink()

@@ -10,8 +10,8 @@ from django.db.models import F, QuerySet
 from django.dispatch import Signal
 
 from endostudio.ingest.models import Frame, Recording, Upload
-from endostudio.ingest.selectors import analysis_of, video_of
-from endostudio.ingest.services import rendering
+from endostudio.ingest.selectors import analysis_of, edits_of, video_of
+from endostudio.ingest.services import hiding, rendering
 from endostudio.platform.consequences import Consequences
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
@@ -37,7 +37,7 @@ def index_at(analysis: Analysis, time_s: float) -> int:
 
 
 def is_cut(upload: Upload, time_s: float) -> bool:
-    return bool(options.is_cut(np.array([time_s]), upload.cuts)[0])
+    return bool(options.is_cut(np.array([time_s]), edits_of(upload, pending=True).cuts)[0])
 
 
 def add_at(recording: Recording, time_s: float, burst: bool = False) -> Job:
@@ -75,7 +75,7 @@ def set_has_work(frame: Frame, has_work: bool) -> None:
 def consequences_of_selecting(recording: Recording, **settings: Any) -> Consequences:
     upload = video_of(recording)
     selection = rendering.selection_from(Project(**settings))
-    chosen = set(choose(analysis_of(upload), selection, rendering.edits_of(upload).cuts))
+    chosen = set(choose(analysis_of(upload), selection, edits_of(upload, pending=True).cuts))
     present = upload.frames.filter(status__in=Frame.CHOSEN)
     replaced = set(_automatic(upload).values_list("index", flat=True)) - chosen
     settled = upload.frames.exclude(status=Status.UNSELECTED).values_list("index", flat=True)
@@ -117,7 +117,7 @@ def run_select_again(run: JobRun, upload_id: int, settings: dict[str, Any]) -> N
     upload = Upload.objects.get(pk=upload_id)
     analysis = analysis_of(upload)
     selection = rendering.selection_from(Project(**settings))
-    cuts = rendering.edits_of(upload).cuts
+    cuts = edits_of(upload, pending=True).cuts
     chosen = choose(analysis, selection, cuts)
     with _stored(run, upload, analysis, chosen):
         before = set(_automatic(upload).values_list("index", flat=True))
@@ -163,5 +163,6 @@ def _stored(
         run.saving(),
     ):
         rendering.create_frames(upload, analysis, rendered)
+        hiding.follow_edits(Recording.objects.get(uploads=upload))
         yield
     rendering.purge_unused(upload)

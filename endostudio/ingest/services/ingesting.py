@@ -9,10 +9,10 @@ from endostudio.inference.running import folder_of
 from endostudio.inference.selectors import deployed
 from endostudio.inference.services.registry import sha256_of
 from endostudio.ingest.models import Recording, Upload
-from endostudio.ingest.selectors import limits
-from endostudio.ingest.services import drop_folder, uploads
+from endostudio.ingest.selectors import edits_of, limits
+from endostudio.ingest.services import drop_folder, hiding, uploads
 from endostudio.ingest.services.frames import apply_selection
-from endostudio.ingest.services.rendering import create_frames, edits_of, rendering, selection_from
+from endostudio.ingest.services.rendering import create_frames, rendering, selection_from
 from endostudio.platform import media
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Project
@@ -64,6 +64,7 @@ def ingest(run: JobRun, upload_id: int) -> None:
             create_frames(upload, analysis, rendered)
             why_no_frames = "" if chosen else why_none(analysis, selection, cuts)
             apply_selection(upload, chosen, why_no_frames)
+            hiding.inherit([upload])
 
 
 def _analyse(run: JobRun, upload: Upload) -> Analysis:

@@ -3,9 +3,12 @@
 Anyone may add one. Changing what colleagues' uploads get is for admins, and can be taken back.
 """
 
+from dataclasses import astuple
+
 from django.db import transaction
 
 from endostudio.ingest.models import DeviceProfile, FormerProfile, Recording
+from endostudio.ingest.selectors import edits_of
 from endostudio.platform.consequences import Consequences
 from endostudio.platform.errors import Conflict, NotAllowed
 from endostudio.platform.models import Member
@@ -20,7 +23,11 @@ BRING_BACK = "An admin can bring the earlier profile back, under Recorder profil
 
 
 def masks_on(recording: Recording) -> Masks:
-    drawn = {tuple(mask) for upload in recording.uploads.all() for mask in upload.masks}
+    drawn = {
+        astuple(mask)
+        for upload in recording.uploads.all()
+        for mask in edits_of(upload, pending=True).masks
+    }
     if not drawn:
         raise BadInput("Draw a mask first.")
     return [list(mask) for mask in sorted(drawn)]

@@ -1,23 +1,24 @@
 """From the pipeline's output to stored files and Frame rows."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from endostudio.inference.services.registry import sha256_of
-from endostudio.ingest.models import Frame, Upload
-from endostudio.ingest.selectors import limits
+from endostudio.ingest.models import EditedStill, EditedVideo, Frame, Upload
+from endostudio.ingest.selectors import edits_of, limits
 from endostudio.platform import media
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models.projects import SELECTION_FIELDS, SelectionSettings
-from endostudio.vision.pipeline import Analysis, Box, Edits, Selection, isolated
+from endostudio.vision.pipeline import Analysis, Selection, isolated
 from endostudio.vision.pipeline.rendering import CLEANED_VIDEO, LOSSLESS_VIDEO
 from endostudio.vision.types import Modality, Progress, Quality
 
 FILE_FIELDS = ["image_key", "thumbnail_key", "sha256"]
+VIDEO_FIELDS = ["video_key", "video_sha256", "lossless_key", "lossless_sha256"]
 
 
 @dataclass
@@ -38,13 +39,6 @@ def selection_from(settings: SelectionSettings) -> Selection:
     return Selection(*(getattr(settings, name) for name in SELECTION_FIELDS))
 
 
-def edits_of(upload: Upload) -> Edits:
-    return Edits(
-        masks=tuple(Box(*mask) for mask in upload.masks),
-        cuts=tuple((start, end) for start, end in upload.cuts),
-    )
-
-
 @contextmanager
 def rendering(
     run: JobRun,
@@ -54,23 +48,29 @@ def rendering(
     *,
     playback: bool,
     progress: Progress,
+    pending: bool = False,
 ) -> Iterator[Rendered]:
-    """Stores the stills, and the video if asked. They are deleted again if the block fails."""
-    out = run.scratch / f"upload-{upload.pk}"
-    out.mkdir()
-    rendered = Rendered(f"{upload.folder}/{run.name}")
-    for source, wanted in _sources(upload, analysis, sorted(indices), playback):
-        isolated.render(
-            source,
-            analysis,
-            out,
-            indices=wanted,
-            edits=edits_of(upload),
-            playback=playback,
-            from_cleaned=not upload.has_original,
-            limits=limits(),
-            progress=progress,
-        )
+    """Stores the stills, and the video if asked. They are deleted again if the block fails.
+
+    With `pending`, they also have the edits that await confirmation, and a folder of their own.
+    """
+    subfolder = "/edited" if pending else ""
+    out = run.scratch / f"upload-{upload.pk}{subfolder}"
+    out.mkdir(parents=True)
+    rendered = Rendered(f"{upload.folder}/{run.name}{subfolder}")
+    if indices or playback:
+        with _source_of(upload) as source:
+            isolated.render(
+                source,
+                analysis,
+                out,
+                indices=sorted(indices),
+                edits=edits_of(upload, pending),
+                playback=playback,
+                from_cleaned=not upload.has_original,
+                limits=limits(),
+                progress=progress,
+            )
     with media.purged_on_failure(rendered.folder):
         if playback:
             rendered.video_key = _store(rendered.folder, out / CLEANED_VIDEO)
@@ -80,32 +80,22 @@ def rendering(
             rendered.lossless_sha256 = sha256_of(out / LOSSLESS_VIDEO)
         for index in indices:
             image = out / f"{index}.{analysis.still_suffix}"
-            rendered.stills[index] = _store_still(rendered.folder, image)
+            rendered.stills[index] = store_still(rendered.folder, image)
         yield rendered
 
 
-def _sources(
-    upload: Upload, analysis: Analysis, indices: list[int], playback: bool
-) -> Iterator[tuple[Path, list[int]]]:
-    """The best pixels that we still have, and the stills to take from each file."""
-    if not indices and not playback:
-        return
+def _source_of(upload: Upload) -> AbstractContextManager[Path]:
+    """The best pixels that we still have."""
     if upload.has_original:
-        yield upload.original, indices
-    elif analysis.is_video:
-        with media.local_path(upload.lossless_key or upload.video_key) as path:
-            yield path, indices
-    else:
-        for frame in upload.frames.all():
-            with media.local_path(frame.image_key) as path:
-                yield path, [frame.index]
+        return nullcontext(upload.original)
+    return media.local_path(upload.lossless_key or upload.video_key)
 
 
 def _store(folder: str, file: Path) -> str:
     return media.store(f"{folder}/{file.name}", file)
 
 
-def _store_still(folder: str, image: Path) -> dict[str, str]:
+def store_still(folder: str, image: Path) -> dict[str, str]:
     return {
         "image_key": _store(folder, image),
         "thumbnail_key": _store(folder, image.with_suffix(".thumb.jpg")),
@@ -140,8 +130,12 @@ def frames_of(upload: Upload, analysis: Analysis, rendered: Rendered) -> Iterato
 
 def purge_unused(upload: Upload) -> None:
     """Deletes files that were replaced, or left by a killed worker. Call it from a job."""
+    # The edited copies first, since a confirmation may move their keys to the rows read next.
+    named = [
+        *EditedStill.objects.filter(frame__upload=upload).values_list("image_key", "thumbnail_key"),
+        *EditedVideo.objects.filter(upload=upload).values_list("video_key", "lossless_key"),
+        *upload.frames.values_list("image_key", "thumbnail_key"),
+    ]
     upload.refresh_from_db()
-    stills = upload.frames.values_list("image_key", "thumbnail_key")
     whole = upload.analysis_key, upload.video_key, upload.lossless_key
-    used = {*whole, *(key for keys in stills for key in keys)}
-    media.purge(upload.folder, keep=used)
+    media.purge(upload.folder, keep={*whole, *(key for keys in named for key in keys)})

@@ -1,33 +1,56 @@
-from django.http import HttpRequest
+from io import BytesIO
+
+from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 
+from endostudio.ingest import pictures
 from endostudio.ingest.models import Frame, Recording
-from endostudio.ingest.selectors import video_of
+from endostudio.ingest.services import edited_copies
 from endostudio.platform import media
+from endostudio.platform.errors import Suspended
 from endostudio.platform.models import Member
 from endostudio.platform.pages import MemberRequest, member_page
 from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
+from endostudio.vision.encoding import write_jpeg, write_thumbnail
 
 VIEWED = "recording.viewed"
 
 
-def serve_frame(request: HttpRequest, member: Member, frame: Frame) -> HttpResponseBase:
-    return media.serve(request, member, frame.image_key, (VIEWED, frame.recording_id))
+def serve_frame(
+    request: HttpRequest, member: Member, frame: Frame, thumbnail: bool = False
+) -> HttpResponseBase:
+    still = pictures.still_of(frame)
+    key = still.thumbnail_key if thumbnail else still.image_key
+    return media.serve(request, member, key, (VIEWED, frame.recording_id))
 
 
 @member_page(Permission.VIEW)
 def frame_image(request: MemberRequest, pk: int) -> HttpResponseBase:
-    return serve_frame(request, request.member, get_object_or_404(Frame, pk=pk))
+    return _picture(request, get_object_or_404(Frame, pk=pk), thumbnail=False)
 
 
 @member_page(Permission.VIEW)
 def frame_thumbnail(request: MemberRequest, pk: int) -> HttpResponseBase:
-    frame = get_object_or_404(Frame, pk=pk)
-    return media.serve(request, request.member, frame.thumbnail_key, (VIEWED, frame.recording_id))
+    return _picture(request, get_object_or_404(Frame, pk=pk), thumbnail=True)
+
+
+def _picture(request: MemberRequest, frame: Frame, thumbnail: bool) -> HttpResponseBase:
+    try:
+        return serve_frame(request, request.member, frame, thumbnail)
+    except Suspended:
+        # Masked as it is asked for, so that the check goes on while the worker is busy.
+        write = write_thumbnail if thumbnail else write_jpeg
+        write(content := BytesIO(), edited_copies.picture_with_edits(frame))
+        audit.record_viewing(request.member, VIEWED, frame.recording_id)
+        return HttpResponse(content.getvalue(), "image/jpeg", headers={"Cache-Control": "no-store"})
 
 
 @member_page(Permission.VIEW)
 def video(request: MemberRequest, pk: int) -> HttpResponseBase:
-    upload = video_of(get_object_or_404(Recording, pk=pk, is_video=True))
-    return media.serve(request, request.member, upload.video_key, (VIEWED, pk))
+    try:
+        key = pictures.video_key_of(get_object_or_404(Recording, pk=pk, is_video=True))
+    except Suspended as reason:
+        return HttpResponse(str(reason), "text/plain", 409)
+    return media.serve(request, request.member, key, (VIEWED, pk))

@@ -1,23 +1,24 @@
+from typing import Any
+
 from django.conf import settings
-from django.contrib import messages
-from django.db.models import Count, Prefetch, Q
+from django.db.models import Count, Prefetch, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from endostudio.ingest.forms import ConfirmForm, ProfileForm
+from endostudio.ingest import pictures
+from endostudio.ingest.forms import ProfileForm
 from endostudio.ingest.models import Frame, Recording
-from endostudio.ingest.selectors import unfinished_jobs
-from endostudio.ingest.services import privacy
-from endostudio.platform.errors import Conflict
-from endostudio.platform.pages import (
-    ACT,
-    MemberRequest,
-    go_back,
-    go_to,
-    member_page,
-    page_of,
-    values_of,
+from endostudio.ingest.selectors import (
+    distinct_edits,
+    edits_of,
+    unfinished_jobs,
+    video_of,
+    within_cuts,
 )
+from endostudio.ingest.services import edits
+from endostudio.ingest.timeline import Stretch
+from endostudio.ingest.times import clock_time, read_time
+from endostudio.platform.pages import MemberRequest, member_page, page_of
 from endostudio.platform.permissions import Permission
 from endostudio.vision.errors import BadInput
 
@@ -46,62 +47,76 @@ def privacy_checks(request: MemberRequest) -> HttpResponse:
 def privacy_check(request: MemberRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.select_related("project", "patient"), pk=pk)
     files = list(recording.uploads.all())
-    jobs = unfinished_jobs(recording)
+    jobs, pending = unfinished_jobs(recording), edits.pending_on(recording)
+    listed = [
+        (edit, edits.may_take_back(pending.filter(group=edit.group), request.member))
+        for edit in distinct_edits(recording)
+    ]
     context = {
         "recording": recording,
         "page": page_of(request, recording.frames.filter(ON_SHEET), SHEET_SIZE),
         "jobs": jobs,
         "busy": any(job.is_active for job in jobs),
-        "pending": any(upload.edits_pending for upload in files),
+        "edits": listed,
+        "may_undo_all": all(may for _, may in listed),
+        "has_pending_masks": any(edit.mask for edit, _ in listed),
+        "twins": [one for one in edits.recordings_of(pending) if one != recording],
         "masks": len({tuple(mask) for upload in files for mask in upload.masks}),
         "cuts": [cut for upload in files for cut in upload.cuts],
         "has_original": all(upload.has_original for upload in files),
         "retention_days": settings.ORIGINAL_RETENTION_DAYS,
         "profile_form": ProfileForm(),
     }
+    if recording.is_video:
+        context |= _timeline(recording)
     return render(request, "ingest/privacy_check.html", context)
 
 
-@member_page(Permission.UPLOAD, ACT)
-def confirm(request: MemberRequest) -> HttpResponse:
-    """Each value of `seen` is a recording's id and the revision that the page showed."""
-    pairs = (value.partition(":") for value in request.POST.getlist("seen"))
-    seen = [values_of(ConfirmForm({"recording": pk, "revision": at})) for pk, _, at in pairs]
-    if not seen:
-        raise BadInput("Tick the recordings that you have checked.")
-    recordings = [get_object_or_404(Recording, pk=values["recording"]) for values in seen]
-    confirmed = 0
-    for recording, values in zip(recordings, seen, strict=True):
-        try:
-            privacy.confirm(recording, values["revision"], request.member)
-            confirmed += 1
-        except Conflict as conflict:
-            messages.error(request, str(conflict))
-    if confirmed:
-        what = "1 recording" if confirmed == 1 else f"{confirmed} recordings"
-        messages.success(request, f"Confirmed {what}. The frames are ready to annotate.")
-    if confirmed == 1 and "single" in request.POST:
-        return go_to("patient", recordings[0].project_id, recordings[0].patient_id)
-    return go_back(request)
+def _timeline(recording: Recording) -> dict[str, Any]:
+    def ticks(frames: QuerySet[Frame]) -> str:
+        return "".join(f"M{at:.3f} 0v1" for at in frames.values_list("time_s", flat=True))
+
+    cuts = edits_of(video_of(recording), pending=True).cuts
+    return {
+        "video_is_hidden": pictures.videos_without_copy().filter(recording=recording).exists(),
+        "chosen_ticks": ticks(recording.frames.filter(status__in=Frame.CHOSEN, has_work=False)),
+        "worked_ticks": ticks(recording.frames.filter(has_work=True)),
+        "cut_stretches": [Stretch(start, end - start, "cut") for start, end in cuts],
+    }
 
 
-@member_page(Permission.UPLOAD, ACT)
-def undo_edits(request: MemberRequest, pk: int) -> HttpResponse:
-    privacy.undo_edits(get_object_or_404(Recording, pk=pk), request.member)
-    return go_to("privacy-check", pk)
-
-
-@member_page(Permission.UPLOAD, ACT)
-def delete_recording(request: MemberRequest, pk: int) -> HttpResponse:
+@member_page(Permission.UPLOAD)
+def read_cut(request: MemberRequest, pk: int) -> HttpResponse:
+    """Says how the typed times were read, and offers to cut exactly that."""
     recording = get_object_or_404(Recording, pk=pk)
-    privacy.delete_files(recording, request.member)
-    messages.success(request, "The recording was deleted.")
-    return go_to("project", recording.project_id)
+    typed = {name: request.GET.get(name, "").strip() for name in ("from", "to")}
+    context: dict[str, Any] = {}
+    try:
+        times = [_time_in(recording, name, text) for name, text in typed.items() if text]
+        if len(times) == len(typed):
+            start_s, end_s = edits.cut_of(recording, *times).place
+            within = recording.frames.filter(within_cuts([(start_s, end_s)]))
+            context = {
+                "start_s": start_s,
+                "end_s": end_s,
+                "length_s": end_s - start_s,
+                "chosen": within.filter(status__in=Frame.CHOSEN).count(),
+                "worked_on": within.filter(has_work=True).count(),
+            }
+    except BadInput as refusal:
+        context = {"refusal": str(refusal)}
+    return render(request, "ingest/_cut_reading.html", context)
 
 
-@member_page(Permission.UPLOAD, ACT)
-def delete_still(request: MemberRequest, pk: int) -> HttpResponse:
-    still = get_object_or_404(Frame, pk=pk, recording__is_video=False)
-    if privacy.delete_files(still.recording, request.member, only=still.upload):
-        return go_to("project", still.project_id)
-    return go_to("privacy-check", still.recording_id)
+def _time_in(recording: Recording, name: str, text: str) -> float:
+    try:
+        seconds = recording.duration_s if text.lower() == "end" else read_time(text)
+    except BadInput as refusal:
+        raise BadInput(f"{name.title()}: {refusal}") from None
+    # Players round a video's length to whole seconds.
+    if seconds > recording.duration_s + 1:
+        raise BadInput(
+            f"{name.title()}: that is {clock_time(seconds)}, "
+            f"but the video ends at {clock_time(recording.duration_s)}."
+        )
+    return seconds

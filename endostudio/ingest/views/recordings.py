@@ -16,7 +16,7 @@ from endostudio.ingest.models import (
     Recording,
 )
 from endostudio.ingest.panels import drawn_panels
-from endostudio.ingest.selectors import analysis_of, unfinished_jobs, video_of
+from endostudio.ingest.selectors import analysis_of, edits_of, unfinished_jobs, video_of
 from endostudio.ingest.services import corrections, frames
 from endostudio.platform.confirmation import ask_first
 from endostudio.platform.models import Member
@@ -74,14 +74,14 @@ def _corrections(shown: Recording, member: Member) -> list[tuple[QualityCorrecti
 def _timeline(shown: Recording) -> dict[str, Any]:
     upload = video_of(shown)
     analysis = analysis_of(upload)
-    step = timeline.frame_step_s(analysis)
+    step, cuts = timeline.frame_step_s(analysis), edits_of(upload, pending=True).cuts
     chosen = shown.frames.filter(status__in=Frame.CHOSEN)
     return {
         "step_s": step,
         "length_s": shown.duration_s + step,
         "light": timeline.stretches(analysis, analysis.modality, list(Modality)),
         "quality": timeline.stretches(analysis, analysis.quality, list(Quality)),
-        "cuts": [timeline.Stretch(start, end - start, "cut") for start, end in upload.cuts],
+        "cuts": [timeline.Stretch(start, end - start, "cut") for start, end in cuts],
         "ticks": "".join(f"M{at:.3f} 0v1" for at in chosen.values_list("time_s", flat=True)),
     }
 

@@ -51,6 +51,12 @@ def restart(jobs: QuerySet[Job]) -> None:
         retry(job)
 
 
+def resume() -> None:
+    """Tries all suspended work again. What is still hidden suspends it anew."""
+    for job in Job.objects.filter(state=Job.State.FAILED, stage=Job.SUSPENDED):
+        retry(job)
+
+
 def retry(job: Job) -> None:
     stopped = Job.objects.filter(pk=job.pk, state__in=Job.STOPPED)
     if not stopped.update(state=Job.State.QUEUED, stage="", progress=0, error="", interruptions=0):

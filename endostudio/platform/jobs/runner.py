@@ -14,6 +14,7 @@ from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
 from endostudio.platform import scratch
+from endostudio.platform.errors import Suspended
 from endostudio.platform.jobs import registry
 from endostudio.platform.jobs.queue import RUN_JOB, celery, lease, wake
 from endostudio.platform.models import Institution, Job
@@ -125,6 +126,8 @@ def _attempt(run: JobRun) -> None:
             registry.kinds[run.job.kind].handler(run, **run.job.arguments)
     except Superseded:
         raise
+    except Suspended as reason:
+        run.update(state=Job.State.FAILED, stage=Job.SUSPENDED, error=str(reason))
     except Exception as error:
         if is_outage(error):
             # The sweeper wakes it when this lease is over.

@@ -16,6 +16,8 @@ class Job(TenantModel):
 
     ACTIVE = (State.QUEUED, State.RUNNING)
     STOPPED = (State.FAILED, State.CANCELLED)
+    # The stage of one that failed only because its pictures are hidden for now.
+    SUSPENDED = "Suspended"
 
     kind = models.CharField(max_length=40)
     # What it works on, such as "recording:12". Jobs with one subject never run at once.

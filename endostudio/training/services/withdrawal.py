@@ -1,4 +1,4 @@
-"""What follows when a dataset version is withdrawn."""
+"""What follows when a dataset version is suspended or withdrawn."""
 
 from typing import Any
 
@@ -8,8 +8,15 @@ from endostudio.datasets.models import DatasetVersion
 from endostudio.inference.services import registry
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.purging import purge_after_commit
+from endostudio.platform.models import Job
 from endostudio.platform.tenancy import current_institution, scope
 from endostudio.training.services import workspaces
+
+
+def pause_work_on(version: DatasetVersion) -> None:
+    """What is under way begins again, and so finds the version suspended. Checkpoints stay."""
+    control.restart(Job.objects.filter(pk__in=version.runs.values("job")))
+    control.restart(Job.objects.filter(pk__in=version.reports.values("job")))
 
 
 def follow_withdrawal(version: DatasetVersion, **signal: Any) -> None:

@@ -79,7 +79,9 @@ def _under_its_verdict(comparison: Comparison) -> str:
 def _drawn(key: str, version: DatasetVersion | None) -> str:
     def picture_url(name: str) -> str | None:
         frame = FRAME_NAME.match(name)
-        item = version.items.filter(name=frame[0]).only("pk").first() if version and frame else None
+        if not (frame and version and version.is_frozen):
+            return None
+        item = version.items.filter(name=frame[0]).only("pk").first()
         return url_for("item-image", item.pk) if item else None
 
     return report_html(reports.evaluation_in(key), picture_url)

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRefresh
 
-from endostudio.datasets.selectors import visible_versions
+from endostudio.datasets.selectors import frozen_versions, visible_versions
 from endostudio.datasets.services.exports import require_frozen
 from endostudio.inference.models import Deployment
 from endostudio.inference.selectors import deployment_of
@@ -27,7 +27,7 @@ from endostudio.platform.permissions import Permission
 from endostudio.training.curves import curves_of
 from endostudio.training.forms import PolicyForm, TrainForm
 from endostudio.training.models import Policy, Report, Run
-from endostudio.training.selectors import frozen_versions, listed_runs
+from endostudio.training.selectors import listed_runs
 from endostudio.training.services import policies, runs
 from endostudio.vision.serving.card import Task
 

@@ -13,6 +13,8 @@ BadgeReader = Literal["rapidocr", "tesseract"]
 
 Cut = tuple[float, float]
 """Start and end in seconds, both included."""
+CUT_SLACK_S = 0.001
+"""Players report times rounded to the millisecond."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,7 @@ NO_EDITS = Edits()
 def is_cut(times_s: NDArray[np.float64], cuts: Sequence[Cut]) -> NDArray[np.bool_]:
     cut = np.zeros(len(times_s), bool)
     for start, end in map(sorted, cuts):
-        # Players report times rounded to the millisecond.
-        cut |= (times_s >= start - 0.001) & (times_s <= end + 0.001)
+        cut |= (times_s >= start - CUT_SLACK_S) & (times_s <= end + CUT_SLACK_S)
     return cut
 
 

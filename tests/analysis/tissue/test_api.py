@@ -4,7 +4,6 @@ from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.analysis.tissue.services import heat_maps
 from endostudio.inference.services import deployments
 from endostudio.ingest.models import Recording
-from endostudio.ingest.services import privacy
 from endostudio.platform.jobs import control
 from endostudio.platform.models import Job
 from endostudio.platform.tenancy import scope
@@ -19,6 +18,7 @@ from tests.analysis.tissue.support import (
     patch,
     tissue_project,
 )
+from tests.workflows.support import mask
 
 
 def matches(hospital, frame, **body):
@@ -107,17 +107,18 @@ def test_another_hospitals_identical_patch_is_never_found(hospital, other_hospit
         assert ask(hospital, twins[0], what).status_code == 404
 
 
-def test_reopening_the_privacy_check_drops_all_that_was_made_of_the_picture(hospital, project):
+def test_a_mask_hides_and_then_drops_all_that_was_made_of_the_picture(hospital, project):
     frame, other = (labelled(hospital, project, patient) for patient in ("P-1", "P-2"))
     ask(hospital, frame, "heat-map")
     assert matches(hospital, other)
-    frame.recording.uploads.update(has_original=True)
-    privacy.undo_edits(frame.recording, hospital.admin)
-    assert not HeatMap.objects.exists()
-    assert set(PatchEmbedding.objects.values_list("frame", flat=True)) == {other.pk}
+    mask(hospital, frame)
     assert ask(hospital, other, "similar").json()["matches"] == []
     for what in ("classify", "similar", "heat-map"):
         assert "privacy check" in ask(hospital, frame, what).json()["detail"]
+    hospital.work()
+    hospital.confirm(frame.recording)
+    assert not HeatMap.objects.exists()
+    assert set(PatchEmbedding.objects.values_list("frame", flat=True)) == {other.pk}
 
 
 def test_a_job_saves_nothing_of_a_picture_that_is_being_masked(hospital, project):

@@ -3,12 +3,13 @@ from shapely import Polygon
 
 from endostudio.annotation.models import Moment, Playback
 from endostudio.annotation.services import playback
-from endostudio.ingest.services import privacy
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import run_job
 from endostudio.platform.models import AuditEvent
+from endostudio.workflows import redaction
 from tests.inference.support import deploy, moving_blob, stored_model
+from tests.workflows.support import give_analysis
 
 
 @pytest.fixture
@@ -51,7 +52,13 @@ def test_asking_again_reuses_it_and_a_cut_drops_it(hospital, video):
     hospital.work()
     assert (Playback.objects.count(), Moment.objects.count()) == (1, 10)
 
-    privacy.add_cut(video, 0, 1, hospital.admin)
-    assert not Playback.objects.exists() and not Moment.objects.exists()
+    video.uploads.update(has_original=False)
+    give_analysis(video.uploads.get(), is_video=True, count=1)
+    redaction.add_cut(video, 0, 1, hospital.admin)
+    outlines = f"/api/v1/playbacks/{Playback.objects.get().pk}/outlines/"
+    assert hospital.api(hospital.admin).get(outlines).status_code == 409
     with pytest.raises(Conflict, match="privacy check"):
         playback.start(video)
+    hospital.work()
+    hospital.confirm(video)
+    assert not Playback.objects.exists() and not Moment.objects.exists()

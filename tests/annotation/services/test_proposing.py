@@ -6,14 +6,15 @@ from endostudio.annotation.models import FrameState, Prediction, Proposal
 from endostudio.annotation.services import answers, proposing, queue
 from endostudio.datasets.services import predictions
 from endostudio.inference.services import deployments
-from endostudio.ingest.models import Frame, Recording
-from endostudio.ingest.services.privacy import delete_files, pictures_withdrawn
 from endostudio.platform import media
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import run_job
 from endostudio.platform.models import Job
 from endostudio.platform.services.labels import set_retired
+from endostudio.vision.pipeline import Box
+from endostudio.workflows import deletion
 from tests.inference.support import blob, deploy, frames_showing, stored_model
+from tests.workflows.support import mask
 
 
 @pytest.fixture
@@ -108,16 +109,16 @@ def test_it_gives_way_to_assist_and_stays_cancelled(hospital, model, frames, mon
 def test_a_masked_picture_is_looked_at_again(hospital, model, frames):
     deploy(hospital, model)
     hospital.work()
-    first, recording = frames[0], frames[0].recording
-    Recording.objects.update(is_confirmed=False)
-    pictures_withdrawn.send(Recording, recording=recording)
-    assert standing() == {}
-    Frame.objects.filter(pk=first.pk).update(image_key=frames[1].image_key)
-    hospital.confirm(recording)
+    recording, before = frames[0].recording, standing()
+    mask(hospital, frames[0], Box(0, 0, 1, 1))
     hospital.work()
-    now = [frame.proposals.get(superseded=False).shape["points"] for frame in frames]
-    assert now[0] == now[1] != now[2]
-    assert delete_files(recording, hospital.admin) and not Prediction.objects.exists()
+    assert standing() == before
+    hospital.confirm(recording)
+    assert standing() == {}
+    hospital.work()
+    assert standing() == {} and FrameState.objects.exclude(prediction=None).count() == 3
+    deletion.delete_recording(recording, hospital.admin)
+    assert not Prediction.objects.exists()
 
 
 def test_a_lost_picture_holds_up_no_other(hospital, model, frames):

@@ -2,10 +2,10 @@ import numpy as np
 import tifffile
 
 from endostudio.ingest.selectors import analysis_of
-from endostudio.ingest.services import privacy
 from endostudio.platform import media
 from endostudio.vision.decoding import read_deep_stills, read_stills
 from endostudio.vision.pipeline import Box
+from endostudio.workflows import redaction
 
 
 def stored(key, read=read_deep_stills):
@@ -24,8 +24,9 @@ def test_a_12_bit_still_keeps_every_level_through_a_mask_made_without_its_origin
     frame = upload.frames.get()
     assert not upload.original.exists()
 
-    privacy.add_masks(frame, [Box(0, 0, 1, 0.5)], False, hospital.admin)
+    redaction.add_masks(frame, [Box(0, 0, 1, 0.5)], False, hospital.admin)
     hospital.work()
+    hospital.confirm(upload.recording)
 
     frame.refresh_from_db()
     expected = analysis_of(upload).view(0).cut_from(samples)

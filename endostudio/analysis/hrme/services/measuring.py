@@ -18,8 +18,7 @@ from endostudio.inference import running
 from endostudio.inference.models import Deployment
 from endostudio.inference.selectors import deployed
 from endostudio.ingest.models import Frame, Recording
-from endostudio.ingest.selectors import analysis_of, released_frames
-from endostudio.ingest.services.rendering import edits_of
+from endostudio.ingest.selectors import analysis_of, edits_of, released_frames
 from endostudio.platform import media
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.registry import chore, job_kind
@@ -83,7 +82,7 @@ def follow_frames(recording: Recording, **signal: Any) -> None:
         catch_up(recording.project)
 
 
-def forget_recording(recording: Recording, **signal: Any) -> None:
+def forget_recording(recording: Recording) -> None:
     """Outlines could spell what is being masked."""
     if recording.is_microscopy:
         Result.objects.filter(frame__recording=recording).update(**UNMEASURED)

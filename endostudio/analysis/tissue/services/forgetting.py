@@ -8,7 +8,7 @@ from endostudio.ingest.models import Recording
 from endostudio.vision.serving.card import Task
 
 
-def forget_recording(recording: Recording, **signal: Any) -> None:
+def forget_recording(recording: Recording) -> None:
     for table in (HeatMap, PatchEmbedding):
         table.objects.filter(frame__recording=recording).delete()
 

@@ -1,4 +1,4 @@
-// Drawing masks on an enlarged picture, and cutting a stretch of the video.
+// Drawing masks on an enlarged picture.
 import { change } from "./change.js";
 
 const dialog = document.getElementById("masking");
@@ -15,7 +15,7 @@ function enlarge(button) {
   canvas.replaceChildren(picture);
   picture.src = button.dataset.image;
   apply.disabled = true;
-  document.getElementById("delete-still")?.setAttribute("action", button.dataset.delete);
+  document.getElementById("delete-still")?.setAttribute("href", button.dataset.delete);
   dialog.showModal();
 }
 
@@ -57,14 +57,4 @@ apply.addEventListener("click", () => {
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button");
   if (button?.dataset.frame) enlarge(button);
-  if (button?.dataset.now) {
-    button.form[button.dataset.now].value = document.querySelector("video").currentTime.toFixed(2);
-  }
-});
-
-document.addEventListener("submit", (event) => {
-  if (event.target.id !== "cut") return;
-  event.preventDefault();
-  const { recording } = document.getElementById("live").dataset;
-  change("POST", `recordings/${recording}/cut/`, Object.fromEntries(new FormData(event.target)));
 });

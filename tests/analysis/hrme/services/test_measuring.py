@@ -5,11 +5,11 @@ from endostudio.analysis.hrme.models import Calibration, Result
 from endostudio.analysis.hrme.selectors import calibration_of, outdated
 from endostudio.analysis.hrme.services import calibrating, measuring
 from endostudio.inference.services import deployments, registry
-from endostudio.ingest.services import privacy
 from endostudio.vision.errors import BadInput
 from endostudio.vision.hrme.synthetic.other_things import not_nuclei
 from endostudio.vision.pipeline import Box
 from endostudio.vision.serving.card import Task
+from endostudio.workflows import deletion, redaction
 from tests.analysis.hrme.support import DIAMETER_UM, NEOPLASTIC, Clinic, field
 from tests.support.models import colour_model
 
@@ -115,12 +115,14 @@ def test_a_mask_withdraws_the_result_and_is_never_tissue(clinic, hospital):
     clinic.calibrate()
     biopsy = clinic.biopsy("benign", field())
     before = clinic.done(biopsy.results.get())
-    privacy.add_masks(before.frame, [Box(0.3, 0.45, 0.7, 0.55)], False, hospital.admin)
-    withdrawn = clinic.done(before)
-    assert (withdrawn.measurement, withdrawn.verdict, withdrawn.biopsy) == (None, "", biopsy)
+    redaction.add_masks(before.frame, [Box(0.3, 0.45, 0.7, 0.55)], False, hospital.admin)
+    hospital.work()
+    assert hospital.api(hospital.admin).get(f"/api/v1/hrme-results/{before.pk}/").status_code == 404
     assert "hidden until its privacy check" in clinic.page("hrme-biopsies", clinic.project.pk)
-
     hospital.confirm(before.frame.recording)
+    withdrawn = Result.objects.get(pk=before.pk)
+    assert (withdrawn.measurement, withdrawn.verdict, withdrawn.biopsy) == (None, "", biopsy)
+
     after = clinic.done(before).measurement
     masked_mm2 = 0.4 * 0.1 * (DIAMETER_UM / 1000) ** 2
     assert before.measurement.field_mm2 - after.field_mm2 == pytest.approx(masked_mm2, rel=0.1)
@@ -129,6 +131,6 @@ def test_a_mask_withdraws_the_result_and_is_never_tissue(clinic, hospital):
 
 def test_deleting_one_still_leaves_the_others_measured(clinic, hospital):
     first, second = map(clinic.done, clinic.add(field(), field(NEOPLASTIC)))
-    privacy.delete_files(first.frame.recording, hospital.admin, only=first.frame.upload)
+    deletion.delete_still(first.frame, hospital.admin)
     assert clinic.done(second).measurement == second.measurement
     assert Result.objects.count() == 1

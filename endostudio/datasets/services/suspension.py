@@ -1,0 +1,52 @@
+"""While an edit awaits confirmation, the versions that it would change are kept but not served."""
+
+from collections.abc import Callable
+from functools import partial
+
+from django.db.models import Q
+
+from endostudio.datasets import holdings
+from endostudio.datasets.models import DatasetVersion
+from endostudio.datasets.services import sharing
+from endostudio.ingest.pictures import changing_frames
+from endostudio.platform.jobs import control
+from endostudio.platform.models import Job, Project
+from endostudio.platform.tenancy import current_institution
+
+Pause = Callable[[DatasetVersion], None]
+
+
+def update(project: Project, pause: Pause) -> None:
+    """Suspends and restores the project's versions, their copies, and what was combined of those.
+
+    `pause` is called for each that is suspended, in its own institution's scope.
+    """
+    holding = holdings.versions_holding(changing_frames().filter(project=project))
+    for version in project.versions.filter(Q(pk__in=holding) | ~Q(why_suspended="")):
+        is_held = holding.contains(version)
+        if _set_reason(version, holdings.SUSPENDED if is_held else "", pause):
+            control.restart(Job.objects.filter(pk__in=version.shares.values("job")))
+            reason = f"{current_institution()} is checking some of its pictures." if is_held else ""
+            sharing.in_copies(version, partial(_follow_original, reason=reason, pause=pause))
+
+
+def _follow_original(copy: DatasetVersion, reason: str, pause: Pause) -> None:
+    _set_reason(copy, reason, pause)
+    standing = DatasetVersion.objects.exclude(state=DatasetVersion.State.WITHDRAWN)
+    for combined in standing.filter(origin=DatasetVersion.Origin.COMBINED):
+        if copy.pk in combined.sources:
+            source = standing.filter(pk__in=combined.sources).exclude(why_suspended="").first()
+            _set_reason(combined, source.why_suspended if source else "", pause)
+
+
+def _set_reason(version: DatasetVersion, reason: str, pause: Pause) -> bool:
+    """Says whether that was a change."""
+    if version.why_suspended == reason:
+        return False
+    version.why_suspended = reason
+    version.save(update_fields=["why_suspended"])
+    if reason:
+        pause(version)
+    else:
+        control.resume()
+    return True

@@ -1,0 +1,95 @@
+"""Stores a recording's stills and video as its edits leave them, beside the stored ones."""
+
+from endostudio.ingest import pictures
+from endostudio.ingest.models import EditedStill, EditedVideo, Frame, Recording, Upload
+from endostudio.ingest.selectors import analysis_of, edits_of, pending_edits_of
+from endostudio.ingest.services.rendering import FILE_FIELDS, VIDEO_FIELDS, rendering, store_still
+from endostudio.platform import media
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.vision.decoding import read_deep_stills
+from endostudio.vision.encoding import write_jpeg, write_png, write_thumbnail
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline import Analysis, Edits
+from endostudio.vision.pipeline.blackout import blacked_out
+from endostudio.vision.types import DeepRgb, Progress
+
+BATCH = 50
+
+
+def copy_stills(run: JobRun, recording: Recording, progress: Progress) -> None:
+    """From the stored stills, so that nothing outside a mask is taken from a poorer source."""
+    waiting = pictures.frames_without_copy().filter(recording=recording)
+    total, done = waiting.count(), 0
+    for upload in Upload.objects.filter(pk__in=waiting.values("upload")):
+        analysis, added = analysis_of(upload), pending_edits_of(upload)
+        while frames := list(waiting.filter(upload=upload).select_related("upload")[:BATCH]):
+            progress("Masking the pictures", done / total)
+            with media.purged_on_failure(folder := f"{upload.folder}/{run.name}/stills-{done}"):
+                copies = [_copy(run, frame, analysis, added, folder) for frame in frames]
+                with run.saving():
+                    EditedStill.objects.bulk_create(copies)
+            done += len(frames)
+
+
+def _copy(run: JobRun, frame: Frame, analysis: Analysis, added: Edits, folder: str) -> EditedStill:
+    edited = _edited(frame, _stored_picture(frame), analysis, added)
+    if edited is None:
+        return EditedStill(frame=frame)
+    image = run.scratch / f"{frame.index}.{analysis.still_suffix}"
+    (write_png if image.suffix == ".png" else write_jpeg)(image, edited)
+    write_thumbnail(image.with_suffix(".thumb.jpg"), edited)
+    copy = EditedStill(frame=frame, **store_still(folder, image))
+    image.unlink()
+    return copy
+
+
+def picture_with_edits(frame: Frame) -> DeepRgb:
+    """For a page that must not wait for the worker's copy."""
+    # In this order: edits that are confirmed meanwhile are in the picture that is read next.
+    added = pending_edits_of(frame.upload)
+    frame.refresh_from_db()
+    stored = _stored_picture(frame)
+    edited = _edited(frame, stored, analysis_of(frame.upload), added)
+    return stored if edited is None else edited
+
+
+def _stored_picture(frame: Frame) -> DeepRgb:
+    with media.local_path(frame.image_key) as path:
+        if not path.exists():
+            raise BadInput(f"The picture of frame {frame.pk} is missing from storage.")
+        # The file is one that we encoded, so it needs no process of its own.
+        return next(read_deep_stills(path))
+
+
+def _edited(frame: Frame, stored: DeepRgb, analysis: Analysis, added: Edits) -> DeepRgb | None:
+    return blacked_out(stored, analysis, frame.index, edits_of(frame.upload), added)
+
+
+def copy_video(run: JobRun, recording: Recording, progress: Progress) -> None:
+    for upload in pictures.videos_without_copy().filter(recording=recording):
+        with (
+            rendering(
+                run, upload, analysis_of(upload), [], playback=True, progress=progress, pending=True
+            ) as rendered,
+            run.saving(),
+        ):
+            files = {name: getattr(rendered, name) for name in VIDEO_FIELDS}
+            EditedVideo.objects.create(upload=upload, **files)
+
+
+def render_from_original(run: JobRun, upload: Upload, progress: Progress) -> None:
+    """For an upload that `needs_rendering`."""
+    analysis = analysis_of(upload)
+    frames = list(upload.frames.all()) if upload.has_original else []
+    indices = [frame.index for frame in frames]
+    playback = analysis.is_video and upload.has_original
+    with (
+        rendering(run, upload, analysis, indices, playback=playback, progress=progress) as rendered,
+        run.saving(),
+    ):
+        for frame in frames:
+            for name, value in rendered.stills[frame.index].items():
+                setattr(frame, name, value)
+        Frame.objects.bulk_update(frames, FILE_FIELDS, batch_size=200)
+        files = {name: getattr(rendered, name) for name in VIDEO_FIELDS if playback}
+        Upload.objects.filter(pk=upload.pk).update(needs_rendering=False, **files)

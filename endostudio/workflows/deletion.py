@@ -1,0 +1,109 @@
+"""Deleting a recording, or one still of a set."""
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from endostudio.datasets.models import WaitingAnswer
+from endostudio.datasets.services import suspension
+from endostudio.ingest.models import Frame, QualityCorrection, Recording, Upload
+from endostudio.ingest.selectors import with_twins
+from endostudio.ingest.services import edits, uploads
+from endostudio.platform.consequences import Consequences
+from endostudio.platform.errors import Conflict, NotAllowed
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.purging import purge_after_commit
+from endostudio.platform.models import Member
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
+from endostudio.platform.tenancy import crossing
+from endostudio.training.services.withdrawal import pause_work_on
+from endostudio.vision.errors import BadInput
+from endostudio.workflows import losses
+
+
+def recording_consequences(recording: Recording, member: Member) -> Consequences:
+    """It refuses as deleting would."""
+    files = recording.uploads.all()
+    counts, notes = _told(files, recording.frames.all(), member)
+    videos = {"Videos": int(recording.is_video)}
+    originals = {"Original files": files.filter(has_original=True).count()}
+    question = f"Delete {str(recording).lower()} of {recording.patient}?"
+    return Consequences(question, "Delete for good", videos | originals | counts, notes)
+
+
+def still_consequences(still: Frame, member: Member) -> Consequences:
+    """It refuses as deleting would."""
+    if still.recording.is_video:
+        raise BadInput("A frame of a video cannot be deleted. Drop it, or cut it from the video.")
+    files = Upload.objects.filter(pk=still.upload_id)
+    counts, notes = _told(files, Frame.objects.filter(pk=still.pk), member)
+    if others := still.upload.frames.count() - 1:
+        notes.append(f"The other pages of its file stay. ({others:,})")
+    elif still.recording.frames.count() == 1:
+        notes.append("It is the last still of its set, which goes with it.")
+    question = f"Delete this still of {still.recording.patient}?"
+    return Consequences(question, "Delete for good", counts, notes)
+
+
+def _told(
+    files: QuerySet[Upload], frames: QuerySet[Frame], member: Member
+) -> tuple[dict[str, int], list[str]]:
+    lost = losses.losses_of(frames)
+    if not member.may(Permission.MANAGE):
+        if files.exclude(sender=member).exists():
+            raise NotAllowed("Only the member who uploaded this, or an admin, can delete it.")
+        if lost.needs_admin and not lost.annotated_frames:
+            raise NotAllowed("This is in a dataset or a biopsy, so only an admin can delete it.")
+    if lost.annotated_frames:
+        raise Conflict("Experts have worked on this, so it cannot be deleted. Mask it instead.")
+    imported = WaitingAnswer.objects.filter(frame__in=frames)
+    counts = lost.counts | {
+        "Corrections of frame quality": _corrections_on(frames).count(),
+        "Imported annotations that await the privacy check": imported.count(),
+    }
+    twins = with_twins(files).exclude(pk__in=files).select_related("project")
+    elsewhere = sorted({str(twin.project) for twin in twins})
+    return counts, [f"The same file is also in “{name}”, and stays there." for name in elsewhere]
+
+
+@crossing()
+def delete_recording(recording: Recording, member: Member) -> None:
+    recording_consequences(recording, member)
+    audit.record(member, "recording.deleted", recording.pk)
+    _remove_from(recording, recording.frames.all(), member)
+
+
+@crossing()
+def delete_still(still: Frame, member: Member) -> None:
+    still_consequences(still, member)
+    audit.record(member, "recording.still-deleted", still.recording_id)
+    _remove_from(still.recording, Frame.objects.filter(pk=still.pk), member)
+
+
+def remove(frames: QuerySet[Frame], member: Member | None = None) -> None:
+    """With the files, recordings and patients that this leaves empty. It asks for no role."""
+    for recording in Recording.objects.filter(pk__in=frames.values("recording")):
+        ids = list(frames.filter(recording=recording).values_list("pk", flat=True))
+        _remove_from(recording, Frame.objects.filter(pk__in=ids), member)
+
+
+def _remove_from(recording: Recording, frames: QuerySet[Frame], member: Member | None) -> None:
+    losses.destroy_copies(recording, frames, "deleted", member)
+    columns = ("image_key", "thumbnail_key", "edited__image_key", "edited__thumbnail_key")
+    purge_after_commit(keys=[key for keys in frames.values_list(*columns) for key in keys if key])
+    _corrections_on(frames).delete()
+    had_edits = recording.has_edits
+    frames.delete()
+    for upload in recording.uploads.filter(frames=None):
+        uploads.delete(upload)
+    if not recording.uploads.exists():
+        control.cancel_all(recording)
+        Recording.objects.filter(pk=recording.pk).delete()
+        uploads.forget_if_unused(recording.patient)
+    elif had_edits:
+        edits.settle(recording)
+    suspension.update(recording.project, pause_work_on)
+
+
+def _corrections_on(frames: QuerySet[Frame]) -> QuerySet[QualityCorrection]:
+    same = frames.filter(upload=OuterRef("upload"), index=OuterRef("index"))
+    return QualityCorrection.objects.filter(Exists(same), upload__in=frames.values("upload"))

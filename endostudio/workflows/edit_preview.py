@@ -1,0 +1,56 @@
+"""What confirming a recording's masks and cuts would do."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from endostudio.ingest import pictures
+from endostudio.ingest.models import Edit, Frame, Recording
+from endostudio.ingest.selectors import distinct_edits
+from endostudio.ingest.services import edits
+from endostudio.workflows.losses import Losses, losses_of
+
+
+@dataclass(frozen=True)
+class EditPreview:
+    revision: int
+    edits: list[Edit]
+    twins: list[Recording]
+    frames: QuerySet[Frame]
+    """Those that change, in the twins too."""
+    seconds_cut: float
+    losses: Losses
+    is_ready: bool
+    """Until then a mask counts for every picture of its file, black or not."""
+
+    @property
+    def digest(self) -> str:
+        """Changes with anything that the preview tells."""
+        told = (self.revision, [twin.pk for twin in self.twins], self.losses)
+        return hashlib.sha256(repr(told).encode()).hexdigest()[:32]
+
+
+def preview_of(recording: Recording) -> EditPreview:
+    pending = edits.pending_on(recording)
+    touched, own = edits.recordings_of(pending), distinct_edits(recording)
+    frames = pictures.changing_frames().filter(upload__in=pending.values("upload"))
+    return EditPreview(
+        revision=recording.revision,
+        edits=own,
+        twins=[one for one in touched if one != recording],
+        frames=frames,
+        seconds_cut=_length_of(edit.place for edit in own if edit.mask is None),
+        losses=losses_of(frames),
+        is_ready=not any(map(pictures.lacks_copies, touched)),
+    )
+
+
+def _length_of(cuts: Iterable[tuple[float, ...]]) -> float:
+    """Where cuts overlap, it counts once."""
+    total = reached = 0.0
+    for start, end in sorted(cuts):
+        total += max(end - max(start, reached), 0)
+        reached = max(reached, end)
+    return round(total, 3)

@@ -1,0 +1,96 @@
+"""What goes with some frames' pictures, and the steps that make it go."""
+
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from endostudio.analysis.hrme.models import Biopsy
+from endostudio.analysis.hrme.services import measuring
+from endostudio.analysis.tissue.services import forgetting
+from endostudio.annotation.services import assist, playback, proposing
+from endostudio.datasets import holdings
+from endostudio.datasets.models import DatasetVersion, Export, FormerItem, Share
+from endostudio.datasets.services import replacements, withdrawal
+from endostudio.erasure.services import archives
+from endostudio.ingest.models import Frame, Recording
+from endostudio.ingest.selectors import with_twins
+from endostudio.platform.models import Job, Member
+from endostudio.platform.services import audit
+from endostudio.training.models import Run
+
+TITLES = {
+    "frames": "Stored pictures",
+    "annotated_frames": "Of those, frames that experts have worked on",
+    "versions": "Dataset versions that are withdrawn",
+    "shares": "Copies in consortia that are deleted",
+    "exports": "Exports that are deleted",
+    "trainings": "Trainings that are cancelled",
+    "models": "Models that are flagged",
+    "biopsies": "Biopsies whose images change",
+}
+
+
+@dataclass(frozen=True)
+class Losses:
+    frames: int
+    annotated_frames: int
+    versions: int
+    shares: int
+    exports: int
+    trainings: int
+    models: int
+    biopsies: int
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """By titles for people."""
+        return {title: getattr(self, name) for name, title in TITLES.items()}
+
+    @property
+    def needs_admin(self) -> bool:
+        return bool(self.annotated_frames or self.versions or self.exports or self.biopsies)
+
+
+def losses_of(frames: QuerySet[Frame]) -> Losses:
+    versions = holdings.versions_holding(frames)
+    runs = Run.objects.filter(version__in=versions)
+    of_versions = Export.objects.filter(version__in=versions).exclude(key="")
+    unfinished = runs.filter(model=None).exclude(job__state=Job.State.CANCELLED)
+    return Losses(
+        frames=frames.count(),
+        annotated_frames=frames.filter(has_work=True).count(),
+        versions=versions.count(),
+        shares=Share.objects.filter(version__in=versions, withdrawn_at=None).count(),
+        exports=of_versions.count() + len(holdings.exports_holding(frames)),
+        trainings=unfinished.count(),
+        models=runs.exclude(model=None).count(),
+        biopsies=Biopsy.objects.filter(results__frame__in=frames).distinct().count(),
+    )
+
+
+def destroy_copies(
+    recording: Recording, frames: QuerySet[Frame], what_happened: str, member: Member | None
+) -> None:
+    """Of these frames of the recording, before they change. Call it inside `crossing()`."""
+    reason = f"Pictures of {str(recording).lower()} were {what_happened} afterwards."
+    for export in holdings.exports_holding(frames):
+        withdrawal.withdraw_export(export, reason)
+    for version in holdings.versions_holding(frames):
+        replacements.keep_answers(version)
+        withdrawal.withdraw_version(version, reason)
+        audit.record(member, "version.withdrawn", version.pk)
+    withdrawal.restart_unfinished(recording)
+    archives.withdraw_all()
+    playback.forget_recording(recording)
+    if frames.exists():
+        assist.forget_recording(recording)
+        proposing.forget_recording(recording)
+        forgetting.forget_recording(recording)
+        measuring.forget_recording(recording)
+
+
+def withdrawn_with(recording: Recording) -> QuerySet[DatasetVersion]:
+    """Withdrawn versions that held the recording or a twin, and can be frozen again."""
+    recordings = with_twins(recording.uploads.all()).values("recording")
+    former = FormerItem.objects.filter(frame__recording__in=recordings)
+    return DatasetVersion.objects.filter(pk__in=former.values("version")).order_by("pk")

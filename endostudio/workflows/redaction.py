@@ -1,0 +1,122 @@
+"""A mask or cut hides at once, can be taken back, and destroys only when it is confirmed."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from endostudio.annotation.services import playback
+from endostudio.datasets.services import replacements, suspension, withdrawal
+from endostudio.ingest import pictures
+from endostudio.ingest.models import Edit, Frame, Recording, Upload
+from endostudio.ingest.services import edited_copies, edits, hiding, privacy
+from endostudio.ingest.services.rendering import purge_unused
+from endostudio.platform.errors import Conflict, NotAllowed
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Job, Member
+from endostudio.platform.permissions import Permission
+from endostudio.platform.tenancy import crossing
+from endostudio.training.services.withdrawal import pause_work_on
+from endostudio.vision.pipeline import Box
+from endostudio.workflows import losses
+from endostudio.workflows.edit_preview import preview_of
+
+
+def add_masks(frame: Frame, boxes: Sequence[Box], every_still: bool, member: Member) -> Job:
+    """`boxes` are fractions of this frame. They cover that place in the whole file."""
+    files = frame.recording.uploads.all()
+    targets = files if every_still else files.filter(pk=frame.upload_id)
+    return _hide(frame.recording, targets, edits.masks_drawn_on(frame, boxes), member)
+
+
+def add_cut(recording: Recording, start_s: float, end_s: float, member: Member) -> Job:
+    cut = edits.cut_of(recording, start_s, end_s)
+    return _hide(recording, recording.uploads.all(), [cut], member)
+
+
+@crossing()
+def _hide(recording: Recording, files: QuerySet[Upload], wanted: list[Edit], member: Member) -> Job:
+    for touched in edits.add(files, wanted, member):
+        suspension.update(touched.project, pause_work_on)
+        withdrawal.restart_unfinished(touched)
+        playback.pause(touched)
+    return hiding.copying_job(recording)
+
+
+@crossing()
+def take_back(recording: Recording, member: Member, groups: Collection[UUID] | None = None) -> bool:
+    """Says whether there was anything to. It needs no worker, as nothing stored was changed."""
+    touched = edits.take_back(recording, member, groups)
+    for one in touched:
+        suspension.update(one.project, pause_work_on)
+    control.resume()
+    return bool(touched)
+
+
+def run_apply_edits(run: JobRun, recording_id: int) -> None:
+    """Stores the edited copies. Cancelling it, or its failure, leaves all hidden and undoable."""
+    recording = Recording.objects.get(pk=recording_id)
+    for upload in recording.uploads.filter(needs_rendering=True):
+        edited_copies.render_from_original(run, upload, run.report)
+        purge_unused(upload)
+    share = 0.2 if recording.is_video else 1
+    edited_copies.copy_stills(run, recording, run.part(0, share))
+    # Pictures on which the masks cover only black are now known to stay.
+    with crossing(), run.saving():
+        suspension.update(recording.project, pause_work_on)
+    edited_copies.copy_video(run, recording, run.part(share, 1))
+    with run.saving():
+        Recording.objects.filter(pk=recording_id).update(revision=F("revision") + 1)
+
+
+def confirm(recording: Recording, revision: int, member: Member, digest: str | None = None) -> None:
+    """Passes the privacy check, and makes the masks and cuts permanent, on twins too.
+
+    `digest` is that of the preview which the member saw.
+    """
+    _copy_again_if_stopped(recording)
+    with crossing():
+        recording.refresh_from_db()
+        if recording.has_edits:
+            _destroy(recording, revision, member, digest)
+            recording.refresh_from_db()
+            revision = recording.revision
+        privacy.confirm(recording, revision, member)
+
+
+@transaction.atomic
+def _copy_again_if_stopped(recording: Recording) -> None:
+    for one in {recording, *edits.recordings_of(edits.pending_on(recording))}:
+        if pictures.lacks_copies(one):
+            hiding.copying_job(one)
+
+
+def _destroy(recording: Recording, revision: int, member: Member, digest: str | None) -> None:
+    preview = preview_of(recording)
+    if not preview.is_ready:
+        raise Conflict(f"{recording} has changes that are not applied yet.")
+    if preview.losses.needs_admin and not member.may(Permission.MANAGE):
+        raise NotAllowed(
+            f"The masks and cuts on {str(recording).lower()} change annotated or frozen pictures, "
+            "so an admin must confirm them. They stay hidden until then."
+        )
+    privacy.require_seen(recording, revision)
+    if digest not in (None, preview.digest):
+        raise Conflict("What would be lost has changed since you opened this. Please look again.")
+    pending = edits.pending_on(recording)
+    touched = edits.recordings_of(pending)
+    for one in touched:
+        losses.destroy_copies(one, preview.frames.filter(recording=one), "masked or cut", member)
+    edits.make_permanent(pending, member)
+    for one in touched:
+        suspension.update(one.project, pause_work_on)
+    control.resume()
+
+
+@transaction.atomic
+def freeze_again(recording: Recording, member: Member) -> None:
+    """Every version that was withdrawn for its sake."""
+    for version in filter(replacements.can_be_replaced, losses.withdrawn_with(recording)):
+        replacements.freeze_again(member, version)

@@ -1,0 +1,132 @@
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.datasets.services import replacements
+from endostudio.ingest.forms import ConfirmForm
+from endostudio.ingest.models import Frame, Recording
+from endostudio.ingest.selectors import unfinished_jobs
+from endostudio.ingest.services import edits, privacy
+from endostudio.platform import media
+from endostudio.platform.errors import Conflict
+from endostudio.platform.pages import (
+    ACT,
+    FORM,
+    MemberRequest,
+    go_back,
+    go_to,
+    member_page,
+    page_of,
+    values_of,
+)
+from endostudio.platform.permissions import Permission
+from endostudio.vision.errors import BadInput
+from endostudio.workflows import losses, redaction
+from endostudio.workflows.edit_preview import preview_of
+
+PAIRS_PER_PAGE = 24
+
+
+class PreviewForm(forms.Form):
+    revision = forms.IntegerField()
+    digest = forms.CharField()
+
+
+@member_page(Permission.UPLOAD, ACT)
+def confirm(request: MemberRequest) -> HttpResponse:
+    """For recordings with no edit. Each value of `seen` is an id and the revision shown."""
+    pairs = (value.partition(":") for value in request.POST.getlist("seen"))
+    seen = [values_of(ConfirmForm({"recording": pk, "revision": at})) for pk, _, at in pairs]
+    if not seen:
+        raise BadInput("Tick the recordings that you have checked.")
+    recordings = [get_object_or_404(Recording, pk=values["recording"]) for values in seen]
+    confirmed = 0
+    for recording, values in zip(recordings, seen, strict=True):
+        try:
+            privacy.confirm(recording, values["revision"], request.member)
+            confirmed += 1
+        except Conflict as conflict:
+            messages.error(request, str(conflict))
+    if confirmed:
+        what = "1 recording" if confirmed == 1 else f"{confirmed} recordings"
+        messages.success(request, f"Confirmed {what}. The frames are ready to annotate.")
+    if confirmed == 1 and "single" in request.POST:
+        return go_to("patient", recordings[0].project_id, recordings[0].patient_id)
+    return go_back(request)
+
+
+@member_page(Permission.UPLOAD, ACT)
+def undo_edits(request: MemberRequest, pk: int) -> HttpResponse:
+    """Those that the page showed, so that a colleague's newer one stays."""
+    recording = get_object_or_404(Recording, pk=pk)
+    try:
+        shown = [UUID(value) for value in request.POST.getlist("edit")]
+    except ValueError:
+        raise BadInput("There is no such mask or cut.") from None
+    if redaction.take_back(recording, request.member, shown or None):
+        messages.success(request, "Undone. Nothing was lost.")
+    else:
+        messages.info(request, "That has been undone or confirmed already.")
+    return go_to("privacy-check", pk)
+
+
+@member_page(Permission.UPLOAD, FORM)
+def confirm_edits(request: MemberRequest, pk: int) -> HttpResponse:
+    recording = get_object_or_404(Recording.objects.select_related("project", "patient"), pk=pk)
+    if not recording.has_edits:
+        return _onward_from(recording) if recording.is_confirmed else go_to("privacy-check", pk)
+    if request.method == "POST":
+        redaction.confirm(recording, member=request.member, **values_of(PreviewForm(request.POST)))
+        messages.success(request, "Confirmed. The frames are ready to annotate.")
+        return _onward_from(recording)
+    preview = preview_of(recording)
+    touched = [recording, *preview.twins]
+    pairs = preview.frames.select_related("project").order_by("-has_work", "upload_id", "index")
+    context = {
+        "recording": recording,
+        "preview": preview,
+        "jobs": [job for one in touched for job in unfinished_jobs(one)],
+        "page": page_of(request, pairs, PAIRS_PER_PAGE),
+        "sees_before": edits.may_take_back(edits.pending_on(recording), request.member),
+        "may_confirm": request.member.may(Permission.MANAGE) or not preview.losses.needs_admin,
+        "has_original": recording.uploads.filter(has_original=True).exists(),
+    }
+    return render(request, "workflows/confirm_edits.html", context)
+
+
+def _onward_from(recording: Recording) -> HttpResponse:
+    if any(map(replacements.can_be_replaced, losses.withdrawn_with(recording))):
+        return go_to("withdrawn-versions", recording.pk)
+    return go_to("patient", recording.project_id, recording.patient_id)
+
+
+@member_page(Permission.UPLOAD)
+def frame_before(request: MemberRequest, pk: int) -> HttpResponseBase:
+    """The one route to what an edit hides. It is for those who could take the edit back."""
+    frame = get_object_or_404(Frame, pk=pk)
+    if not edits.may_take_back(edits.pending_on(frame.recording), request.member):
+        raise PermissionDenied
+    viewing = ("recording.viewed-unmasked", frame.recording_id)
+    return media.serve(request, request.member, frame.image_key, viewing)
+
+
+@member_page(Permission.UPLOAD)
+def withdrawn_versions(request: MemberRequest, pk: int) -> HttpResponse:
+    recording = get_object_or_404(Recording.objects.select_related("project", "patient"), pk=pk)
+    rows = [
+        (version, replacements.replacement_of(version), replacements.can_be_replaced(version))
+        for version in losses.withdrawn_with(recording)
+    ]
+    context = {"recording": recording, "rows": rows, "waiting": sum(row[2] for row in rows)}
+    return render(request, "workflows/withdrawn_versions.html", context)
+
+
+@member_page(Permission.EXPORT, ACT)
+def freeze_all_again(request: MemberRequest, pk: int) -> HttpResponse:
+    redaction.freeze_again(get_object_or_404(Recording, pk=pk), request.member)
+    return go_to("withdrawn-versions", pk)

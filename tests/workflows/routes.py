@@ -1,0 +1,34 @@
+from types import SimpleNamespace
+from uuid import uuid4
+
+from tests.support.routes import ADMINS, ALL, ENGINEERS, route
+
+PAGES = {
+    "confirm": route(post=ALL),
+    "undo-edits": route("recording", post=ALL),
+    "confirm-edits": route("recording", get=ALL, post=ALL),
+    "frame-before": route("frame", get=ALL),
+    "withdrawn-versions": route("recording", get=ALL),
+    "freeze-all-again": route("recording", post=ENGINEERS),
+    "delete-recording": route("recording", get=ALL, post=ALL),
+    "delete-still": route("frame", get=ALL, post=ALL),
+}
+API = {
+    "api-recordings-confirm": route("recording", post=ALL),
+    "api-recordings-cut": route("recording", post=ALL),
+    "api-recordings-edits": route("recording", get=ALL, delete=ALL),
+    "api-recordings-edit": route("recording", "edit", delete=ALL),
+    "api-frames-masks": route("frame", post=ALL),
+    # And whoever sent the file, which nobody did here.
+    "api-recordings-deletion": route("stray_recording", get=ADMINS, post=ADMINS),
+    "api-frames-deletion": route("stray_still", get=ADMINS, post=ADMINS),
+}
+
+
+def rows(hospital):
+    (still,) = hospital.frames(1, patient=f"{hospital.institution}-2", confirmed=False)
+    return {
+        "edit": SimpleNamespace(pk=uuid4()),
+        "stray_still": still,
+        "stray_recording": still.recording,
+    }
