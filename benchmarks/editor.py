@@ -56,7 +56,7 @@ def time_openings(page: Page, url: str, coming_from: str) -> list[float]:
 def time_submits(editor: Editor) -> list[float]:
     times = []
     for _ in range(SUBMITS):
-        editor.polygon(OUTLINE)
+        editor.polygon(OUTLINE, "1")
         editor.press("Enter")
         times.append(elapsed(editor.page))
     return times

@@ -18,17 +18,22 @@ from endostudio.annotation.selectors import (
     require_confirmed,
 )
 from endostudio.annotation.services import reviews
-from endostudio.annotation.services.answers import LABEL_KINDS
+from endostudio.annotation.services.answers import LABEL_KINDS, fitted_to
 from endostudio.ingest.models import Frame
 from endostudio.platform.models import Label, Member
 from endostudio.platform.pages import url_for
 from endostudio.platform.services.labels import shown_labels
 from endostudio.platform.templatetags.pages import clock
 from endostudio.vision import shapes as geometry
+from endostudio.vision.duplicates import duplicates_in
+from endostudio.vision.errors import BadInput
 from endostudio.vision.formats.label_studio_results import from_result, label_config, to_result
 from endostudio.vision.shapes import Kind, Shape
 
 ORIGINS = {"drawn", "assisted", "carried", "model", "imported", "consensus"}
+# Label Studio draws nothing without a label. Results never hold this one: their list is empty.
+UNLABELLED = ("none", "#ffffff")
+RESUMED_CORRECTION = "This is your unsent correction. Discard the draft to start from your choice."
 TAG_OPTIONS = {
     "Image": {
         "zoom": "true",
@@ -63,6 +68,15 @@ def to_shapes(results: Iterable[dict[str, Any]], frame: Frame) -> list[Shape]:
     ]
 
 
+def to_answer(results: Iterable[dict[str, Any]], frame: Frame) -> list[Shape]:
+    """Refuses outlines that lie on each other, since the expert saw only one."""
+    shapes = fitted_to(frame, to_shapes(results, frame))
+    if hidden := duplicates_in(shapes, (frame.width, frame.height)):
+        name = shown_labels(frame.project)[shapes[min(hidden)].label].name
+        raise BadInput(f"Two outlines of “{name}” lie on top of each other. Delete one of them.")
+    return shapes
+
+
 def _provenance(made: Any) -> dict[str, Any]:
     match made:
         case {"origin": str(origin), "proposal": None | int() as proposal} if origin in ORIGINS:
@@ -94,6 +108,8 @@ def frame_data(
         notice = _notice(frame, member, mine)
     # A draft from before the current version is offered in the history, but does not open.
     draft = next((draft for draft in reversed(drafts) if draft.base_version == number), None)
+    if correcting and draft:
+        notice = f"{RESUMED_CORRECTION} {notice}".strip()
     return data | {
         **_whereabouts(frame),
         "config": _config(labels),
@@ -135,7 +151,9 @@ def _config(labels: Mapping[int, Label]) -> str:
         for kind, label_kind in LABEL_KINDS.items()
     }
     drawn: dict[Kind, list[tuple[str, str]]] = {
-        kind: offered for kind, offered in by_kind.items() if offered and kind != Kind.FRAME
+        kind: [*offered, UNLABELLED]
+        for kind, offered in by_kind.items()
+        if offered and kind != Kind.FRAME
     }
     return label_config(drawn, TAG_OPTIONS)
 
@@ -143,7 +161,7 @@ def _config(labels: Mapping[int, Label]) -> str:
 def _label(pk: int, shown: Label) -> dict[str, Any]:
     offered = pk == shown.pk and not shown.retired
     look = {"name": shown.name, "colour": shown.colour, "kind": shown.kind}
-    return {"id": str(pk), "offered": offered, **look}
+    return {"id": str(pk), "readsAs": str(shown.pk), "offered": offered, **look}
 
 
 def _draft(draft: Draft) -> dict[str, Any]:
@@ -174,9 +192,11 @@ def _proposals(frame: Frame, member: Member) -> list[dict[str, Any]]:
     standing = carried_to(frame, member) or proposals_for(frame, member).filter(superseded=False)
     offered = [replace(Shape.from_json(one.shape), proposal=one.pk) for one in standing]
     results = to_results(offered, frame, prefix="p")
+    repeated = duplicates_in(offered, (frame.width, frame.height))
     return [
-        {"label": str(shape.label), "path": path_of(shape, frame), "result": result}
-        for shape, result in zip(offered, results, strict=True)
+        {"path": path_of(shape, frame), "result": results[position]}
+        for position, shape in enumerate(offered)
+        if position not in repeated
     ]
 
 

@@ -66,6 +66,15 @@ class Draft(TenantModel):
         constraints = [models.UniqueConstraint("frame", "author", "key", name="one_draft_per_key")]
 
 
+class DiscardedDraft(TenantModel):
+    """All that stays of one, so that a save that was still on its way does not bring it back."""
+
+    frame = models.ForeignKey(Frame, models.CASCADE, related_name="discarded_drafts")
+    author = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    key = models.UUIDField()
+    sequence = models.PositiveIntegerField()
+
+
 class Prediction(TenantModel):
     """A deployed model's look at a frame. With no proposals, it found nothing."""
 

@@ -41,6 +41,7 @@ OWNED: dict[type[TenantModel], str] = {
     annotation.Reception: f"answer__annotation__{_OF_FRAME}",
     annotation.Review: _OF_FRAME,
     annotation.Draft: _OF_FRAME,
+    annotation.DiscardedDraft: _OF_FRAME,
     annotation.Version: f"annotation__{_OF_FRAME}",
     annotation.Annotation: _OF_FRAME,
     QualityCorrection: "upload__patient",

@@ -67,6 +67,7 @@ KINDS: dict[str, dict[str, str]] = {
     "Frames": {
         "frame.dropped": "Dropped frame {id}",
         "frame.chosen": "Brought back frame {id}",
+        "draft.discarded": "Discarded their draft on frame {id}",
         "recording.selected-again": "Selected the frames of recording {id} again",
         "recording.selection-undone": "Went back to the earlier selection of recording {id}",
         "quality.corrected": "Corrected a frame's quality class in recording {id}",

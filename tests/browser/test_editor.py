@@ -45,7 +45,8 @@ def test_draw_no_finding_and_skip_with_no_page_load(hospital, page_of):
     editor.expect_frame(third.pk)
     editor.press("s")
     editor.expect_frame(fourth.pk)
-    # The label stays chosen, and Enter closes a polygon that is still open.
+    # Enter closes a polygon that is still open.
+    editor.press("4")
     for point in TRIANGLE:
         editor.click(*point)
     editor.press("Enter")
@@ -74,7 +75,7 @@ def test_the_whole_picture_shows_and_points_land_on_what_is_seen(hospital, page_
     assert len(xs) / len(ys) == pytest.approx(SIZE[0] / SIZE[1], abs=0.01)
     for x, y in TRIANGLE:
         page.mouse.click(xs[0] + x * len(xs) / SIZE[0], ys[0] + y * len(ys) / SIZE[1], delay=100)
-    editor.press("Enter")
+    editor.press("1", "Enter")
     editor.expect_frame(second.pk)
     assert np.allclose(stored(first)[0].points, TRIANGLE, atol=0.7)
 
@@ -100,7 +101,7 @@ def test_the_brightness_control_changes_the_picture_on_screen(hospital, page_of)
 def test_going_back_to_move_a_point_and_change_the_label(hospital, page_of):
     first, second = hospital.frames(2)
     editor = Editor(page_of(hospital.annotator), hospital.url("annotate", first.pk))
-    editor.polygon(TRIANGLE)
+    editor.polygon(TRIANGLE, "1")
     editor.press("Enter")
     editor.expect_frame(second.pk)
     editor.press("ArrowLeft")
@@ -123,7 +124,7 @@ def test_brush_eraser_box_landmark_and_frame_class(hospital, page_of):
     update_project(project, tools=["polygon", "brush", "box"])
     first, second = hospital.frames(2, project=project)
     editor = Editor(page_of(hospital.annotator), hospital.url("annotate", first.pk))
-    editor.press("b")
+    editor.press("b", "1")
     editor.drag((20, 20), (180, 20))
     editor.press("e")
     editor.drag((100, 5), (100, 40))
@@ -183,7 +184,7 @@ def test_without_the_model_assist_says_why_and_drawing_goes_on(hospital, page_of
     editor = Editor(page_of(hospital.annotator), hospital.url("annotate", frame.pk))
     editor.press("a")
     expect(editor.page.locator("#tool-hint")).to_contain_text("endostudio models fetch")
-    editor.polygon(TRIANGLE)
+    editor.polygon(TRIANGLE, "1")
     editor.expect_outlines(SCC)
 
 
@@ -194,4 +195,5 @@ def test_a_label_name_stays_text(hospital, page_of):
     hospital.answer(frame, hospital.square())
     editor = Editor(page_of(hospital.annotator), hospital.url("annotate", frame.pk))
     editor.expect_outlines(name)
+    editor.expect_tags(name)
     expect(editor.page.locator("img[src=x]")).to_have_count(0)

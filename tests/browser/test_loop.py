@@ -69,7 +69,7 @@ def test_the_whole_loop_survives_a_killed_worker(hospital, settings, new_page, t
         page = sign_in(new_page(site.url), hospital.admin.user.email, PASSWORD)
 
         editor = Editor(page, hospital.url("annotate", to_draw.pk))
-        editor.polygon(hospital.square(left, top, side).points)
+        editor.polygon(hospital.square(left, top, side).points, "1")
         editor.press("Enter")
         editor.expect_frame(fresh.pk)
         expect(page.locator("#proposed")).to_be_hidden()

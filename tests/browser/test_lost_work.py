@@ -34,7 +34,7 @@ def submitted_points(editor, frames):
 
 
 def test_a_draft_follows_its_author_to_another_computer(hospital, page_of, editor, url, frames):
-    editor.polygon(TRIANGLE)
+    editor.polygon(TRIANGLE, "1")
     editor.expect_state("Draft saved")
     elsewhere = Editor(page_of(hospital.annotator), url)
     assert np.allclose(submitted_points(elsewhere, frames), [TRIANGLE], atol=0.5)
@@ -48,13 +48,14 @@ def test_the_tab_closes_in_the_middle_of_a_polygon(editor, url, frames):
     editor.page.close(run_before_unload=True)
     reopened = Editor(context.new_page(), url)
     reopened.click(*TRIANGLE[2])
+    reopened.press("1")
     assert np.allclose(submitted_points(reopened, frames), [TRIANGLE], atol=0.5)
 
 
 def test_the_network_drops_and_the_tab_closes(editor, url, frames):
     context = editor.page.context
     context.set_offline(True)
-    editor.polygon(TRIANGLE)
+    editor.polygon(TRIANGLE, "1")
     editor.press("Enter")
     expect(editor.page.locator("#problem")).to_contain_text("Your drawing is kept")
     editor.expect_state("kept on this computer")
@@ -67,7 +68,7 @@ def test_the_network_drops_and_the_tab_closes(editor, url, frames):
 
 def test_the_login_expires(hospital, editor, url, frames):
     Session.objects.all().delete()
-    editor.polygon(TRIANGLE)
+    editor.polygon(TRIANGLE, "1")
     editor.expect_state("Signed out")
     sign_in(editor.page, hospital.annotator.user.email, PASSWORD)
     reopened = Editor(editor.page, url)
@@ -76,7 +77,7 @@ def test_the_login_expires(hospital, editor, url, frames):
 
 def test_a_colleague_signs_in_on_the_same_browser(hospital, editor):
     Session.objects.all().delete()
-    editor.polygon(TRIANGLE)
+    editor.polygon(TRIANGLE, "1")
     editor.expect_state("Signed out")
     other_tab = sign_in(editor.page.context.new_page(), hospital.reviewer.user.email, PASSWORD)
     with editor.page.expect_response("**/draft/") as retry:
@@ -94,7 +95,7 @@ def test_a_save_succeeds_but_its_answer_is_lost(editor, frames):
         route.fetch()
         route.abort()
 
-    editor.polygon(TRIANGLE)
+    editor.polygon(TRIANGLE, "1")
     editor.page.route("**/submit/", lose_the_answer)
     editor.press("Enter")
     expect(editor.page.locator("#problem")).to_contain_text("cannot be reached")
@@ -106,9 +107,9 @@ def test_a_save_succeeds_but_its_answer_is_lost(editor, frames):
 
 def test_two_tabs_save_one_annotation(editor, url, frames):
     second = Editor(editor.page.context.new_page(), url)
-    second.polygon(OTHER)
+    second.polygon(OTHER, "1")
     editor.page.bring_to_front()
-    editor.polygon(TRIANGLE)
+    editor.polygon(TRIANGLE, "1")
     assert np.allclose(submitted_points(editor, frames), [TRIANGLE], atol=0.5)
 
     second.page.bring_to_front()
@@ -127,12 +128,13 @@ def test_two_tabs_save_one_annotation(editor, url, frames):
     second.expect_frame(frames[0].pk)
     second.page.get_by_text("Earlier versions").click()
     second.page.get_by_role("button", name="Version 1").click()
+    second.push("Restore")
     second.expect_state("Draft saved")
     assert np.allclose(submitted_points(second, frames), [TRIANGLE], atol=0.5)
 
 
 def test_a_label_is_renamed_and_retired_during_the_drawing(hospital, editor, frames):
-    editor.polygon(TRIANGLE)
+    editor.polygon(TRIANGLE, "1")
     edit_label(hospital.labels[0], "Carcinoma", "#ff0000")
     set_retired(hospital.labels[0], True)
     assert np.allclose(submitted_points(editor, frames), [TRIANGLE], atol=0.5)

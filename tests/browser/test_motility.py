@@ -59,6 +59,13 @@ def test_an_expert_places_the_points_and_only_then_sees_the_model(hospital, page
     assert agreed["result"]["excursion"] == pytest.approx({"left": 5, "right": 20}, abs=0.3)
     assert [result["type"] for result in Draft.objects.get().results] == ["keypointlabels"] * 5
 
+    press(page, "p")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Discard draft").click()
+    expect(page.locator("#motility-state")).to_have_text("Saved")
+    expect(page.get_by_role("radio", name="Fixation")).to_be_checked()
+    assert not Draft.objects.exists()
+
 
 @pytest.mark.thorough
 def test_neither_a_lost_connection_nor_another_tab_loses_a_moved_point(hospital, page_of):

@@ -35,7 +35,13 @@ def test_a_reviewer_accepts_corrects_returns_and_excludes_by_keyboard(hospital, 
     for key in ("ArrowUp", "c"):
         page.keyboard.press(key)
     editor = Editor(page)
+    editor.press("Escape", "4")
     editor.polygon(TRIANGLE)
+    editor.push("Discard draft")
+    editor.expect_outlines(hospital.labels[0].name)
+    editor.expect_frame(frames[1].pk)
+    editor.expect_lit()
+    editor.polygon(TRIANGLE, "1")
     editor.press("Enter")
 
     expect_review_of(frames[2])

@@ -102,7 +102,7 @@ def test_input_keeps_the_editor_open_and_the_time_out_loses_no_drawing(hospital,
 
     # The drawing is still unsent when the time runs out.
     page.route("**/draft/", lambda route: route.fulfill(status=503))
-    editor.polygon(TRIANGLE)
+    editor.polygon(TRIANGLE, "1")
     expect(cover).to_be_visible()
     page.unroute("**/draft/")
     editor.press("Escape", "Escape", "Control+z", "n")

@@ -157,6 +157,7 @@ API = {
     "api-editor-detail": route("frame", get=EXPERTS),
     "api-editor-next": route("frame", post=EXPERTS),
     "api-editor-draft": route("frame", post=EXPERTS),
+    "api-editor-discard": route("frame", post=EXPERTS),
     "api-editor-submit": route("frame", post=EXPERTS),
     "api-editor-skip": route("frame", post=EXPERTS),
     "api-editor-leave": route("frame", post=EXPERTS),

@@ -13,7 +13,7 @@ from django.db import connection
 from endostudio.analysis.hrme.models import Result
 from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.annotation import models as annotation
-from endostudio.annotation.services import answers, queue, reviews
+from endostudio.annotation.services import answers, drafts, queue, reviews
 from endostudio.datasets.models import Import, WaitingAnswer
 from endostudio.datasets.services import splits
 from endostudio.erasure import holdings
@@ -54,7 +54,8 @@ def furnish(hospital, clinic, model, pseudonym, split, picture):
     hospital.answer(frame, hospital.square(outline, 20, 70))
     basis = [other.annotations.get().current_id]
     reviews.decide(other, hospital.reviewer, "accept", basis, comment=word)
-    answers.save_draft(other, hospital.admin, answers.Sitting(), [{"id": word}])
+    drafts.save(other, hospital.admin, answers.Sitting(), [{"id": word}])
+    drafts.discard(frame, hospital.admin, [(uuid4(), 1)])
     queue.skip(frame, hospital.admin)
     queue.assign(hospital.project, theirs, [hospital.annotator])
     ClinicalFinding.objects.create(patient=theirs, histology=word)

@@ -3,6 +3,14 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+ON_SCREEN = """([x, y]) => {
+  const box = document.querySelector("#canvas .konvajs-content").getBoundingClientRect();
+  const scale = box.width / document.querySelector("#canvas img").naturalWidth;
+  return [box.x + x * scale, box.y + y * scale];
+}"""
+# Label Studio finishes a gesture in timers, and draws it at the next paint.
+SETTLED = "new Promise((done) => setTimeout(() => requestAnimationFrame(() => setTimeout(done))))"
+
 
 def sign_in(page, email, password):
     page.goto("/sign-in/")
@@ -42,31 +50,39 @@ class Editor:
     def expect_outlines(self, *names):
         expect(self.page.locator("#regions .grow")).to_have_text(list(names))
 
+    def expect_tags(self, *texts):
+        expect(self.page.locator("#tags span:visible")).to_have_text(list(texts))
+
+    def expect_lit(self, *names):
+        expect(self.page.locator("#labels [aria-pressed=true] .grow")).to_have_text(list(names))
+
+    def expect_problem(self, text):
+        expect(self.page.locator("#problem")).to_contain_text(text)
+
     def on_screen(self, x, y):
-        box = self.page.locator("#canvas .konvajs-content").bounding_box()
-        width = self.page.locator("#canvas img").first.evaluate("image => image.naturalWidth")
-        scale = box["width"] / width
-        return box["x"] + x * scale, box["y"] + y * scale
+        return tuple(self.page.evaluate(ON_SCREEN, [x, y]))
 
     def click(self, x, y):
-        self.page.mouse.move(*self.on_screen(x, y), steps=2)
-        self.page.mouse.down()
-        self.page.mouse.up()
-        # Quicker clicks than a hand's read as a double click.
-        self.page.wait_for_timeout(120)
+        self.page.mouse.click(*self.on_screen(x, y))
+        self.page.evaluate(SETTLED)
 
     def drag(self, *points):
         self.page.mouse.move(*self.on_screen(*points[0]))
         self.page.mouse.down()
         for point in points[1:]:
-            self.page.mouse.move(*self.on_screen(*point), steps=6)
-            self.page.wait_for_timeout(60)
+            self.page.mouse.move(*self.on_screen(*point), steps=4)
         self.page.mouse.up()
-        self.page.wait_for_timeout(120)
+        self.page.evaluate(SETTLED)
 
-    def polygon(self, points):
+    def polygon(self, points, label=None):
+        """`label` is the key that is pressed afterwards."""
         for point in (*points, points[0]):
             self.click(*point)
+        if label:
+            self.press(label)
+
+    def push(self, button):
+        self.page.get_by_role("button", name=button).click()
 
     def press(self, *keys):
         for key in keys:

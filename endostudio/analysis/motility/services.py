@@ -10,7 +10,7 @@ from django.db.models import Max
 from endostudio.analysis.motility.selectors import Terms, agreed_reading, answers_in, terms_of
 from endostudio.annotation.editor_data import to_results
 from endostudio.annotation.models import Annotation, Version
-from endostudio.annotation.services import answers
+from endostudio.annotation.services import answers, drafts
 from endostudio.ingest.models import Frame, Recording
 from endostudio.ingest.selectors import analysis_of, video_of
 from endostudio.ingest.services import frames
@@ -71,7 +71,7 @@ def save(recording: Recording, member: Member, marked: Sequence[Marked], seen: i
                 audit.record(member, "motility.reopened", recording.pk)
     except Conflict:
         for one in marked:
-            answers.save_draft(one.frame, member, one.sitting, to_results(one.shapes, one.frame))
+            drafts.save(one.frame, member, one.sitting, to_results(one.shapes, one.frame))
         raise SavedElsewhere(recording, member) from None
 
 
@@ -88,7 +88,7 @@ def _require_seen(
 def _store(one: Marked, member: Member, before: Annotation | None, is_picked: bool) -> None:
     if before is None and not is_picked:
         # It was never this expert's answer, so it must not count as one.
-        answers.save_draft(one.frame, member, one.sitting, to_results(one.shapes, one.frame))
+        drafts.save(one.frame, member, one.sitting, to_results(one.shapes, one.frame))
     elif before is None or not _is_untouched(one, before):
         answers.submit(one.frame, member, one.shapes, not one.shapes, one.sitting)
 
@@ -96,8 +96,8 @@ def _store(one: Marked, member: Member, before: Annotation | None, is_picked: bo
 def _is_untouched(one: Marked, before: Annotation) -> bool:
     """A new version would send a frame that was already reviewed to review again."""
     assert before.current
-    drafts = one.frame.drafts.filter(author=before.author_id, is_correction=False)
-    is_drafted = drafts.filter(base_version=before.current.number).exists()
+    own = one.frame.drafts.filter(author=before.author_id, is_correction=False)
+    is_drafted = own.filter(base_version=before.current.number).exists()
     is_same = {*answers.fitted_to(one.frame, one.shapes)} == {*geometry.load(before.current.shapes)}
     return is_same and not is_drafted and not before.returned_by_id
 

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from endostudio.annotation import editor_data
 from endostudio.annotation.api import serializers
 from endostudio.annotation.selectors import editable_frames
-from endostudio.annotation.services import answers, assist, carrying, queue, reviews
+from endostudio.annotation.services import answers, assist, carrying, drafts, queue, reviews
 from endostudio.platform.api.base import MemberViewSet
 from endostudio.platform.permissions import Permission
 
@@ -36,14 +36,20 @@ class Editor(MemberViewSet):
     @post
     def draft(self, request: Request, pk: int) -> Response:
         frame = self.get_object()
-        answers.save_draft(frame, self.member, **self.validated(serializers.DraftSerializer))
+        drafts.save(frame, self.member, **self.validated(serializers.EditorDraftSerializer))
         return Response(status=204)
+
+    @post
+    def discard(self, request: Request, pk: int) -> Response:
+        frame = self.get_object()
+        seen = self.validated(serializers.DiscardSerializer)["drafts"]
+        return Response({"drafts_left": drafts.discard(frame, self.member, seen)})
 
     @post
     def submit(self, request: Request, pk: int) -> Response:
         frame = self.get_object()
         sent = self.validated(serializers.SubmissionSerializer)
-        shapes = editor_data.to_shapes(sent["results"], frame)
+        shapes = editor_data.to_answer(sent["results"], frame)
         answer = (frame, self.member, shapes, sent["no_finding"], sent["sitting"])
         if sent["sitting"].is_correction:
             if not self.member.may(Permission.REVIEW):

@@ -130,6 +130,14 @@ class DraftSerializer(SittingSerializer):
     results = serializers.ListField(child=serializers.DictField())
 
 
+class EditorDraftSerializer(DraftSerializer):
+    is_undone = serializers.BooleanField(default=False)
+
+
+class DiscardSerializer(serializers.Serializer):
+    drafts = serializers.ListField(child=ResumedSerializer(), min_length=1, max_length=50)
+
+
 class SubmissionSerializer(DraftSerializer):
     no_finding = serializers.BooleanField(default=False)
     carry = serializers.BooleanField(default=False)

@@ -1,14 +1,13 @@
-"""Drafts and submitted answers. Nothing here overwrites an expert's work."""
+"""Submitted answers. Nothing here overwrites an expert's work."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
 
-from endostudio.annotation.models import Annotation, Draft, FrameState, Version
+from endostudio.annotation.models import Annotation, FrameState, Version
 from endostudio.annotation.selectors import proposals_for
 from endostudio.annotation.services import queue, reception, states
 from endostudio.ingest.models import Frame
@@ -41,37 +40,16 @@ class Sitting:
     # The key and sequence of each draft that this sitting took up.
     resumes: Sequence[tuple[UUID, int]] = ()
 
+    @property
+    def drafts(self) -> list[tuple[UUID, int]]:
+        """Those whose work it contains."""
+        return [*self.resumes, (self.key, self.sequence)]
+
 
 class VersionConflict(Conflict):
     def __init__(self, annotation: Annotation) -> None:
         super().__init__("You answered this frame elsewhere in the meantime. Both are kept.")
         self.details = {"current_version": annotation.current.number if annotation.current else 0}
-
-
-@transaction.atomic
-def save_draft(frame: Frame, author: Member, sitting: Sitting, results: list[Any]) -> None:
-    # Requests can overtake each other: an older state never replaces a newer one.
-    submitted = Version.objects.filter(annotation__frame=frame, annotation__author=author)
-    newer = {"key": sitting.key, "sequence__gte": sitting.sequence}
-    if submitted.filter(**newer).exists() or frame.drafts.filter(author=author, **newer).exists():
-        return
-    _drop_drafts(frame, author, sitting)
-    if not results and not submitted.exists():
-        # A stray click, undone, is not work.
-        set_has_work(frame, frame.drafts.exists() or frame.annotations.exists())
-        return
-    Draft.objects.create(
-        frame=frame,
-        author=author,
-        is_correction=sitting.is_correction,
-        key=sitting.key,
-        sequence=sitting.sequence,
-        base_version=sitting.base_version or 0,
-        seconds=sitting.seconds,
-        results=results,
-    )
-    set_has_work(frame, True)
-    queue.hold(frame, author, queue.WHILE_DRAFTED)
 
 
 def submit(
@@ -112,7 +90,7 @@ def store_version(frame: Frame, author: Member, shapes: list[Shape], sitting: Si
     if not version.conflicted:
         annotation.current, annotation.returned_by = version, None
         annotation.save()
-    _drop_drafts(frame, author, sitting)
+    drop_drafts(frame, author, sitting.drafts)
     set_has_work(frame, True)
     return version
 
@@ -125,10 +103,10 @@ def _follows(current: Version | None, sitting: Sitting) -> bool:
     return sitting.base_version in (None, current.number)
 
 
-def _drop_drafts(frame: Frame, author: Member, sitting: Sitting) -> None:
-    """Only what this sitting contains: a draft that has moved on in another tab stays."""
-    for key, sequence in (*sitting.resumes, (sitting.key, sitting.sequence)):
-        frame.drafts.filter(author=author, key=key, sequence__lte=sequence).delete()
+def drop_drafts(frame: Frame, author: Member, seen: Sequence[tuple[UUID, int]]) -> int:
+    """Only as far as they were seen: a draft that has moved on in another tab stays."""
+    own = frame.drafts.filter(author=author)
+    return sum(own.filter(key=key, sequence__lte=sequence).delete()[0] for key, sequence in seen)
 
 
 def checked(frame: Frame, author: Member, shapes: Sequence[Shape], no_finding: bool) -> list[Shape]:
@@ -137,7 +115,8 @@ def checked(frame: Frame, author: Member, shapes: Sequence[Shape], no_finding: b
         raise BadInput("This frame has outlines. Delete them first if there is no finding.")
     if not shapes and not no_finding:
         raise BadInput("Draw an outline, or answer “No finding”.")
-    shapes = fitted_to(frame, shapes)
+    # A shape that is sent twice is one finding.
+    shapes = list(dict.fromkeys(fitted_to(frame, shapes)))
     origins = {proposal.pk: proposal.shape["origin"] for proposal in proposals_for(frame, author)}
     return [
         replace(shape, origin=origins[shape.proposal])

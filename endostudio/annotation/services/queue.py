@@ -149,6 +149,13 @@ def release(frame_ids: Sequence[int], member: Member) -> None:
     untouched.update(expires_at=timezone.now())
 
 
+def shorten_hold(frame: Frame, member: Member, duration: timedelta) -> None:
+    """Their draft is gone, and with it the reason to hold the frame for a day."""
+    if not frame.drafts.filter(author=member).exclude(results=[]).exists():
+        until = timezone.now() + duration
+        frame.claims.filter(member=member, expires_at__gt=until).update(expires_at=until)
+
+
 def note_answered(frame: Frame, member: Member) -> None:
     member.claims.filter(frame=frame).delete()
     FrameState.objects.filter(pk__in=look_alikes(frame)).update(near_duplicate=True)

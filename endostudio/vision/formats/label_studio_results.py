@@ -81,7 +81,7 @@ def from_result(result: Result, size: Size, label_id: Callable[[str], int]) -> l
         value = result["value"]
         labels = value[result["type"]]
         if not isinstance(labels, list) or not (labels or kind == Kind.FRAME):
-            raise BadInput("A shape has no label.")
+            raise BadInput("A shape has no label. Give it one, or delete it.")
         kind, points, runs = _from_geometry(kind, value, size)
         return [Shape(kind, label_id(label), points, runs) for label in labels]
     except (KeyError, TypeError, ValueError, OverflowError):

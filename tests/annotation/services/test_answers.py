@@ -2,11 +2,9 @@ from uuid import uuid4
 
 import pytest
 
-from endostudio.annotation.models import Annotation, Draft, Proposal, Version
-from endostudio.annotation.services import answers, queue
+from endostudio.annotation.models import Annotation, Proposal, Version
+from endostudio.annotation.services import answers
 from endostudio.annotation.services.answers import Sitting, VersionConflict
-from endostudio.ingest.services.frames import set_chosen
-from endostudio.ingest.services.privacy import delete_files
 from endostudio.platform.errors import Conflict
 from endostudio.vision.errors import BadInput
 
@@ -69,35 +67,9 @@ def test_a_conflict_keeps_both_versions(hospital, frame):
     assert [version.conflicted for version in Version.objects.all()] == [False, True]
 
 
-def test_a_late_draft_replaces_nothing_newer(hospital, frame):
-    key = uuid4()
-
-    def draft(sequence):
-        answers.save_draft(frame, hospital.annotator, Sitting(key, sequence), [{"n": sequence}])
-
-    draft(2)
-    draft(1)
-    assert Draft.objects.get().results == [{"n": 2}]
-    hospital.answer(frame, key=key, sequence=3)
-    draft(3)
-    assert not Draft.objects.exists()
-
-
-def test_a_draft_that_moved_on_in_another_tab_survives_a_submit(hospital, frame):
-    other_tab = uuid4()
-    answers.save_draft(frame, hospital.annotator, Sitting(other_tab, 5), [{"more": "work"}])
-    hospital.answer(frame, resumes=[(other_tab, 4)])
-    history = hospital.api(hospital.annotator).get(f"/api/v1/editor/{frame.pk}/").json()["history"]
-    assert [entry["title"] for entry in history] == ["Version 1", "Unsent draft"]
-
-
-def test_a_draft_brings_a_dropped_frame_back_and_an_emptied_one_is_no_work(hospital, frame):
-    key = uuid4()
-    set_chosen(frame, False)
-    answers.save_draft(frame, hospital.annotator, Sitting(key, 1), [{"a": "point"}])
-    assert queue.hand_out(hospital.project, hospital.annotator) == [frame.pk]
-    answers.save_draft(frame, hospital.annotator, Sitting(key, 2), [])
-    assert delete_files(frame.recording, hospital.admin)
+def test_a_shape_that_is_sent_twice_is_stored_once(hospital, frame):
+    version = hospital.answer(frame, hospital.square(), hospital.square(90), hospital.square())
+    assert version.shapes == [hospital.square().to_json(), hospital.square(90).to_json()]
 
 
 def test_a_shapes_origin_comes_from_its_proposal(hospital, frame):

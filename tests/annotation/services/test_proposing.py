@@ -3,7 +3,7 @@ from django.db import connection
 
 from endostudio.annotation.editor_data import frame_data, to_shapes
 from endostudio.annotation.models import FrameState, Prediction, Proposal
-from endostudio.annotation.services import answers, proposing, queue
+from endostudio.annotation.services import answers, drafts, proposing, queue
 from endostudio.datasets.services import predictions
 from endostudio.inference.services import deployments
 from endostudio.platform import media
@@ -60,7 +60,7 @@ def test_a_change_of_model_loses_no_work(hospital, tmp_path, model, frames):
     shown = {
         frame: [one["result"] for one in frame_data(frame, expert)["proposals"]] for frame in frames
     }
-    answers.save_draft(drafted, expert, answers.Sitting(), shown[drafted])
+    drafts.save(drafted, expert, answers.Sitting(), shown[drafted])
     queue.hold(is_open, expert, queue.WHILE_OPEN)
 
     deploy(hospital, newer)

@@ -5,7 +5,7 @@ from django.db import connection
 from django.utils import timezone
 
 from endostudio.annotation.models import Claim
-from endostudio.annotation.services import answers, queue
+from endostudio.annotation.services import answers, drafts, queue
 from endostudio.platform.services.projects import update_project
 from endostudio.platform.tenancy import scope
 from endostudio.vision.errors import BadInput
@@ -32,7 +32,7 @@ def test_near_duplicates_of_answered_frames_come_last(hospital):
 def test_drafts_come_first_and_skipped_frames_last(hospital):
     frames = hospital.frames(3)
     queue.skip(frames[0], hospital.annotator)
-    answers.save_draft(frames[2], hospital.annotator, answers.Sitting(), [{"half": "done"}])
+    drafts.save(frames[2], hospital.annotator, answers.Sitting(), [{"half": "done"}])
     assert work_through(hospital, frames) == [2, 1, 0]
 
 

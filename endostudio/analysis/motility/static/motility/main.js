@@ -41,11 +41,13 @@ async function act(action) {
 
 function refresh() {
   const picked = Object.entries(work.picked).map(([phase, frame]) => {
-    const notice = frame.version ? frame.notice : "";
+    const unshown = work.unshown(phase) ? "This frame has other shapes too, which only History shows." : "";
+    const notice = `${frame.version ? frame.notice : ""} ${unshown}`.trim();
     return [phase, { ...frame, pose: work.pose(phase), notice }];
   });
   const showsAgreed = !picked.length && Object.keys(loaded.agreed).length > 0;
   byId("bench").hidden = showsAgreed;
+  byId("discard").hidden = !work.hasDraft;
   byId("others").hidden = picked.length > 0 || !Object.keys(loaded.picked_by_others).length;
   for (const button of picker?.querySelectorAll("button") ?? []) {
     const frame = work.picked[button.dataset.pick];
@@ -110,6 +112,11 @@ const actions = {
   overrule() {
     work.buildOn(elsewhere);
     return actions.save();
+  },
+  async discard() {
+    if (!confirm("Discard your draft? The frames, points and diagnosis go back to what you last saved, if anything.")) return;
+    await work.discard();
+    location.reload();
   },
   reload: () => location.reload(),
   swap: () => bench.frame && bench.swap(),

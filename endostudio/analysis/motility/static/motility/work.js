@@ -27,8 +27,7 @@ export class Work {
   }
 
   #add(frame) {
-    frame.sitting = new Sitting(frame, false);
-    frame.sitting.payload(frame.results);
+    frame.sitting = new Sitting(frame, false, frame.results);
     frame.seconds = frame.draft?.seconds ?? 0;
     this.#frames.set(frame.id, frame);
     return frame;
@@ -48,6 +47,12 @@ export class Work {
 
   #pointOf(result) {
     return this.termOf.get(result.value?.keypointlabels?.[0]);
+  }
+
+  // How many shapes from the editor the bench does not show, though a save would send them.
+  unshown(phase) {
+    const drawn = this.picked[phase].results.filter((result) => result.type !== "choices");
+    return drawn.length - Object.keys(this.pose(phase)).length;
   }
 
   // The frame that had this phase keeps its points, so picking it again brings them back.
@@ -101,6 +106,14 @@ export class Work {
 
   get isUnsaved() {
     return Object.values(this.picked).some((frame) => frame.draft || !frame.version);
+  }
+
+  get hasDraft() {
+    return [...this.#frames.values()].some((frame) => frame.draft);
+  }
+
+  async discard() {
+    for (const frame of this.#frames.values()) await this.drafts.discard(frame.id, frame.sitting.drafts);
   }
 
   async save() {

@@ -1,13 +1,17 @@
 // Label Studio's editor as a drawing surface. Everything that knows its insides is in this file.
+import { footprintOf } from "./footprint.js";
+import { isMask, labelOf, withLabel } from "./results.js";
 
-const CONTROLS = { polygon: "polygon", brush: "mask", eraser: "mask", box: "box", point: "point" };
+// Label Studio draws nothing without a label, so its configuration has this one for "none yet".
+const UNLABELLED = "none";
+const CONTROLS = { polygon: "polygon", brush: "mask", eraser: "mask", box: "box" };
+// With no label armed a tool draws nothing, and lets the points of a selected shape be dragged.
 const TOOL_NAMES = {
   polygon: "PolygonTool",
   brush: "BrushTool",
   eraser: "EraserTool",
   box: "RectangleTool",
   point: "KeyPointTool",
-  // With no label armed it draws nothing, and lets the points of a selected shape be dragged.
   select: "PolygonTool",
   assist: "PolygonTool",
   patch: "PolygonTool",
@@ -20,11 +24,15 @@ const REGION_CONTROLS = {
 };
 
 const nextPaint = () => new Promise(requestAnimationFrame);
+const forLabelStudio = (result) => structuredClone(withLabel(result, labelOf(result) ?? UNLABELLED));
+const ours = (label) => (label === UNLABELLED ? null : label);
 
 export class Canvas {
   #store;
   // Label Studio forgets how a shape came about, so that is kept here, by region id.
   #made = new Map();
+  // By each region's state, since reading a brush mask is slow.
+  #results = new WeakMap();
 
   static async create(element, onChange) {
     const LabelStudio = await window.labelStudioLoaded;
@@ -63,12 +71,14 @@ export class Canvas {
   }
 
   // Resolves once the picture is there to draw on.
-  async show({ id, config }, imageUrl, results) {
+  async show({ id, config }, imageUrl, results, isReadOnly) {
     const store = this.#store;
     store.resetState();
     store.assignTask({ id, data: { image: imageUrl } });
     store.assignConfig(config);
-    store.initializeStore({ annotations: [{ id: "answer", result: this.#remember(results) }] });
+    this.#made = new Map(results.map((result) => [result.id, result.made]));
+    store.initializeStore({ annotations: [{ id: "answer", result: results.map(forLabelStudio) }] });
+    this.#annotation.setReadonly(isReadOnly);
     const image = this.#image;
     while (!image.stageRef?.findOne("Image")) {
       if (image.currentImageEntity?.error) throw new Error("The picture could not be shown.");
@@ -78,42 +88,71 @@ export class Canvas {
     this.#annotation.areas.$treenode.onSnapshot(() => this.onChange());
   }
 
-  #remember(results) {
-    this.#made = new Map(results.map((result) => [result.id, result.made]));
-    return structuredClone(results);
+  get #regions() {
+    return this.#annotation.regionStore.regions;
   }
 
-  results() {
-    const drawn = this.#annotation.serializeAnnotation().filter((result) => result.value);
-    return drawn.map((result) => ({ ...result, made: this.#made.get(result.id) }));
-  }
-
-  regions() {
-    return this.#annotation.regionStore.regions.map((region) => ({
-      id: region.cleanId,
-      label: region.labels[0],
-      selected: region.inSelection,
-      made: this.#made.get(region.cleanId),
-    }));
+  get #drawingTool() {
+    return this.#image.getToolsManager().findDrawingTool();
   }
 
   #region(id) {
-    return this.#annotation.regionStore.regions.find((region) => region.cleanId === id);
+    return this.#regions.find((region) => region.cleanId === id);
   }
 
-  add(result) {
-    const [region] = this.#annotation.appendResults([structuredClone(result)]);
-    this.#made.set(region.cleanId, result.made);
-    this.onChange();
-    return region.cleanId;
+  #resultOf(region) {
+    const state = region.$treenode.snapshot;
+    if (!this.#results.has(state)) {
+      // With no stroke on it, a mask is given back as it came.
+      const result = region.results[0].serialize({ fast: !region.touches?.length });
+      this.#results.set(state, { ...withLabel(result, ours(labelOf(result))), made: this.#made.get(result.id) });
+    }
+    return this.#results.get(state);
   }
 
-  remove(id) {
-    this.#region(id)?.deleteRegion();
+  // A shape that has not changed gives the same object again.
+  result(id) {
+    const region = this.#region(id);
+    return region && this.#resultOf(region);
   }
 
-  removeSelected() {
-    this.#annotation.deleteSelectedRegions();
+  // A mask that was wholly erased is no shape.
+  results() {
+    return this.#regions.map((region) => this.#resultOf(region)).filter((result) => !isMask(result) || footprintOf(result).area);
+  }
+
+  regions() {
+    return this.#regions.map((region) => ({
+      id: region.cleanId,
+      label: ours(region.labels[0]),
+      selected: region.inSelection,
+      hidden: region.hidden,
+    }));
+  }
+
+  // One Undo takes all of it back.
+  inOneStep(change) {
+    const [{ history }, key] = [this.#annotation, Symbol()];
+    history.freeze(key);
+    try {
+      return change();
+    } finally {
+      history.unfreeze(key);
+    }
+  }
+
+  add(result, replaced = []) {
+    return this.inOneStep(() => {
+      this.remove(replaced.map(({ id }) => id));
+      const [region] = this.#annotation.appendResults([forLabelStudio(result)]);
+      this.#made.set(region.cleanId, result.made);
+      return region.cleanId;
+    });
+  }
+
+  remove(ids) {
+    this.inOneStep(() => ids.forEach((id) => this.#region(id)?.deleteRegion()));
+    this.#dropLostPolygon();
   }
 
   select(id) {
@@ -124,8 +163,35 @@ export class Canvas {
     if (!this.#annotation.isDrawing) this.#annotation.unselectAreas();
   }
 
+  // Whether any shape was hidden.
+  reveal() {
+    const hidden = this.#regions.filter((region) => region.hidden);
+    for (const region of hidden) region.toggleHidden();
+    return hidden.length > 0;
+  }
+
   undo() {
-    this.#annotation.undo();
+    this.#step(() => this.#annotation.history.canUndo && this.#annotation.history.undo());
+  }
+
+  redo() {
+    this.#step(() => this.#annotation.history.canRedo && this.#annotation.history.redo());
+  }
+
+  // Brushwork goes on with the outline that was selected.
+  #step(move) {
+    if (this.isMidStroke) return;
+    const selected = this.regions().find((region) => region.selected);
+    move();
+    this.#dropLostPolygon();
+    if (this.#region(selected?.id) && !this.isDrawing) this.select(selected.id);
+  }
+
+  // Label Studio would go on drawing a polygon that was deleted, or that a redo has closed.
+  #dropLostPolygon() {
+    if (!this.isDrawingPolygon || this.#drawingTool.current()) return;
+    this.#drawingTool.resetBeforeAnnotationSwitch();
+    this.#annotation.setIsDrawing(false);
   }
 
   // Mid-stroke, reading a brush mask would make the hand stutter.
@@ -135,27 +201,38 @@ export class Canvas {
 
   // Closes a polygon that is still open, or drops it if it has under three points.
   async finishDrawing() {
-    const tool = this.#image.getToolsManager().findDrawingTool();
-    if (!tool) return;
-    tool.handleToolSwitch?.({});
+    if (!this.isDrawing) return;
+    if (this.isDrawingPolygon && this.#drawingTool.current()) this.#drawingTool.handleToolSwitch({});
     // Label Studio completes the shape in a timer of its own.
     await new Promise((resolve) => setTimeout(resolve, 20));
   }
 
   get isDrawing() {
-    return Boolean(this.#image.getToolsManager().findDrawingTool());
+    return Boolean(this.#drawingTool ?? this.#image.drawingRegion);
   }
 
   get isDrawingPolygon() {
-    return this.#image.getToolsManager().findDrawingTool()?.toolName === TOOL_NAMES.polygon;
+    return this.#drawingTool?.toolName === TOOL_NAMES.polygon;
   }
 
-  relabelSelected(labelId) {
-    const { selectedRegions, selectedDrawingRegions, names } = this.#annotation;
-    for (const region of [...selectedRegions, ...selectedDrawingRegions]) {
-      const control = names.get(REGION_CONTROLS[region.type]);
-      if (this.#choose(control, labelId)) region.setValue(control);
-    }
+  get isPanning() {
+    return this.#image.getToolsManager().findSelectedTool()?.toolName === "ZoomPanTool";
+  }
+
+  relabel(ids, labelId) {
+    this.inOneStep(() => ids.forEach((id) => this.#label(this.#region(id), labelId)));
+  }
+
+  // A new box or brush outline joins the shapes only after the hand lifts. Whether there was one.
+  labelStroke(labelId) {
+    const stroke = this.#image.drawingRegion;
+    if (stroke) this.#label(stroke, labelId);
+    return Boolean(stroke);
+  }
+
+  #label(region, labelId) {
+    const control = this.#annotation.names.get(REGION_CONTROLS[region.type]);
+    if (this.#choose(control, labelId)) region.setValue(control);
   }
 
   #choose(control, labelId) {
@@ -166,21 +243,17 @@ export class Canvas {
     return true;
   }
 
-  use(tool, labelId) {
+  use(tool) {
     const manager = this.#image.getToolsManager();
     const wanted = manager.allTools().find((one) => one.toolName === TOOL_NAMES[tool] && !one.dynamic);
     if (wanted && !wanted.selected) manager.selectTool(wanted, true);
-    this.arm(tool, labelId);
   }
 
-  // Label Studio lets go of the label whenever a shape is deselected.
+  // Before each press, since Label Studio arms the label of whatever shape was last selected.
   arm(tool, labelId) {
-    const annotation = this.#annotation;
-    if (annotation.isDrawing || annotation.selectedRegions.length) return;
-    const control = annotation.names.get(CONTROLS[tool]);
-    if (control?.selectedValues()[0] === labelId) return;
-    annotation.unselectStates();
-    this.#choose(control, labelId);
+    if (this.#annotation.isDrawing) return;
+    this.#annotation.unselectStates();
+    this.#choose(this.#annotation.names.get(CONTROLS[tool]), labelId ?? UNLABELLED);
   }
 
   // Where the stage is on screen, and the matrix from image pixels to places within it.

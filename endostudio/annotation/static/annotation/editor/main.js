@@ -1,6 +1,7 @@
 // The editor page: one frame after another, with no page load between them.
-import { api } from "../../platform/api.js";
+import { api, send } from "../../platform/api.js";
 import { stopClip, toggleClip } from "./clip.js";
+import { listenToKeys } from "./keys.js";
 import * as panel from "./panel.js";
 import { Drafts, Sitting } from "./saving.js";
 import { Workbench } from "./workbench.js";
@@ -12,10 +13,14 @@ const LONGEST_CARRY_MS = 20_000;
 
 const start = JSON.parse(panel.byId("start").textContent);
 const correcting = Boolean(start.afterCorrecting);
-const drafts = new Drafts(document.body.dataset.member, panel.showSaveState);
+const drafts = new Drafts(document.body.dataset.member, showSaveState);
 const visited = [];
 const passed = [];
 let bench, sitting, shown, coming, fetchedAt, keepTimer, conflict;
+// While an earlier version is on screen: its entry, and the drawing that waits meanwhile.
+let viewing = null;
+// The drawing of the draft that was just discarded.
+let discarded = null;
 let heldAhead = [];
 let answered = 0;
 let busy = true;
@@ -34,24 +39,35 @@ async function fetchNext() {
   return next && withPicture(next);
 }
 
-async function show(next, results = next.frame.results) {
-  if (shown && shown !== next) URL.revokeObjectURL(shown.imageUrl);
-  const { frame } = (shown = next);
-  stopClip();
+// "saved" says only that nothing waits to be sent, which may have been another frame's.
+function showSaveState(state) {
+  const resting = sitting?.draft ? "saved" : sitting?.fields.base_version ? "submitted" : "untouched";
+  panel.showSaveState(state === "saved" ? resting : state);
+  panel.byId("discard").hidden = !sitting?.draft;
+}
+
+async function draw(results, options) {
   delete document.body.dataset.drawable;
-  await bench.show(frame, next.imageUrl, results);
-  sitting = new Sitting(frame, correcting);
-  sitting.payload(bench.results());
+  stopClip();
+  await bench.show(shown.frame, shown.imageUrl, results, options);
+  panel.showHistory(shown.frame.history, viewing?.entry, (entry) => perform("view", entry));
+}
+
+async function show(next) {
+  if (shown) URL.revokeObjectURL(shown.imageUrl);
+  const { frame } = (shown = next);
+  viewing = discarded = null;
+  await draw(frame.results, { isAnswer: frame.version > 0 && !frame.draft });
+  sitting = new Sitting(frame, correcting, bench.results());
 
   panel.byId("title").textContent = frame.title;
   panel.byId("back").href = frame.grid;
-  panel.byId("finished").hidden = panel.byId("conflict").hidden = true;
+  panel.byId("finished").hidden = panel.byId("conflict").hidden = panel.byId("discarded").hidden = true;
   document.querySelector("[data-do=play]").hidden = !frame.video;
   document.querySelector("[data-do=carry]").hidden = !frame.video || correcting;
   panel.banner("notice", frame.notice);
-  panel.showHistory(frame.history, (entry) => act(() => reopen(entry)));
-  if (!drafts.failing) panel.showSaveState(frame.draft ? "saved" : frame.version ? "submitted" : "untouched");
-  document.body.dataset.drawable = frame.id;
+  panel.byId("discard").hidden = !frame.draft;
+  if (!drafts.failing) showSaveState("saved");
   if (correcting) return;
   history.replaceState(null, "", frame.url + location.search);
   // Once this frame has been painted, so that fetching the next does not hold it up.
@@ -59,32 +75,78 @@ async function show(next, results = next.frame.results) {
   coming.catch(() => {});
 }
 
-// What is on screen becomes a draft of its own first, so that looking back loses nothing.
-async function reopen(entry) {
+async function view(entry) {
   keep();
-  const frame = { ...shown.frame, version: sitting.fields.base_version, draft: entry.key ? entry : null };
-  await show(Object.assign(shown, { frame }), entry.results);
-  sitting.content = null;
+  viewing = { entry, work: viewing?.work ?? bench.results() };
+  await draw(entry.results, { isAnswer: !entry.key, isReadOnly: true });
+}
+
+async function stopViewing() {
+  const { work } = viewing;
+  viewing = null;
+  await draw(work, { isAnswer: shown.frame.version > 0 && !sitting.draft });
+  sitting.content = JSON.stringify(bench.results());
+}
+
+// Makes `entry` the draft. The draft that `work` was stays among the earlier versions.
+async function restore(entry, work) {
+  const { frame } = shown;
+  const setAside = sitting.draft && work.length ? [{ title: "Unsent draft", at: Date.now(), results: work, ...sitting.draft }] : [];
+  frame.history = [...setAside, ...frame.history.filter((other) => !entry.key || other !== entry)];
+  viewing = null;
+  await draw(entry.results);
+  const resumed = { ...frame, version: sitting.fields.base_version, draft: entry.key ? entry : null };
+  // It starts from no drawing at all, so that whatever is on screen is a change to keep.
+  sitting = new Sitting(resumed, correcting, null);
   keep();
+}
+
+async function discard() {
+  keep();
+  const work = bench.results();
+  const goesBackTo = correcting ? "the answer you started from" : sitting.fields.base_version ? "your submitted answer" : "having no answer of yours";
+  if (!sitting.draft || !confirm(`Discard your draft on this frame? It goes back to ${goesBackTo}.`)) return;
+  await drafts.discard(shown.frame.id, sitting.drafts);
+  sitting.draft = null;
+  await open(shown.frame.id);
+  discarded = work;
+  panel.banner("discarded", shown.frame.draft ? "Draft discarded. This is another of yours, from earlier or from another tab." : "Draft discarded.");
+}
+
+async function discardViewed() {
+  const { entry } = viewing;
+  if (!confirm("Discard this unsent draft? That cannot be undone.")) return;
+  await drafts.discard(shown.frame.id, [entry]);
+  shown.frame.history = shown.frame.history.filter((other) => other !== entry);
+  await stopViewing();
 }
 
 function keep() {
   clearTimeout(keepTimer);
-  if (!bench.frame) return;
-  const before = sitting.fields.sequence;
-  const payload = sitting.payload(bench.results());
-  if (payload.sequence !== before) drafts.keep(sitting.frame, payload);
+  const payload = bench.frame && !viewing && sitting.changeTo(bench.results());
+  if (!payload) return;
+  drafts.keep(sitting.frame, payload);
+  panel.byId("discard").hidden = !sitting.draft;
+}
+
+function noteChange() {
+  // What it asked for may have just been done.
+  if (!busy) panel.banner("problem", "");
+  keepSoon();
 }
 
 function keepSoon() {
   clearTimeout(keepTimer);
-  keepTimer = setTimeout(() => (bench.canvas.isMidStroke ? keepSoon() : keep()), KEEP_AFTER_MS);
+  keepTimer = setTimeout(() => (bench.frame && bench.canvas.isMidStroke ? keepSoon() : keep()), KEEP_AFTER_MS);
 }
 
 async function submit(answer = {}) {
   if (!bench.frame) throw new Error("This frame did not open. Reload the page.");
   await bench.canvas.finishDrawing();
   keep();
+  // With outlines, "No finding" is refused whatever their labels.
+  if (!answer.no_finding) bench.requireComplete();
+  bench.assist.abandon();
   const payload = { ...sitting.payload(bench.results()), ...shown.frame.seen, ...answer };
   let saved;
   try {
@@ -97,9 +159,8 @@ async function submit(answer = {}) {
     return;
   }
   drafts.drop(payload.key);
-  sitting.buildOn(saved.version);
-  sitting.fields.seconds = 0;
-  panel.showSaveState("submitted");
+  sitting.noteSubmitted(saved.version);
+  showSaveState("submitted");
   if (correcting) return location.assign(start.afterCorrecting);
   if (!shown.frame.version) panel.byId("tally").textContent = `${(answered += 1)} answered`;
   if (saved.carrying) await waitForCarry(saved.carrying);
@@ -130,7 +191,13 @@ async function advance() {
 async function open(id) {
   keep();
   await drafts.send();
-  await show(await withPicture(await api("GET", `editor/${id}/`)));
+  await show(await withPicture(await (correcting ? fetchCorrection() : api("GET", `editor/${id}/`))));
+}
+
+// What a correction starts from is named by this page's address.
+async function fetchCorrection() {
+  const page = new DOMParser().parseFromString(await (await send("GET", location.href)).text(), "text/html");
+  return JSON.parse(page.getElementById("start").textContent).frame;
 }
 
 const actions = {
@@ -157,73 +224,74 @@ const actions = {
   play: () => void (shown.frame.video && toggleClip(shown.frame)),
   accept: () => bench.acceptProposals(),
   dismiss: () => bench.dismissProposals(),
-  undo: () => bench.canvas.undo(),
-  remove: () => bench.canvas.removeSelected(),
+  undo: () => bench.step("undo"),
+  redo: () => bench.step("redo"),
+  remove: () => bench.removeInHand(),
+  escape: () => bench.escape(),
+  chooseTool: (tool) => bench.chooseTool(tool),
+  chooseLabel: (label) => bench.chooseLabel(label),
+  keepLabel: () => bench.settleDoubt(false),
+  moveLabel: () => bench.settleDoubt(true),
+  view,
+  stopViewing: () => viewing && stopViewing(),
+  restore: () => viewing && restore(viewing.entry, viewing.work),
+  discard,
+  discardViewed: () => viewing && discardViewed(),
+  bringBack() {
+    keep();
+    panel.byId("discarded").hidden = true;
+    return restore({ results: discarded }, bench.results());
+  },
 };
 
+// These change what frame or version is on screen.
+const EXCLUSIVE = [
+  ...["submit", "noFinding", "carry", "overrule", "skip", "previous"],
+  ...["view", "stopViewing", "restore", "discard", "discardViewed", "bringBack"],
+];
+const WHILE_VIEWING = ["view", "restore", "discardViewed", "stopViewing", "play"];
+
 // One action at a time: a held or doubled key must not answer a frame that nobody has seen.
-async function act(action) {
-  if (busy) return;
-  busy = true;
+async function perform(name, argument) {
+  if (busy || (!panel.byId("finished").hidden && name !== "previous")) return;
+  if (viewing && name === "escape") return perform("stopViewing");
+  const isExclusive = EXCLUSIVE.includes(name);
+  if (isExclusive) setBusy(true);
   panel.banner("problem", "");
   try {
-    await action();
+    if (viewing && !WHILE_VIEWING.includes(name)) throw new Error("Restore this version first, or go back to your work.");
+    await actions[name](argument);
   } catch (error) {
     if (error.signedOut) panel.showSaveState("signedOut");
     const lost = error.signedOut ? "You were signed out." : error.worthRetrying && error.message;
     panel.banner("problem", lost ? `${lost} Your drawing is kept: try again once you are back.` : error.message);
   } finally {
-    busy = false;
+    if (isExclusive) setBusy(false);
   }
 }
 
-const KEYS = {
-  Enter: "submit",
-  N: "noFinding",
-  C: "carry",
-  S: "skip",
-  ArrowLeft: "previous",
-  " ": "play",
-  Y: "accept",
-  X: "dismiss",
-  Delete: "remove",
-};
-
-function actionFor(event) {
-  const key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
-  if (!panel.byId("finished").hidden) return key === "ArrowLeft" && actions.previous;
-  if (key === "Enter" && (event.ctrlKey || event.metaKey)) return actions.submit;
-  if (event.ctrlKey || event.metaKey || event.altKey) return null;
-  // Someone who tabbed to a control presses it with these.
-  if ((key === "Enter" || key === " ") && event.target.matches("button, a, summary")) return null;
-  if (key in KEYS) return actions[KEYS[key]];
-  const tool = Object.keys(panel.TOOLS).find((name) => panel.TOOLS[name].key === key);
-  if (tool) return () => bench.chooseTool(tool);
-  if (!/^\d$/.test(key)) return null;
-  const label = bench.offered.find((_, position) => panel.keyOfLabel(position) === key);
-  return () => label && bench.chooseLabel(label);
+// Meanwhile the picture takes no stroke, which would be in no answer.
+function setBusy(isBusy) {
+  busy = isBusy;
+  document.body.toggleAttribute("data-busy", isBusy);
+  const id = bench.frame?.id;
+  if (id && !isBusy && !document.body.dataset.drawable) document.body.dataset.drawable = id;
 }
 
 function listen() {
-  // In the capturing phase, ahead of Label Studio's own keys.
-  window.addEventListener("keydown", (event) => {
-    if (event.key === "Escape") bench.assist.finish();
-    const action = actionFor(event);
-    if (!action) return;
-    event.preventDefault();
-    event.stopPropagation();
-    if (!event.repeat) act(action);
-  }, true);
+  listenToKeys(() => bench.offered, perform);
   document.addEventListener("click", (event) => {
     const name = event.target.closest("[data-do]")?.dataset.do;
-    if (name) act(actions[name]);
+    if (name) perform(name);
   });
   // A clicked button must not keep the focus, or Enter would press it again and not submit.
   document.addEventListener("mousedown", (event) => {
     if (event.target.closest(".chrome :is(button, summary)")) event.preventDefault();
+  });
+  document.addEventListener("pointerdown", (event) => {
     if (event.target.closest("#canvas canvas")) document.activeElement.blur();
   });
-  for (const type of ["pointermove", "keydown"]) document.addEventListener(type, () => sitting.noteActivity());
+  for (const type of ["pointermove", "keydown"]) window.addEventListener(type, () => sitting.noteActivity(), true);
 
   window.addEventListener("beforeunload", (event) => {
     keep();
@@ -244,10 +312,10 @@ try {
     location.reload();
   } else {
     const first = withPicture(start.frame);
-    bench = await Workbench.create({ assistOff: start.assistOff, onChange: keepSoon });
+    bench = await Workbench.create({ assistOff: start.assistOff, onChange: noteChange });
     await show(await first);
     listen();
-    busy = false;
+    setBusy(false);
   }
 } catch (error) {
   panel.banner("problem", `The editor could not start. ${error.message}`);

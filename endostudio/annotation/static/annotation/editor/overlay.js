@@ -28,6 +28,11 @@ export class Overlay {
     this.#svg.firstChild.replaceChildren(...elements);
   }
 
+  clear() {
+    this.#layers.clear();
+    this.#svg.firstChild.replaceChildren();
+  }
+
   #align() {
     const placement = this.canvas.placement();
     if (!placement) return;

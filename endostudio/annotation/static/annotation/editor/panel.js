@@ -1,14 +1,15 @@
 // The side panel and the banners. Everything that people typed is set as text, never as markup.
+import { isClass, labelOf } from "./results.js";
 
 export const TOOLS = {
   assist: { key: "A", name: "Assist", hint: "Drag a box around the lesion." },
   polygon: { key: "P", name: "Polygon", hint: "Click around the lesion, then on the first point." },
   brush: { key: "B", name: "Brush", hint: "Paint the lesion. Esc starts another; [ and ] change the size." },
-  eraser: { key: "E", name: "Eraser", hint: "Erases from the selected brush outline." },
+  eraser: { key: "E", name: "Eraser", hint: "Drag over a brush outline to erase from it." },
   box: { key: "R", name: "Box", hint: "Drag a box." },
-  patch: { key: "Q", name: "Patch", hint: "Click to place a patch. Click its middle to give it the chosen label; Shift-click deletes it." },
+  patch: { key: "Q", name: "Patch", hint: "Click to place a patch. Click its middle to relabel it; Shift-click deletes it." },
   point: { key: "K", name: "Landmark", hint: "Click on the landmark." },
-  select: { key: "V", name: "Adjust", hint: "Click an outline, then drag its points or choose another label." },
+  select: { key: "V", name: "Adjust", hint: "Click a shape, then drag its points or choose another label." },
 };
 
 const SAVE_STATES = {
@@ -36,6 +37,8 @@ function swatch(colour) {
 }
 
 const grow = (text) => element("span", { className: "grow", textContent: text });
+const aside = (text) => element("span", { className: "hint", textContent: text });
+const when = (at) => new Date(at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 const keycap = (key) => key && element("kbd", { textContent: key });
 const choice = (pressed, onclick, ...children) => element("button", { ariaPressed: `${pressed}`, onclick }, ...children);
 
@@ -56,7 +59,20 @@ export function showLabels(offered, isChosen, choose) {
   const ofFrame = (_, position) => offered[position].kind === "frame";
   fill(byId("labels"), buttons.filter((...entry) => !ofFrame(...entry)));
   fill(byId("classes"), buttons.filter(ofFrame));
+  byId("labels-section").hidden = buttons.every(ofFrame);
   byId("classes-section").hidden = !buttons.some(ofFrame);
+}
+
+// Says what a label would go to.
+export function showLabelTarget(noun, isInHand) {
+  byId("label-target").textContent = `Label ${isInHand ? "this" : "the next"} ${noun}`;
+  byId("put-down").hidden = !isInHand;
+  byId("put-down").firstChild.textContent = `Next ${noun} `;
+}
+
+export function showDoubt(names) {
+  const [before, after] = names ?? [];
+  banner("doubt", names && `You changed the outline from “${before}” to “${after}”.`);
 }
 
 export function showTools(tools, current, choose) {
@@ -64,25 +80,34 @@ export function showTools(tools, current, choose) {
   fill(byId("tools"), tools.map(button));
 }
 
-export function showRegions(regions, labels, { select, remove }) {
-  const rows = regions.map(({ id, label, selected, made }) => {
-    const { name, colour } = labels.get(label) ?? { name: "No label" };
-    const origin = ORIGINS[made?.origin] && element("span", { className: "hint", textContent: ORIGINS[made.origin] });
-    const bin = element("button", { textContent: "✕", ariaLabel: `Delete ${name}`, onclick: () => remove(id) });
-    return element("li", {}, choice(selected, () => select(id), swatch(colour), grow(name), origin), bin);
+// Each row has a result, its label's name and colour, and whether it is in hand.
+export function showRegions(rows, emptyText, { select, remove }) {
+  const items = rows.map(({ result, name, colour, isHeld }) => {
+    const note = isClass(result) ? "whole frame" : ORIGINS[result.made?.origin];
+    const row = choice(isHeld, () => select(result), swatch(colour), grow(name), note && aside(note));
+    const bin = element("button", { textContent: "✕", ariaLabel: `Delete ${name}`, onclick: () => remove(result) });
+    return element("li", { className: labelOf(result) ? "" : "unlabelled" }, row, bin);
   });
-  const nothing = element("li", { className: "hint", textContent: "Nothing outlined." });
-  byId("regions").replaceChildren(...(rows.length ? rows : [nothing]));
+  byId("regions").replaceChildren(...(items.length ? items : [element("li", { className: "hint", textContent: emptyText })]));
 }
 
-export function showHistory(entries, open) {
-  const when = (at) => new Date(at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
-  const button = (entry) =>
-    element("button", { onclick: () => open(entry) }, grow(entry.title), element("span", { className: "hint", textContent: when(entry.at) }));
+export function tagOf({ result, name, colour, isHeld }) {
+  const className = [isHeld && "held", !labelOf(result) && "unlabelled"].filter(Boolean).join(" ");
+  return { result, text: isClass(result) ? `Whole frame: ${name}` : name, colour, className };
+}
+
+export const proposedTagOf = (result, { name, colour }) => ({ result, text: `Proposed: ${name}`, colour, className: "proposed" });
+
+// `viewed` is the entry that is being looked at, if any.
+export function showHistory(entries, viewed, open) {
+  const button = (entry) => choice(entry === viewed, () => open(entry), grow(entry.title), aside(when(entry.at)));
   const history = byId("history");
   history.hidden = entries.length === 0;
-  history.open = entries.some((entry) => entry.key);
-  history.querySelector("div").replaceChildren(...entries.map(button));
+  history.open = Boolean(viewed) || entries.some((entry) => entry.key);
+  fill(history.querySelector("div"), entries.map(button));
+  banner("viewing", viewed && `${viewed.title}, of ${when(viewed.at)}. You are only looking.`);
+  document.querySelector("[data-do=discardViewed]").hidden = !viewed?.key;
+  for (const part of document.querySelectorAll("[data-edits]")) part.inert = Boolean(viewed);
 }
 
 export function showSaveState(state) {

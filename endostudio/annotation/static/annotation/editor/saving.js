@@ -9,8 +9,13 @@ const LONGEST_PAUSE_S = 60;
 // One spell of work on a frame. Its key and sequence let the server recognise a repeated save.
 export class Sitting {
   #lastActive = performance.now();
+  // The drawing that needs no draft, since the frame opens with it anyway.
+  #undrafted;
+  // The draft that holds this sitting's work, if there is one.
+  draft;
 
-  constructor(frame, isCorrection) {
+  // `results` is the drawing that it starts with.
+  constructor(frame, isCorrection, results) {
     this.frame = frame.id;
     this.fields = {
       key: crypto.randomUUID(),
@@ -18,8 +23,11 @@ export class Sitting {
       base_version: frame.version,
       is_correction: isCorrection,
       seconds: frame.draft?.seconds ?? 0,
-      resumes: frame.draft ? [frame.draft] : [],
+      resumes: frame.draft ? [{ key: frame.draft.key, sequence: frame.draft.sequence }] : [],
     };
+    this.draft = frame.draft;
+    this.payload(results);
+    if (!frame.draft) this.#undrafted = this.content;
   }
 
   noteActivity() {
@@ -35,6 +43,27 @@ export class Sitting {
     this.content = content;
     this.noteActivity();
     return { ...this.fields, results };
+  }
+
+  // What to keep as a draft, or null if the drawing has not changed since it was last sent.
+  changeTo(results) {
+    if (JSON.stringify(results) === this.content) return null;
+    const payload = { ...this.payload(results), is_undone: this.content === this.#undrafted };
+    this.draft = payload.is_undone ? null : { key: payload.key, sequence: payload.sequence, seconds: payload.seconds };
+    return payload;
+  }
+
+  // Everything of this sitting's that the server may hold, or be about to get.
+  get drafts() {
+    const { key, sequence, resumes } = this.fields;
+    return [...resumes, { key, sequence }];
+  }
+
+  noteSubmitted(version) {
+    this.buildOn(version);
+    this.fields.seconds = 0;
+    this.draft = null;
+    this.#undrafted = this.content;
   }
 
   // The next save knowingly replaces that version.
@@ -83,6 +112,17 @@ export class Drafts {
   drop(key) {
     this.#unsent.delete(this.prefix + key);
     localStorage.removeItem(this.prefix + key);
+  }
+
+  // A draft that has moved on in another tab stays.
+  async discard(frame, drafts) {
+    const named = drafts.map(({ key, sequence }) => ({ key, sequence }));
+    await api("POST", `editor/${frame}/discard/`, { drafts: named });
+    for (const { key, sequence } of named) {
+      const waiting = localStorage[this.prefix + key] ?? this.#unsent.get(this.prefix + key);
+      if (!waiting || JSON.parse(waiting).payload.sequence <= sequence) this.drop(key);
+    }
+    if (!this.pending) this.failing = false;
   }
 
   #sendIn(delay) {

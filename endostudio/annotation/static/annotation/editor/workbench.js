@@ -1,101 +1,162 @@
 // The frame on screen: its drawing, the chosen label and tool, and its proposals.
 import { Assist } from "./assist.js";
 import { Canvas } from "./canvas.js";
+import { isSameFinding } from "./footprint.js";
+import { LabelChoice } from "./label-choice.js";
+import { placeLandmarks } from "./landmarks.js";
+import { selectMasksByClick } from "./mask-clicks.js";
 import { Overlay } from "./overlay.js";
 import * as panel from "./panel.js";
 import { Patches } from "./patches.js";
+import { isBox, isClass, isMask, isOpen, isPoint, labelOf, withLabel } from "./results.js";
+import { Tags } from "./tags.js";
 
-const isClass = (result) => result.type === "choices";
+const REGION_TOOLS = ["assist", "polygon", "brush", "box", "patch"];
+const NO_LABEL = { name: "No label" };
+
+const classResult = (label, from = { type: "choices" }) => ({ ...withLabel(from, label), id: `class-${label}` });
+const oneClassEach = (result) => (isClass(result) ? result.value.choices.map((label) => classResult(label, result)) : [result]);
 
 export class Workbench {
   frame = null;
-  #classes = new Set();
+  // Null while nothing can be drawn.
+  tool = null;
+  #classes = [];
   #proposals = [];
-  #label = null;
-  #tool;
+  #dismissedOn;
+  // The place of each shape that the frame opened with, so that an untouched answer is sent as it came.
+  #order;
+  #isReadOnly;
+  #emptyText;
   #regionTool;
+  #shown;
 
   static async create({ assistOff, onChange }) {
     const bench = Object.assign(new Workbench(), { assistOff, onChange });
     bench.canvas = await Canvas.create(panel.byId("canvas"), () => bench.#changed());
     bench.overlay = new Overlay(bench.canvas);
-    bench.assist = new Assist({
-      canvas: bench.canvas,
-      overlay: bench.overlay,
-      isActive: () => bench.#tool === "assist",
-      frame: () => bench.frame,
-      label: () => bench.#label.id,
-      say: panel.hint,
-    });
-    bench.patches = new Patches({
-      canvas: bench.canvas,
-      overlay: bench.overlay,
-      isActive: () => bench.#tool === "patch" && Boolean(bench.frame),
-      frame: () => bench.frame,
-      label: () => bench.#label,
-    });
-    const surface = panel.byId("canvas");
-    surface.addEventListener("pointerdown", () => bench.frame && bench.canvas.arm(bench.#tool, bench.#label?.id), true);
+    bench.tags = new Tags(bench.canvas);
+    panel.byId("canvas").addEventListener("pointerdown", (event) => bench.#pressed(event), true);
+    bench.assist = new Assist(bench, panel.hint);
+    bench.patches = new Patches(bench);
+    placeLandmarks(bench);
+    selectMasksByClick(bench);
     // Selecting a shape is not a change to the drawing, so Label Studio does not announce it.
     for (const type of ["pointerup", "keyup"]) {
-      document.addEventListener(type, () => setTimeout(() => bench.#showRegions(), 30));
+      document.addEventListener(type, () => setTimeout(() => bench.refresh(), 30));
     }
     return bench;
   }
 
-  async show(frame, imageUrl, results) {
-    this.frame = null;
-    this.assist.finish();
-    this.overlay.draw("proposals", []);
+  // `isAnswer` says that the results were submitted, so that having none means "no finding".
+  async show(frame, imageUrl, results, { isAnswer = false, isReadOnly = false } = {}) {
+    this.frame = this.tool = this.#shown = null;
+    this.assist.abandon();
+    this.overlay.clear();
+    this.tags.draw([]);
     this.labels = new Map(frame.labels.map((label) => [label.id, label]));
     this.offered = frame.labels.filter((label) => label.offered);
-    this.#classes = new Set(results.filter(isClass).flatMap((result) => result.value.choices));
-    const drawable = this.offered.filter((label) => label.kind !== "frame");
-    this.#label = drawable.find((label) => label.id === this.#label?.id) ?? drawable[0];
-    await this.canvas.show(frame, imageUrl, results.filter((result) => !isClass(result)));
+    const opening = results.flatMap(oneClassEach);
+    this.#order = new Map(opening.map(({ id }, position) => [id, position]));
+    this.#classes = opening.filter(isClass);
+    this.#isReadOnly = isReadOnly;
+    this.#emptyText = isAnswer && !results.length ? "Answered “No finding”." : "Nothing outlined.";
+    await this.canvas.show(frame, imageUrl, opening.filter((result) => !isClass(result)), isReadOnly);
     this.frame = frame;
-    const taken = new Set(results.map((result) => result.made?.proposal));
-    this.#propose(frame.proposals.filter(({ result }) => !taken.has(result.made.proposal)));
+    this.choice = new LabelChoice(this.canvas);
+    this.#offerProposals();
     this.#regionTool ??= frame.tools.includes("patch") ? "patch" : (localStorage.tool ?? "polygon");
-    const unfinished = results.some((result) => result.value.closed === false);
+    const unfinished = opening.find(isOpen);
+    this.choice.take((unfinished ?? this.#unlabelled()[0])?.id);
     this.#equip(unfinished ? "polygon" : this.#regionTool);
-    this.#showRegions();
   }
 
   results() {
-    const classes = { id: "classes", type: "choices", value: { choices: [...this.#classes] } };
-    return [...this.canvas.results(), ...(this.#classes.size ? [classes] : [])];
+    const place = ({ id }) => this.#order.get(id) ?? this.#order.size;
+    return [...this.canvas.results(), ...this.#classes].sort((a, b) => place(a) - place(b));
+  }
+
+  // The shapes that this one would duplicate.
+  sameAs(result) {
+    return this.canvas.results().filter((drawn) => !isOpen(drawn) && isSameFinding(drawn, result));
+  }
+
+  namesOf(results) {
+    return [...new Set(results.map((result) => `“${this.#lookOf(result).name}”`))].join(" and ");
+  }
+
+  #lookOf(result) {
+    return this.labels.get(labelOf(result)) ?? NO_LABEL;
+  }
+
+  #unlabelled() {
+    return this.canvas.results().filter((result) => !labelOf(result));
+  }
+
+  // Throws, with what to do, unless the screen shows a finished answer.
+  requireComplete() {
+    const { choice } = this;
+    const [unlabelled] = this.#unlabelled();
+    choice.follow();
+    try {
+      if (this.assist.isAwaited) {
+        this.assist.abandon();
+        throw new Error("The assisted outline had not come yet, and is left out. Draw it, or submit again.");
+      }
+      if (this.canvas.reveal()) throw new Error("The outlines were hidden. Check them, then submit again.");
+      if (choice.doubt?.drawnSince.length) throw new Error("First say which outline the label was meant for.");
+      if (unlabelled) {
+        choice.take(unlabelled.id);
+        throw new Error(`The highlighted ${this.#nounFor(unlabelled)} has no label. Choose its label, or delete it.`);
+      }
+      const unused = this.canvas.results().length > 0 && choice.unusedLabel;
+      if (unused) {
+        choice.chooseNext(null);
+        throw new Error(`You chose “${unused.name}”, but gave it to nothing. Click a shape and choose it again, or submit as shown.`);
+      }
+    } finally {
+      this.refresh();
+    }
   }
 
   get tools() {
-    if (!this.#label) return [];
-    const { tools } = this.frame;
-    const outlining = ["assist", ...tools.flatMap((tool) => (tool === "brush" ? [tool, "eraser"] : [tool]))];
-    return [...(this.#label.kind === "point" ? ["point"] : outlining), "select"];
+    const offers = (kind) => this.offered.some((label) => label.kind === kind);
+    const outlining = ["assist", ...this.frame.tools.flatMap((tool) => (tool === "brush" ? [tool, "eraser"] : [tool]))];
+    const drawing = [...(offers("region") ? outlining : []), ...(offers("point") ? ["point"] : [])];
+    return drawing.length ? [...drawing, "select"] : [];
   }
 
   chooseLabel(label) {
-    if (label.kind === "frame") {
-      if (!this.#classes.delete(label.id)) this.#classes.add(label.id);
-      this.#showLabels();
-      return this.#changed();
+    if (label.kind === "frame") return this.#toggleClass(label);
+    const { choice, assist } = this;
+    if (assist.coming && label.kind === "region") {
+      assist.coming.label = label.id;
+      if (label !== choice.next) choice.chooseNext(null);
+      return this.refresh();
     }
-    const wasPoint = this.#label.kind === "point";
-    this.#label = label;
-    // A brush outline stays selected while it is painted: there, a new label means a new lesion.
-    if (this.#tool === "brush") this.canvas.deselect();
-    this.canvas.relabelSelected(label.id);
-    this.assist.finish();
-    this.#equip(wasPoint && label.kind !== "point" ? this.#regionTool : this.#tool);
+    choice.choose(label);
+    if (choice.inHand.length || this.canvas.isDrawing) return this.refresh();
+    assist.finish();
+    this.#equip(label.kind === "point" ? "point" : this.tool === "point" ? this.#regionTool : this.tool);
+  }
+
+  #toggleClass(label) {
+    const others = this.#classes.filter((result) => this.#lookOf(result).readsAs !== label.id);
+    this.#classes = others.length < this.#classes.length ? others : [...others, classResult(label.id)];
+    this.#changed();
   }
 
   async chooseTool(tool) {
     if (!this.tools.includes(tool)) return;
     if (tool === "assist" && this.assistOff) return panel.hint(this.assistOff);
-    const isBrushwork = (one) => one === "brush" || one === "eraser";
-    await this.canvas.finishDrawing();
-    if (tool !== "select" && !isBrushwork(tool)) this.canvas.deselect();
-    if (["assist", "polygon", "brush", "box", "patch"].includes(tool)) localStorage.tool = this.#regionTool = tool;
+    const { choice, canvas } = this;
+    await canvas.finishDrawing();
+    const held = choice.inHand.map(({ id }) => canvas.result(id));
+    const goesOn = tool === "select" || (["brush", "eraser"].includes(tool) && held.some(isMask));
+    // Taking up a tool begins the next shape, but one that has no label still waits for it.
+    if (!goesOn) choice.take(held.find((result) => !labelOf(result))?.id);
+    if (tool !== "select" && (tool === "point") !== (choice.next?.kind === "point")) choice.chooseNext(null);
+    if (REGION_TOOLS.includes(tool)) localStorage.tool = this.#regionTool = tool;
     this.assist.finish();
     this.#equip(tool);
   }
@@ -103,61 +164,160 @@ export class Workbench {
   #equip(wanted) {
     const usable = this.tools.filter((tool) => tool !== "assist" || !this.assistOff);
     const resumed = wanted === "polygon" && this.canvas.isDrawingPolygon;
-    this.#tool = usable.includes(wanted) || resumed ? wanted : usable.find((tool) => tool !== "assist");
-    if (this.#tool) this.canvas.use(this.#tool, this.#label.id);
-    panel.byId("canvas").dataset.tool = this.#tool;
+    const tool = usable.includes(wanted) || resumed ? wanted : usable.find((other) => other !== "assist");
+    this.tool = this.#isReadOnly ? null : (tool ?? null);
+    if (this.tool) this.canvas.use(this.tool);
+    panel.byId("canvas").dataset.tool = this.tool;
     this.patches.preview();
-    panel.showTools(this.tools, this.#tool, (tool) => this.chooseTool(tool));
-    panel.hint(panel.TOOLS[this.#tool]?.hint ?? "");
-    this.#showLabels();
+    panel.showTools(this.tools, this.tool, (chosen) => this.chooseTool(chosen));
+    panel.hint(panel.TOOLS[this.tool]?.hint ?? "");
+    this.refresh();
   }
 
-  acceptProposals() {
-    for (const { result } of this.#proposals) {
-      if (isClass(result)) result.value.choices.forEach((id) => this.#classes.add(id));
-      else this.canvas.add(result);
-    }
-    this.#propose([]);
-    this.#showLabels();
+  #pressed(event) {
+    if (!this.tool || !event.target.matches("canvas")) return;
+    const isSelected = this.canvas.regions().some((region) => region.selected);
+    if (this.tool === "select" && !isSelected) this.choice.putDown();
+    this.canvas.arm(this.tool, this.choice.next?.id);
+  }
+
+  select(id) {
+    this.choice.putDown();
+    this.assist.finish();
+    this.canvas.select(id);
+    this.refresh();
+  }
+
+  // Patches and landmarks come in runs of clicks, so one that has its label is not kept in hand.
+  stamp(result, replaced) {
+    this.choice.putDown();
+    if (labelOf(result)) this.choice.addAside(result, replaced);
+    else this.canvas.add(result, replaced);
+  }
+
+  // Each press goes one step: closes the polygon, puts the shape down, lets go of the label.
+  async escape() {
+    const { choice, canvas, assist } = this;
+    if (canvas.isDrawing) return canvas.finishDrawing();
+    if (!choice.inHand.length && !assist.coming) choice.chooseNext(null);
+    if (!choice.doubt?.drawnSince.length) choice.doubt = null;
+    choice.putDown();
+    assist.finish();
+    this.refresh();
+  }
+
+  settleDoubt(wasForNext) {
+    if (wasForNext && this.choice.doubt) this.choice.moveDoubtful();
+    this.choice.doubt = null;
+    this.refresh();
+  }
+
+  removeInHand() {
+    this.canvas.remove(this.choice.inHand.map(({ id }) => id));
+    this.assist.finish();
+  }
+
+  step(direction) {
+    this.assist.abandon();
+    this.canvas[direction]();
+    this.#offerProposals();
+    this.#equip(this.canvas.isDrawingPolygon ? "polygon" : this.tool);
+  }
+
+  async acceptProposals() {
+    await this.canvas.finishDrawing();
+    const proposed = this.#proposals.map(({ result }) => result);
+    if (!proposed.length) return;
+    const shapes = proposed.filter((result) => !isClass(result));
+    const replaced = this.#replacedBy(shapes);
+    const classes = [...proposed.filter(isClass).flatMap(oneClassEach), ...this.#classes];
+    this.#classes = [...new Map(classes.map((result) => [result.id, result])).values()];
+    this.choice.putDown();
+    this.assist.finish();
+    this.canvas.inOneStep(() => {
+      this.canvas.remove(replaced.map(({ id }) => id));
+      for (const shape of shapes) this.canvas.add(shape);
+    });
+    if (shapes.length > 1) this.choice.putDown();
+    this.#proposals = [];
     this.#changed();
   }
 
   dismissProposals() {
-    this.#propose([]);
+    this.#dismissedOn = this.frame;
+    this.#offerProposals();
+    this.refresh();
   }
 
-  #propose(proposals) {
-    this.#proposals = proposals;
-    const look = ({ path, label }) => ({ d: path, className: "proposal", colour: this.labels.get(label).colour });
-    this.overlay.draw("proposals", proposals.map(look));
-    const names = [...new Set(proposals.map(({ label }) => this.labels.get(label).name))].join(", ");
-    const how = proposals[0]?.result.made.origin === "carried" ? "Carried from a nearby frame" : "Proposed by a model";
-    panel.banner("proposed", names && `${how}, shown dashed: ${names}`);
+  #offerProposals() {
+    const taken = new Set(this.results().map((result) => result.made?.proposal));
+    const standing = this.#isReadOnly || this.#dismissedOn === this.frame ? [] : this.frame.proposals;
+    this.#proposals = standing.filter(({ result }) => !taken.has(result.made.proposal));
+  }
+
+  #replacedBy(results) {
+    return [...new Set(results.filter((result) => !isClass(result)).flatMap((result) => this.sameAs(result)))];
   }
 
   #changed() {
     if (!this.frame) return;
-    this.#showRegions();
+    // Label Studio announces a change in the middle of making it.
+    queueMicrotask(() => this.refresh());
     this.onChange();
   }
 
-  #showLabels() {
-    const isChosen = (label) => label === this.#label || this.#classes.has(label.id);
-    panel.showLabels(this.offered, isChosen, (label) => this.chooseLabel(label));
+  #nounFor(result) {
+    if (result ? isPoint(result) : this.tool === "point") return "landmark";
+    return this.tool === "patch" && (!result || isBox(result)) ? "patch" : "outline";
   }
 
-  #showRegions() {
-    if (!this.frame) return;
-    const regions = this.canvas.regions();
-    if (JSON.stringify(regions) === this.shownRegions) return;
-    this.shownRegions = JSON.stringify(regions);
-    panel.showRegions(regions, this.labels, {
-      remove: (id) => this.canvas.remove(id),
-      select: async (id) => {
-        await this.chooseTool("select");
-        this.canvas.select(id);
-        this.#showRegions();
-      },
-    });
+  // Brings the panel and the tags into line with the drawing.
+  refresh() {
+    if (!this.frame || this.canvas.isMidStroke) return;
+    const { choice, canvas } = this;
+    const held = this.#isReadOnly ? [] : choice.inHand;
+    const results = this.results();
+    const hidden = canvas.regions().filter((region) => region.hidden).map(({ id }) => id);
+    const heldIds = held.map(({ id }) => id);
+    const { coming } = this.assist;
+    const lit = coming ? [coming.label] : held.length ? held.map(({ label }) => label) : [choice.next?.id];
+    const state = JSON.stringify([heldIds, hidden, lit, Boolean(coming), this.tool, choice.doubt, this.#proposals.length]);
+    const parts = [state, ...results];
+    if (parts.length === this.#shown?.length && parts.every((part, at) => part === this.#shown[at])) return;
+    this.#shown = parts;
+
+    const readsAs = [...lit, ...this.#classes.map(labelOf)].map((id) => this.labels.get(id)?.readsAs);
+    panel.showLabels(this.offered, (label) => readsAs.includes(label.id), (label) => this.chooseLabel(label));
+    panel.showLabelTarget(this.#nounFor(held[0] && canvas.result(held[0].id)), held.length > 0 || Boolean(coming));
+    panel.showDoubt(choice.doubt && [this.labels.get(choice.doubt.before).name, choice.doubt.after.name]);
+    const rows = results.map((result) => ({ result, ...this.#lookOf(result), isHeld: heldIds.includes(result.id) }));
+    panel.showRegions(rows, this.#emptyText, { select: (one) => this.#pick(one), remove: (one) => this.#remove(one) });
+    this.#showProposals();
+    const visible = rows.filter(({ result }) => !isOpen(result) && !hidden.includes(result.id));
+    const proposed = this.#proposals.map(({ result }) => panel.proposedTagOf(result, this.#lookOf(result)));
+    this.tags.draw([...visible.map(panel.tagOf), ...proposed]);
+  }
+
+  #showProposals() {
+    const proposed = this.#proposals.map(({ result }) => result);
+    const look = ({ path, result }) => ({ d: path, className: "proposal", colour: this.#lookOf(result).colour });
+    this.overlay.draw("proposals", this.#proposals.map(look));
+    const names = [...new Set(proposed.map((result) => this.#lookOf(result).name))].join(", ");
+    const how = proposed[0]?.made.origin === "carried" ? "Carried from a nearby frame" : "Proposed by a model";
+    const replaced = this.#replacedBy(proposed);
+    const swap = replaced.length ? `. Accepting replaces your ${this.namesOf(replaced)}.` : "";
+    panel.banner("proposed", names && `${how}, shown dashed: ${names}${swap}`);
+  }
+
+  async #pick(result) {
+    if (isClass(result)) return;
+    await this.chooseTool("select");
+    this.select(result.id);
+  }
+
+  #remove(result) {
+    if (!isClass(result)) return this.canvas.remove([result.id]);
+    this.#classes = this.#classes.filter((other) => other !== result);
+    this.#changed();
   }
 }

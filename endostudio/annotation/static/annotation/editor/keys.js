@@ -1,0 +1,48 @@
+// What each key means. Label Studio gets only those that change the view.
+import { keyOfLabel, TOOLS } from "./panel.js";
+
+const KEYS = {
+  Enter: "submit",
+  N: "noFinding",
+  C: "carry",
+  S: "skip",
+  ArrowLeft: "previous",
+  " ": "play",
+  Y: "accept",
+  X: "dismiss",
+  Delete: "remove",
+  Backspace: "remove",
+  Escape: "escape",
+};
+// Its other keys relabel, copy, lock or hide shapes with nothing on our panel to say so.
+const VIEW_KEYS = ["[", "]", "H", "+", "-", "="];
+
+// The name of the action and its argument, if the key has one.
+function meaningOf(event, key, offered) {
+  if (event.ctrlKey || event.metaKey) {
+    if (key === "Z") return [event.shiftKey ? "redo" : "undo"];
+    return key === "Enter" ? ["submit"] : null;
+  }
+  if (event.altKey) return null;
+  // Someone who tabbed to a control presses it with these.
+  if ((key === "Enter" || key === " ") && event.target.matches("button, a, summary")) return null;
+  if (key in KEYS) return [KEYS[key]];
+  const tool = Object.keys(TOOLS).find((name) => TOOLS[name].key === key);
+  if (tool) return ["chooseTool", tool];
+  const label = offered.find((_, position) => keyOfLabel(position) === key);
+  return label ? ["chooseLabel", label] : null;
+}
+
+export function listenToKeys(offeredLabels, perform) {
+  // In the capturing phase, ahead of Label Studio's own listeners.
+  window.addEventListener("keydown", (event) => {
+    const key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
+    if (VIEW_KEYS.includes(key) && !(event.altKey && key === "H")) return;
+    event.stopPropagation();
+    const meaning = meaningOf(event, key, offeredLabels());
+    if (!meaning) return;
+    event.preventDefault();
+    if (!event.repeat) perform(...meaning);
+  }, true);
+  for (const type of ["cut", "paste"]) window.addEventListener(type, (event) => event.stopImmediatePropagation(), true);
+}
