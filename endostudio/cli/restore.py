@@ -36,6 +36,6 @@ def restore(file: Path, data_dir: Path) -> None:
     if done.key_file:
         click.echo(
             f"The site had another secret key, which is now in {done.key_file}. Make it "
-            "ENDOSTUDIO_SECRET_KEY on every node before you start, or patients will get new codes "
-            "in consortia and imports."
+            "ENDOSTUDIO_SECRET_KEY on every node: patients' codes are made with it, so the site "
+            "starts with no other."
         )

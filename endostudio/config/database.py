@@ -9,6 +9,7 @@ from django.core.management import call_command
 from django.db import connection  # noqa: TID251
 from filelock import FileLock
 
+from endostudio.operations import secret_key
 from endostudio.operations.backup import schema, upgrade_copies
 from endostudio.platform.outages import wait_for
 from endostudio.platform.postgres import MIGRATION
@@ -24,6 +25,7 @@ def migrate() -> None:
         schema.refuse_half_restored()
         upgrade_copies.copy_if_migrating()
         call_command("migrate", verbosity=0, interactive=False)
+        secret_key.require_unchanged()
     # For as long as this process runs, so that a restore can tell.
     wait_for("the database", connection.ensure_connection)
 

@@ -16,3 +16,12 @@ class Heartbeat(models.Model):
 
     def __str__(self) -> str:
         return f"{self.part} on {self.node}"
+
+
+class SecretKeyDigest(models.Model):
+    """Which secret key the site's data was made with. There is one row, and it is no tenant's."""
+
+    sha256 = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return "The secret key's digest"

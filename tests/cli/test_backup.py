@@ -106,6 +106,7 @@ def test_a_site_grows_into_postgresql_and_s3_and_comes_back(source, services, tm
     grown = Place(tmp_path / "grown", **services.fresh())
     require_refusal_beside_a_server(grown, source.backup)
     assert "secret-key-of-backup" in restore_after_a_kill(grown, source)
+    assert "secret key is not the one" in grown.python(MIGRATE, 1)
     assert not files_in(grown.data_dir / "files")
     assert grown.query("SELECT relforcerowsecurity FROM pg_class WHERE relname = 'ingest_frame'")[
         0

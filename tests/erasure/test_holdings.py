@@ -23,7 +23,7 @@ NOT_ABOUT_PATIENTS = """
     platform.IdentityProvider platform.AuditEvent platform.Label ingest.DeviceProfile
     annotation.QueueOrder inference.Deployment inference.ModelImport inference.Publication
     datasets.JoinCode datasets.Partnership training.Policy training.Retraining hrme.Probe
-    erasure.Departure operations.Heartbeat inference.FilterComparison
+    erasure.Departure operations.Heartbeat operations.SecretKeyDigest inference.FilterComparison
     platform.ClinicalSheet ingest.FormerProfile ingest.DropFolder
 """
 OURS = [model for model in apps.get_models() if model.__module__.startswith("endostudio.")]

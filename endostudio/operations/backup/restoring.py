@@ -17,6 +17,7 @@ from django.db import DataError, IntegrityError, transaction
 from django.db.models import Model
 
 from endostudio.ingest.models import quarantine_of
+from endostudio.operations import secret_key
 from endostudio.operations.backup import archive, layout, rows, schema, target
 from endostudio.operations.backup.checking import Backup, check
 from endostudio.operations.backup.settling import settle
@@ -62,6 +63,7 @@ def restore(path: Path, progress: Progress = unreported) -> Restored:
             quarantine_of(institution.pk).mkdir(mode=0o700, exist_ok=True)
             with scope(institution), transaction.atomic():
                 to_send_again += settle()
+        secret_key.remember(closing.secret_key)
         key_file = _keep_key(closing.secret_key)
     return Restored(closing.taken_at, len(closing.buckets), to_send_again, closing.faults, key_file)
 

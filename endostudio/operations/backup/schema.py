@@ -15,7 +15,8 @@ from endostudio.vision.errors import BadInput
 Migrations = Collection[tuple[str, str]]
 
 # Sessions, their submissions and heartbeats end. Django makes content types and permissions again.
-UNCOPIED_TABLES = ("django_", "auth_", "operations_heartbeat", "platform_submission")
+# A backup holds the secret key itself, and so needs no digest of it.
+UNCOPIED_TABLES = ("django_", "auth_", "operations_", "platform_submission")
 # It exists from a restore's first change to its last, and lists the stores that were empty.
 RESTORING = "unfinished_restore"
 
