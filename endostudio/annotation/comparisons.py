@@ -81,6 +81,12 @@ class FrameComparison:
         choices = self._choices(verdicts)
         return [(finding, choice) for finding, choice in choices if isinstance(choice, Reason)]
 
+    @property
+    def may_be_negative(self) -> bool:
+        """Dropping landmarks or classes says nothing of lesions, unless an expert saw none."""
+        has_lesion = any(one.candidate.subject == Subject.LESION for one in self.findings)
+        return has_lesion or not all(self.drawn)
+
     def shapes_after(self, verdicts: Sequence[Verdict] = ()) -> list[Shape]:
         """What is kept, by a verdict or else by the majority. Nothing that is undecided is."""
         kept = [

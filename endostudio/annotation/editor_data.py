@@ -60,6 +60,13 @@ def to_results(shapes: Iterable[Shape], frame: Frame, prefix: str = "s") -> list
     ]
 
 
+def _unlabelled(shapes: Iterable[Shape], frame: Frame) -> list[dict[str, Any]]:
+    return [
+        result | {"value": result["value"] | {result["type"]: []}}
+        for result in to_results(shapes, frame, prefix="u")
+    ]
+
+
 def to_shapes(results: Iterable[dict[str, Any]], frame: Frame) -> list[Shape]:
     return [
         replace(shape, **_provenance(result.get("made")))
@@ -98,13 +105,14 @@ def frame_data(
     drafts = list(frame.drafts.filter(author=member, is_correction=correcting))
     current = mine.current if mine else None
     number = current.number if current else 0
-    shapes = geometry.load(current.shapes) if current else []
     data: dict[str, Any] = {}
     if correcting:
         data["seen"] = {"basis": basis_of(answers_on(frame)), "last_review": last_review_on(frame)}
         start = reviews.start_of_correction(frame, member, start_from, findings)
-        shapes, notice = start.shapes, start.notice
+        results = to_results(start.shapes, frame) + _unlabelled(start.unlabelled, frame)
+        notice = start.notice
     else:
+        results = to_results(geometry.load(current.shapes) if current else [], frame)
         notice = _notice(frame, member, mine)
     # A draft from before the current version is offered in the history, but does not open.
     draft = next((draft for draft in reversed(drafts) if draft.base_version == number), None)
@@ -117,7 +125,7 @@ def frame_data(
         "tools": frame.project.tools,
         "patchSize": frame.project.patch_size,
         "version": number,
-        "results": draft.results if draft else to_results(shapes, frame),
+        "results": draft.results if draft else results,
         "draft": _draft(draft) if draft else None,
         "history": _history(mine, [other for other in drafts if other != draft], frame),
         "proposals": [] if current or correcting else _proposals(frame, member),

@@ -107,7 +107,7 @@ def _write(
         columns = ", ".join(dataset.columns) or "none"
         raise BadInput(f"--patient fits no image. The input's columns are: {columns}.")
     if not samples:
-        raise BadInput("The raters share no shape on any image, so there is nothing to write.")
+        raise BadInput("The raters have no majority on any image, so there is nothing to write.")
     if not (written := sum(map(chosen.keeps, samples))):
         raise BadInput(f"{chosen.title} can hold none of these annotations. Choose another format.")
     notes = [*dataset.notes, *merging]

@@ -97,8 +97,16 @@ def test_a_tie_is_decided_lesion_by_lesion_and_then_stands(hospital, page_of):
 
     page.get_by_role("link", name="Change the decision").click()
     expect(page.locator("#why")).to_contain_text("replaces that")
-    page.get_by_label("Another label for Lesion 1").select_option(label="Polyp")
-    for key in ("ArrowRight", "1"):
+    for key in ("d", "d"):
         page.keyboard.press(key)
+    expect(page.get_by_role("button", name="Accept as no finding")).to_be_visible()
+    page.reload()
+    page.get_by_label("Another label for Lesion 2").select_option(label="Polyp")
     page.keyboard.press("c")
-    Editor(page).expect_outlines("Polyp", "Squamous cell carcinoma")
+    editor = Editor(page)
+    editor.expect_outlines("Polyp", "No label")
+    editor.press("1")
+    editor.expect_outlines("Polyp", "Squamous cell carcinoma")
+    editor.press("Enter")
+    expect(page.get_by_text("No frame is left to review")).to_be_visible()
+    assert FrameState.objects.get().labels == [hospital.labels[at].pk for at in (3, 0)]

@@ -66,7 +66,7 @@ def test_raters_give_one_image_and_one_agreed_answer(tmp_path):
         [[8, 6, 24, 18]],
     )
     for told in (result.stderr, (tmp_path / "out/README.md").read_text()):
-        assert "more than half" in told and "share no shape" in told
+        assert "more than half" in told and "no majority" in told
 
 
 def test_equal_names_stay_apart_and_keep_their_patients(tmp_path):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from django.db.models import QuerySet
 
 from endostudio.annotation.models import Annotation, FrameState
-from endostudio.annotation.services.states import outcome_of
+from endostudio.annotation.services.states import findings_on
 from endostudio.ingest.models import Frame, Recording
 from endostudio.platform.models import Label, Member, Project
 from endostudio.platform.permissions import Permission
@@ -13,7 +13,6 @@ from endostudio.platform.services.labels import shown_labels
 from endostudio.vision import shapes
 from endostudio.vision.motility.readings import Reading, reading_of
 from endostudio.vision.motility.terms import TERMS, Landmark, Term, term_for
-from endostudio.vision.outcomes import Findings
 
 Terms = Mapping[int, Term | None]
 
@@ -55,9 +54,7 @@ def answered_states(*recordings: Recording) -> QuerySet[FrameState]:
 
 
 def agreed_in(states: Iterable[FrameState], terms: Terms) -> Reading[Frame]:
-    outcomes = ((state.frame, outcome_of(state)) for state in states)
-    found = ((frame, one.shapes) for frame, one in outcomes if isinstance(one, Findings))
-    return reading_of(found, terms)
+    return reading_of(((state.frame, findings_on(state)) for state in states), terms)
 
 
 def agreed_reading(recording: Recording, terms: Terms) -> Reading[Frame]:

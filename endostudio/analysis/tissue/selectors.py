@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Q, QuerySet
 
 from endostudio.annotation.models import FrameState
-from endostudio.annotation.services.states import agreed_shapes
+from endostudio.annotation.services.states import findings_on
 from endostudio.inference.models import ModelVersion
 from endostudio.inference.selectors import deployment_of, labels_of
 from endostudio.ingest.models import Frame
@@ -67,7 +67,7 @@ def labelled_patches(states: QuerySet[FrameState]) -> Iterator[LabelledPatch]:
     agreed = states.filter(Q(status=FrameState.Status.AGREED) | Q(stale=True), released=True)
     for state in agreed.select_related("frame").defer("frame__embedding"):
         size = state.frame.width, state.frame.height
-        for patch in marked_patches(agreed_shapes(state) or [], size):
+        for patch in marked_patches(findings_on(state), size):
             yield LabelledPatch(state.pk, state.patient_id, patch.box, patch.label)
 
 

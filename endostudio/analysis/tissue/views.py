@@ -11,7 +11,7 @@ from endostudio.analysis.tissue.services import classifying, heat_maps, similar
 from endostudio.annotation.models import FrameState
 from endostudio.annotation.overlays import marks_of
 from endostudio.annotation.selectors import editable_frames, released_states, require_confirmed
-from endostudio.annotation.services.states import agreed_shapes
+from endostudio.annotation.services.states import findings_on
 from endostudio.ingest.models import Frame, Recording
 from endostudio.ingest.selectors import released_frames
 from endostudio.platform.models import Project
@@ -41,7 +41,7 @@ def overview(request: MemberRequest, pk: int) -> HttpResponse:
         "model": selectors.in_service(project),
         "classes": [(labels[pk], counts[pk], patients[pk]) for pk in sorted(counts)],
         "page": page,
-        "tiles": [(one, marks_of(agreed_shapes(one) or [], one.frame, labels)) for one in page],
+        "tiles": [(one, marks_of(findings_on(one), one.frame, labels)) for one in page],
     }
     return render(request, "tissue/overview.html", context)
 
@@ -51,7 +51,7 @@ def frame_page(request: MemberRequest, pk: int) -> HttpResponse:
     frame = _frame(pk)
     require_confirmed(frame)
     model, state = selectors.in_service(frame.project), FrameState.objects.filter(pk=pk).first()
-    agreed = agreed_shapes(state) if state else None
+    agreed = findings_on(state) if state else ()
     others = (
         released_frames().filter(project=frame.project).order_by("pk").values_list("pk", flat=True)
     )
@@ -60,7 +60,7 @@ def frame_page(request: MemberRequest, pk: int) -> HttpResponse:
         "frame": frame,
         "model": model,
         "notice": selectors.NOTICE,
-        "marks": marks_of(agreed or [], frame, shown_labels(frame.project)),
+        "marks": marks_of(agreed, frame, shown_labels(frame.project)),
         "previous": others.filter(pk__lt=pk).last(),
         "next": others.filter(pk__gt=pk).first(),
         **(_heat(frame, model, request.GET.get("label")) if model else {}),

@@ -110,6 +110,11 @@ def decide(
         if undecided := comparison.undecided(findings):
             raise Decided(standing) if standing and not replace else NoMajority(undecided)
         accepted = comparison.shapes_after(findings)
+        if not accepted and not comparison.may_be_negative:
+            raise BadInput(
+                "Nothing would be left, and no expert answered “No finding”. "
+                "Exclude the frame, or correct it."
+            )
     if standing and comment in ("", standing.comment) and _repeats(standing, decision, accepted):
         return standing
     if standing and not replace:
@@ -134,6 +139,8 @@ class Start:
 
     shapes: list[Shape]
     notice: str
+    unlabelled: Sequence[Shape] = ()
+    """The outlines that the experts share, where their labels have no majority."""
 
 
 def start_of_correction(
@@ -152,10 +159,17 @@ def start_of_correction(
         if mine and mine.current:
             return Start(geometry.load(mine.current.shapes), notice)
     comparison, findings = FrameComparison(frame, chosen or given), () if chosen else findings
-    if undecided := comparison.undecided(findings):
-        names = ", ".join(str(finding) for finding, _ in undecided)
-        notice += f" Not drawn here, as the experts have no majority: {names}."
-    return Start(comparison.shapes_after(findings), notice.strip())
+    unlabelled: list[Shape] = []
+    missing = []
+    for finding, reason in comparison.undecided(findings):
+        outlines = [shape for shape in finding.candidate.shared if shape.kind in geometry.REGIONS]
+        if reason == Reason.LABEL and outlines:
+            unlabelled += outlines
+        else:
+            missing.append(str(finding))
+    if missing:
+        notice += f" Not drawn here, as the experts have no majority: {', '.join(missing)}."
+    return Start(comparison.shapes_after(findings), notice.strip(), unlabelled)
 
 
 def correct(

@@ -1,5 +1,6 @@
 """From raters' answers and reviewers' decisions to the agreed annotation of a frame."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
@@ -56,6 +57,12 @@ def outcome_of(state: FrameState) -> Outcome:
             return Unresolved(Reason.RETURNED)
         case Status.EXCLUDED:
             return Unresolved(Reason.EXCLUDED)
+
+
+def findings_on(state: FrameState) -> Sequence[Shape]:
+    """What there is to draw or measure. Finding none here does not make a frame a negative."""
+    outcome = outcome_of(state)
+    return outcome.shapes if isinstance(outcome, Findings) else ()
 
 
 def agreed_shapes(state: FrameState) -> list[Shape] | None:

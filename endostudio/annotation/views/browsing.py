@@ -14,7 +14,7 @@ from endostudio.annotation.models import FrameState
 from endostudio.annotation.overlays import marks_of
 from endostudio.annotation.selectors import PROGRESS, read_shapes, released_states
 from endostudio.annotation.services import queue
-from endostudio.annotation.services.states import agreed_shapes
+from endostudio.annotation.services.states import outcome_of
 from endostudio.ingest.models import Frame
 from endostudio.platform.forms import RowsField
 from endostudio.platform.models import Member, Patient, Project
@@ -22,6 +22,7 @@ from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, pa
 from endostudio.platform.permissions import Permission
 from endostudio.platform.services.labels import shown_labels
 from endostudio.platform.submissions.edits import EditForm
+from endostudio.vision.outcomes import Findings, Negative, Unresolved, stated
 
 
 class AssignmentForm(EditForm, forms.Form):
@@ -116,17 +117,18 @@ def _tiles(states: list[FrameState], project: Project, member: Member) -> list[d
     drafted = set(drafts.values_list("frame", flat=True))
     tiles = []
     for state in states:
-        answer, shapes = mine.get(state.pk), agreed_shapes(state)
-        if shapes is None and answer and answer.current:
-            shapes = read_shapes(answer.current.shapes, labels)
+        answer, shown = mine.get(state.pk), outcome_of(state)
+        if isinstance(shown, Unresolved) and answer and answer.current:
+            shown = stated(read_shapes(answer.current.shapes, labels))
+        shapes = shown.shapes if isinstance(shown, Findings) else ()
         tiles.append(
             {
                 "state": state,
                 "frame": state.frame,
                 "mine": answer,
                 "drafted": state.pk in drafted,
-                "no_finding": shapes == [],
-                "marks": marks_of(shapes or [], state.frame, labels),
+                "no_finding": isinstance(shown, Negative),
+                "marks": marks_of(shapes, state.frame, labels),
             }
         )
     return tiles

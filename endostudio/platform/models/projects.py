@@ -82,7 +82,7 @@ class Project(TenantModel, SelectionSettings):
         "agreement needed",
         default=0.7,
         validators=[MinValueValidator(0), MaxValueValidator(1)],
-        help_text="Mean Dice between experts, from 0 to 1. Frames below it go to a reviewer.",
+        help_text="Mean Dice between experts, from 0 to 1. A lesion below it goes to a reviewer.",
     )
     review_all = models.BooleanField("a reviewer must accept every frame", default=False)
 

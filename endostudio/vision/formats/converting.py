@@ -17,17 +17,18 @@ from endostudio.vision.formats.model import Opener, Sample
 from endostudio.vision.formats.notes import Notes
 from endostudio.vision.formats.patients import PatientRule, patient_of
 from endostudio.vision.formats.readers.paths import is_image, stem_of
+from endostudio.vision.outcomes import Unresolved, shapes_in
 
 _LONGEST_NAME_BYTES = 200
 _MERGED = "An image has several raters' answers. What more than half of them marked is kept."
-_NO_MAJORITY = "An image whose raters share no shape is left out."
+_NO_MAJORITY = "An image whose raters have no majority on some finding is left out."
 
 
 def samples_of(dataset: ImportedSet, rule: PatientRule | None, notes: Notes) -> list[Sample]:
     """One sample per image, under its own name where that is unique."""
     samples = []
     for image, name in zip(dataset.images, _unique_names(dataset.images), strict=True):
-        if (shapes := image.agreed_shapes()) is None:
+        if isinstance(outcome := image.outcome(), Unresolved):
             notes.add(_NO_MAJORITY, image.path)
             continue
         if len(image.answers) > 1:
@@ -43,7 +44,7 @@ def samples_of(dataset: ImportedSet, rule: PatientRule | None, notes: Notes) -> 
             Sample(
                 name,
                 image.size,
-                shapes,
+                shapes_in(outcome),
                 _opener(image),
                 _suffix(image),
                 image.split,

@@ -99,6 +99,18 @@ def test_a_lesion_against_no_finding_is_a_tie_that_only_a_reviewer_ends(hospital
     assert outcome(frame) == Negative()
 
 
+def test_dropping_the_only_landmark_makes_no_negative(hospital, frame):
+    landmark = add_label(hospital.project, "Commissure", kind="point").pk
+    for rater, x in ((hospital.annotator, 10), (hospital.admin, 90)):
+        hospital.answer(frame, Shape(Kind.POINT, landmark, ((x, 10),)), by=rater)
+    with pytest.raises(BadInput, match="different places"):
+        decide(hospital, frame, findings=[Verdict(1, keep=True)])
+    with pytest.raises(BadInput, match="Nothing would be left"):
+        decide(hospital, frame, findings=[Verdict(1, keep=False)])
+    decide(hospital, frame, findings=[Verdict(1, True, outline_of=answers_on(frame).last().pk)])
+    assert outcome(frame) == Findings((Shape(Kind.POINT, landmark, ((90, 10),)),))
+
+
 def test_a_decision_stands_when_an_answer_comes_back_unchanged_from_the_editor(hospital, frame):
     landmark = add_label(hospital.project, "Commissure", kind="point").pk
     painted = runs_of(mask_of(hospital.square(120, 90), SIZE))
@@ -160,7 +172,8 @@ def test_a_correction_opens_with_the_decision_and_replaces_it_only_if_changed(ho
 
     start = reviews.start_of_correction(tied, hospital.admin, findings=[Verdict(2, keep=True)])
     assert start.shapes == [hospital.square(150, side=20)]
-    assert "no majority: Lesion 1." in start.notice
+    assert len(start.unlabelled) == 1 and not start.notice
+    assert "no majority: Lesion 2." in reviews.start_of_correction(tied, hospital.admin).notice
 
     made = decide(hospital, tied, annotation=answers_on(tied).last())
     correct(reviews.start_of_correction(tied, hospital.admin).shapes)

@@ -41,7 +41,10 @@ function render() {
     for (const part of [card, outlines, number]) part?.classList.toggle("current", card === current);
   }
   const correct = document.getElementById("correct");
-  if (correct) correct.search = correctionQuery(expert);
+  if (!correct) return;
+  correct.search = correctionQuery(expert);
+  const isAllDropped = cards.length > 0 && cards.every((card) => choiceIn(card) === "drop");
+  document.getElementById("as-negative").hidden = Boolean(expert) || !isAllDropped;
 }
 
 function goTo(card) {
