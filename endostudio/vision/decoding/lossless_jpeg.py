@@ -1,4 +1,4 @@
-"""A pydicom plugin for lossless JPEG and JPEG-LS, by way of imagecodecs.
+"""A pydicom plugin for lossless and 12-bit JPEG, and JPEG-LS, by way of imagecodecs.
 
 Hospital archives often store images so, and pydicom cannot read them unaided.
 """
@@ -9,7 +9,7 @@ from pydicom import uid
 from pydicom.pixels import get_decoder
 from pydicom.pixels.decoders.base import DecodeRunner
 
-_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1)
+_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit)
 _JPEG_LS = (uid.JPEGLSLossless, uid.JPEGLSNearLossless)
 
 

@@ -26,7 +26,8 @@ def read_tiff(path: Path, limits: Limits) -> Iterator[DeepRgb]:
         for page in _pictures(tiff, limits):
             bits = min(depth, page.bitspersample) if is_deep(page.dtype) else page.bitspersample
             orientation = Orientation.from_exif(page.tags.valueof("Orientation"))
-            yield orientation.apply(_rgb(page, bits))
+            for samples in _stack(page):
+                yield orientation.apply(_rgb(page, samples, bits))
         if _points_to_another_page(tiff):
             raise BadInput("The TIFF is damaged or incomplete: its last pages are missing.")
 
@@ -46,7 +47,7 @@ def _pictures(tiff: tifffile.TiffFile, limits: Limits) -> Iterator[tifffile.Tiff
 
 def _depth(pages: list[tifffile.TiffPage]) -> int:
     stated = _stated_depth(pages[0]) if pages else None
-    without_alpha = (_samples(page)[..., : _colour_count(page)] for page in pages)
+    without_alpha = (one[..., : _colour_count(page)] for page in pages for one in _stack(page))
     return depth_of(without_alpha, stated)
 
 
@@ -72,14 +73,24 @@ def _points_to_another_page(tiff: tifffile.TiffFile) -> bool:
     return any(tiff.filehandle.read(tiff.tiff.offsetsize))
 
 
-def _samples(page: tifffile.TiffPage) -> NDArray[Any]:
+def _stack(page: tifffile.TiffPage) -> Iterator[NDArray[Any]]:
+    """The page's picture, and any that ImageJ put straight after it with no page of their own."""
+    yield _by_pixel(page, page.asarray(squeeze=False))
+    tiff = page.parent
+    if not (tiff.is_imagej and page.is_final and page.dtype and len(tiff.pages) == 1):
+        return
+    for number in range(1, (tiff.imagej_metadata or {}).get("images", 1)):
+        tiff.filehandle.seek(page.dataoffsets[0] + number * page.nbytes)
+        stored = tiff.filehandle.read_array(tiff.byteorder + page.dtype.char, page.size)
+        yield _by_pixel(page, stored.reshape(page.shaped))
+
+
+def _by_pixel(page: tifffile.TiffPage, stored: NDArray[Any]) -> NDArray[Any]:
     # Channels are stored either in planes (the first axis) or interleaved (the last).
-    stored = page.asarray(squeeze=False)[:, 0]
-    return np.moveaxis(stored, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
+    return np.moveaxis(stored[:, 0], 0, 2).reshape(page.imagelength, page.imagewidth, -1)
 
 
-def _rgb(page: tifffile.TiffPage, bits: int) -> DeepRgb:
-    samples = _samples(page)
+def _rgb(page: tifffile.TiffPage, samples: NDArray[Any], bits: int) -> DeepRgb:
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         # A palette should be 16-bit, but some programs write 8-bit values into it.
         palette = to_full_range(page.colormap.T, 16 if page.colormap.max() > 255 else 8)

@@ -9,7 +9,7 @@ import pytest
 from endostudio.datasets.services import splits
 from endostudio.inference.selectors import deployed
 from endostudio.inference.services import registry
-from endostudio.ingest.services.frames import correct_frame_quality
+from endostudio.ingest.services.corrections import correct_frame_quality
 from endostudio.platform.models import Job
 from endostudio.training.models import Report, Retraining, Run
 from endostudio.training.services import policies, reports, runs

@@ -6,6 +6,7 @@ import av
 import numpy as np
 from av.video.reformatter import Interpolation
 from pydicom import Dataset, FileMetaDataset, uid
+from pydicom.encaps import encapsulate
 
 from endostudio.vision.decoding import Video
 
@@ -102,6 +103,13 @@ def dicom(samples, model="RGB", bits=8, **tags):
     dataset.PatientName = "Doe^Jane"
     dataset.set_pixel_data(np.asarray(samples), model, bits)
     dataset.update(tags)
+    return dataset
+
+
+def encapsulated(dataset, syntax, frames, fragments=1):
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.PixelData = encapsulate(frames, fragments)
+    dataset["PixelData"].VR = "OB"
     return dataset
 
 

@@ -5,11 +5,12 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
+from pydicom import uid
 
 from endostudio.vision.decoding import Video, read_deep_stills, read_stills
 from endostudio.vision.encoding import write_png
 from endostudio.vision.errors import BadInput
-from tests.vision.decoding.media import dicom, save_dicom
+from tests.vision.decoding.media import dicom, encapsulated, save_dicom
 
 
 def camera(bits, colour=False):
@@ -92,5 +93,25 @@ def test_an_alpha_channel_hides_pixels_and_has_no_say_in_the_depth(path, kind):
 def test_a_truncated_deep_png_is_refused(path):
     save_png(path, camera(12))
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(BadInput, match="damaged or incomplete"):
+        list(read_stills(path))
+
+
+def test_a_12_bit_jpeg_in_dicom(path):
+    samples = np.full((64, 64), 3000, np.uint16)
+    frame = imagecodecs.jpeg8_encode(samples, 100, bitspersample=12)
+    save_dicom(
+        path, encapsulated(dicom(samples, "MONOCHROME2", 12), uid.JPEGExtended12Bit, [frame])
+    )
+    assert np.array_equal(next(read_deep_stills(path))[..., 0] >> 4, samples)
+
+
+@pytest.mark.parametrize("byteorder", "<>")
+def test_an_imagej_stack_with_one_page_gives_every_picture_or_is_refused(path, byteorder):
+    stack = np.stack([camera(12) // share for share in (8, 1, 2)])
+    tifffile.imwrite(path, stack, imagej=True, truncate=True, byteorder=byteorder)
+    assert np.array_equal([still[..., 0] >> 4 for still in read_deep_stills(path)], stack)
+
+    path.write_bytes(path.read_bytes()[:-1000])
     with pytest.raises(BadInput, match="damaged or incomplete"):
         list(read_stills(path))

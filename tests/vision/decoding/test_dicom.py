@@ -4,7 +4,6 @@ import imagecodecs
 import numpy as np
 import pytest
 from pydicom import uid
-from pydicom.encaps import encapsulate
 from pydicom.pixels import convert_color_space
 
 from endostudio.vision.decoding import Limits, Video, is_video, read_stills
@@ -13,6 +12,7 @@ from tests.vision.decoding.media import (
     COLOURS,
     clip,
     dicom,
+    encapsulated,
     numbers,
     patch_error,
     patches,
@@ -21,13 +21,6 @@ from tests.vision.decoding.media import (
     times,
     write_video,
 )
-
-
-def encapsulated(dataset, syntax, frames, fragments=1):
-    dataset.file_meta.TransferSyntaxUID = syntax
-    dataset.PixelData = encapsulate(frames, fragments)
-    dataset["PixelData"].VR = "OB"
-    return dataset
 
 
 @pytest.mark.parametrize(
