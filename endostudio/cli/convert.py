@@ -52,6 +52,13 @@ _READING_SHARE = 0.5
     metavar="RULE",
     help="How to tell the patient: column:NAME, folder, folder:LEVELS_UP or pattern:{patient}_*.",
 )
+@click.option(
+    "--empty",
+    type=click.Choice(["leave-out", "no-finding"]),
+    default="leave-out",
+    show_default=True,
+    help="What becomes of images that are listed with no shapes, as CVAT lists unopened frames.",
+)
 def convert(
     source: Path,
     format_name: str,
@@ -59,6 +66,7 @@ def convert(
     only: str | None,
     images: Path | None,
     patient: str | None,
+    empty: str,
 ) -> None:
     """Convert annotations from one format to another.
 
@@ -76,6 +84,7 @@ def convert(
             only=only,
             images=images,
             look_beside=True,
+            keep_empty=empty == "no-finding",
             progress=lambda stage, done: progress(stage, done * _READING_SHARE),
         ) as dataset,
     ):

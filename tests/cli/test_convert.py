@@ -69,11 +69,26 @@ def test_raters_give_one_image_and_one_agreed_answer(tmp_path):
         assert "more than half" in told and "no majority" in told
 
 
+def test_frames_that_nobody_opened_are_negatives_only_if_the_user_says_so(tmp_path):
+    names = ["a.jpg", "unopened.jpg"]
+    put(tmp_path / "in", {"x.json": coco_document(BOXED, names), **dict.fromkeys(names, picture())})
+    result = run(tmp_path / "in", "yolo", tmp_path / "usual")
+    run(tmp_path / "in", "yolo", tmp_path / "told", "--empty", "no-finding")
+    run(tmp_path / "told", "yolo", tmp_path / "again")
+    written = {
+        out: sorted(file.stem for file in (tmp_path / out).glob("labels/*/*"))
+        for out in ("usual", "told", "again")
+    }
+    assert written == {"usual": ["a"], "told": ["a", "unopened"], "again": ["a", "unopened"]}
+    assert "--empty no-finding" in result.stderr and "unopened.jpg" in result.stderr
+
+
 def test_equal_names_stay_apart_and_keep_their_patients(tmp_path):
     names = ["train/P1/é.jpg", "train/P2/É.jpg", "val/P1/é-1.jpg"]
     images = {name: picture(colour=(80 * at, 0, 0)) for at, name in enumerate(names)}
     put(tmp_path / "in", {"x.json": coco_document(BOXED, names), **images})
-    result = run(tmp_path / "in", "coco", tmp_path / "out", "--patient", "folder")
+    options = "--patient", "folder", "--empty", "no-finding"
+    result = run(tmp_path / "in", "coco", tmp_path / "out", *options)
     written = json.loads((tmp_path / "out/annotations.json").read_text())["images"]
     assert [(tmp_path / "out" / image["file_name"]).read_bytes() for image in written] == list(
         images.values()

@@ -77,7 +77,9 @@ class Preview:
 @contextmanager
 def opened(run: JobRun, source: Import, progress: Progress) -> Iterator[ImportedSet]:
     most = ImportLimits(max_bytes=settings.MAX_UPLOAD_BYTES)
-    reader = read_dataset(source.archive, limits=most, scratch=run.scratch, progress=progress)
+    reader = read_dataset(
+        source.archive, keep_empty=True, limits=most, scratch=run.scratch, progress=progress
+    )
     with ExitStack() as stack:
         try:
             dataset = stack.enter_context(reader)

@@ -6,13 +6,19 @@ from dataclasses import dataclass, replace
 
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats.geometry import is_inside
-from endostudio.vision.formats.model import Label, LabelKind, LabelTable, Sample
+from endostudio.vision.formats.model import (
+    NOTE_FILE,
+    NOTE_HEADING,
+    Label,
+    LabelKind,
+    LabelTable,
+    Sample,
+)
 from endostudio.vision.formats.notes import Note, Notes
 from endostudio.vision.formats.sinks import Sink
 from endostudio.vision.formats.writers import coco, label_studio, masks, voc, yolo
 from endostudio.vision.shapes import REGIONS, Kind, Shape, fitted
 
-NOTE_FILE = "README.md"
 UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f\ud800-\udfff/\\:*?"<>|]|^\.')
 
 _PLURALS = {
@@ -87,7 +93,7 @@ def write_dataset(
     chosen, notes = format_named(format_name), Notes()
     chosen.writer(LabelTable(labels), _held_samples(samples, chosen, notes), sink, notes)
     lines = [f"- {note}" for note in (*earlier_notes, *notes)] or ["Nothing was left out."]
-    heading = f"# {chosen.title}, exported from Endostudio"
+    heading = NOTE_HEADING.format(chosen.title)
     sink.write(NOTE_FILE, "\n".join([heading, "", *lines, ""]))
     return list(notes)
 

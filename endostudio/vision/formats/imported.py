@@ -19,6 +19,8 @@ class Answer:
     shapes: Sequence[Shape]
     rater: str = ""
     lead_time: float | None = None
+    is_empty_entry: bool = False
+    """It has no shapes, and the input does not say that anyone looked at the image."""
 
 
 @dataclass
@@ -54,6 +56,7 @@ class ImportedSet:
     images: Sequence[ImportedImage]
     notes: Sequence[Note]
     """What is left out or changed, and why."""
+    is_our_export: bool = False
 
     @property
     def columns(self) -> list[str]:

@@ -45,6 +45,7 @@ def read_dataset(
     only: str | None = None,
     images: Path | None = None,
     look_beside: bool = False,
+    keep_empty: bool = False,
     limits: ImportLimits = DEFAULT_LIMITS,
     scratch: Path | None = None,
     progress: Progress = lambda stage, done: None,
@@ -53,7 +54,8 @@ def read_dataset(
 
     `only` is a key of READERS, for an input that holds several formats. `images` is a further
     folder of images. A lone annotation file is read by itself unless `look_beside` is set, which
-    a server never does. A zip is unpacked under `scratch`.
+    a server never does. A zip is unpacked under `scratch`. An image that is listed with no shapes,
+    and no word that anyone looked, is left out unless `keep_empty` makes it "no finding".
     """
     if not source.exists():
         raise BadInput("The input does not exist.")
@@ -71,7 +73,7 @@ def read_dataset(
                 found = _documents_of_folder(
                     reading, only == "masks" or is_mask_folder(source.name)
                 )
-            dataset = _read(reading, found, only, not lone, progress)
+            dataset = _read(reading, found, only, not lone, keep_empty, progress)
         except MALFORMED:
             raise BadInput("An annotation file, or its list of classes, is malformed.") from None
         yield dataset
@@ -120,15 +122,23 @@ def _documents_of_folder(reading: Reading, may_be_all_masks: bool) -> Documents:
 
 
 def _read(
-    reading: Reading, found: Documents, only: str | None, is_whole: bool, progress: Progress
+    reading: Reading,
+    found: Documents,
+    only: str | None,
+    is_whole: bool,
+    keep_empty: bool,
+    progress: Progress,
 ) -> ImportedSet:
     key = _choose(reading, found, only)
     READERS[key].read(reading, found[key])
+    ours = reading.our_exports()
+    reading.our_documents.update(name for name in found[key] if name.startswith(ours))
     side = [*found.get(SIDE_TABLE, ()), *(found.get("classes", ()) if key != "classes" else ())]
-    images = assemble(reading, SideTables(reading, side), is_whole, progress)
+    images = assemble(reading, SideTables(reading, side), is_whole, keep_empty, progress)
     if not images:
         raise _nothing_read(reading, "The annotation files list no images.")
-    return ImportedSet(READERS[key].title, reading.labels(), images, list(reading.notes))
+    is_ours = all(entry.document in reading.our_documents for entry in reading.entries)
+    return ImportedSet(READERS[key].title, reading.labels(), images, list(reading.notes), is_ours)
 
 
 def _choose(reading: Reading, found: Documents, only: str | None) -> str:

@@ -11,6 +11,9 @@ Opener = Callable[[], IO[bytes]]
 Value = str | int | float
 
 GAP_NAME = "unused-{}"
+# By these an export of ours is known when it comes back.
+NOTE_FILE, NOTE_HEADING = "README.md", "# {}, exported from Endostudio"
+COCO_DESCRIPTION = "Exported from Endostudio"
 
 
 class LabelKind(StrEnum):

@@ -117,7 +117,7 @@ def test_a_table_pairs_images_with_masks_and_points(tmp_path):
     )
     images = {f"images/{name}.jpg": picture() for name in ("a", "clear", "lost", "unseen")}
     masks = {"masks/7.png": encoded(FIRST), "masks/8.png": encoded(GREY * 0, "JPEG")}
-    dataset = read(put(tmp_path, {"labels.csv": table, **images, **masks}))
+    dataset = read(put(tmp_path, {"labels.csv": table, **images, **masks}), keep_empty=True)
     assert drawn(dataset) == [("foreground", Kind.MASK, ()), ("tip", Kind.POINT, ((3.5, 4),))]
     assert [(image.fields, len(image.agreed_shapes())) for image in dataset.images] == [
         ({"patient_id": "P1"}, 2),

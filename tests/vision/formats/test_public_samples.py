@@ -31,7 +31,7 @@ def samples(public_data):
     ],
 )
 def test_every_image_and_shape_is_read(samples, name, images, present, shapes):
-    dataset = read(samples / name)
+    dataset = read(samples / name, keep_empty=True)
     answers = [answer for image in dataset.images for answer in image.answers]
     assert (len(dataset.images), noted(dataset.notes, "is missing")) == (images, images - present)
     assert Counter(shape.kind for answer in answers for shape in answer.shapes) == shapes
@@ -45,8 +45,12 @@ def test_voc_pixels(samples):
 
 @pytest.mark.parametrize(("export", "count"), [("yolo", 6), ("CLASS", 50), ("OBJECT", 50)])
 def test_cvats_exports_of_one_task_agree_with_its_coco(samples, export, count):
-    truth = {Path(image.path).stem: image for image in read(samples / "cvat").images}
-    dataset = read(next(samples.glob(f"cvat/*{export}*.zip")), images=samples / "cvat/images")
+    truth = {
+        Path(image.path).stem: image for image in read(samples / "cvat", keep_empty=True).images
+    }
+    dataset = read(
+        next(samples.glob(f"cvat/*{export}*.zip")), images=samples / "cvat/images", keep_empty=True
+    )
     assert (len(dataset.images), sum(bool(image.file) for image in dataset.images)) == (count, 6)
     for image in dataset.images:
         drawn_in_cvat = truth[Path(image.path).stem]

@@ -149,7 +149,8 @@ def test_labelme_shapes_flags_groups_and_the_embedded_image(tmp_path):
 def test_two_raters_folders_give_two_answers_for_one_image(tmp_path):
     ours, theirs = labelme({}, image="..\\images\\a.jpg"), labelme(image="../images/a.jpg")
     dataset = read(
-        put(tmp_path, {"ann/a.json": ours, "bob/a.json": theirs, "images/a.jpg": picture()})
+        put(tmp_path, {"ann/a.json": ours, "bob/a.json": theirs, "images/a.jpg": picture()}),
+        keep_empty=True,
     )
     (image,) = dataset.images
     assert [len(answer.shapes) for answer in image.answers] == [1, 0]
@@ -289,7 +290,10 @@ def test_a_file_that_cannot_be_read_gives_the_cause_and_not_its_name(tmp_path, c
 
 def test_a_little_chinese_is_not_taken_for_windows_text(tmp_path):
     files = {"data.yaml": "names:\n  0: 泊苦肋拣\n  1: œdème\n", "a.txt": "", "a.jpg": picture()}
-    assert [label.name for label in read(put(tmp_path, files)).labels] == ["泊苦肋拣", "œdème"]
+    assert [label.name for label in read(put(tmp_path, files), keep_empty=True).labels] == [
+        "泊苦肋拣",
+        "œdème",
+    ]
 
 
 def test_an_image_beside_its_annotations_is_no_mask(tmp_path):

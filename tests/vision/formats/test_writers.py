@@ -184,6 +184,14 @@ def test_data_yaml_names_folders_beside_it_and_admits_a_missing_validation_set(t
     assert noted(export("yolo-seg", [sample()], tmp_path / "one"), "no validation frames")
 
 
+@pytest.mark.parametrize("splits", [[None], ["train"], ["test"], ["train", "test", None]])
+@pytest.mark.parametrize("key", ["yolo-seg", "yolo-boxes"])
+def test_with_no_validation_frames_val_names_a_folder_that_is_not_there(tmp_path, key, splits):
+    export(key, [sample(str(split), split=split) for split in splits], tmp_path)
+    settings = yaml.safe_load((tmp_path / "data.yaml").read_text())
+    assert settings["val"] == "images/val" and not (tmp_path / "images/val").exists()
+
+
 def test_where_labels_overlap_in_a_png_mask_the_smaller_shows(tmp_path):
     big = Label(1, 300, "Beyond a byte")
     shapes = [mask(block(5, 5, 9, 9), POLYP), mask(block(0, 0, 20, 20), big)]

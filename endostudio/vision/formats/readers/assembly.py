@@ -19,11 +19,19 @@ MISSING = "An image is missing. Its annotations are read without it."
 UNSIZED = "An image is missing, and its annotations do not state its size: add the images."
 UNANNOTATED = "An image with no annotation is left out: nobody said that it shows no finding."
 NOTHING_LEFT = 'An answer with no readable shape is left out, so as not to pass for "no finding".'
-NO_FINDING = 'An image that is listed with no shapes is read as "no finding".'
+NO_FINDING = 'An answer that was given with no shapes is read as "no finding".'
+EMPTY_ENTRY = (
+    "An image that is listed with no shapes is left out, as perhaps nobody looked at it. "
+    'If such images do show no finding, say so with "convert --empty no-finding".'
+)
 
 
 def assemble(
-    reading: Reading, side_tables: SideTables, expects_all_images: bool, progress: Progress
+    reading: Reading,
+    side_tables: SideTables,
+    expects_all_images: bool,
+    keep_empty: bool,
+    progress: Progress,
 ) -> list[ImportedImage]:
     pictures = [name for name in reading.files.images() if name not in reading.masks]
     # A mask has its image's name. Such folders are searched only for an exact path.
@@ -34,7 +42,10 @@ def assemble(
         progress("Checking images and shapes", done / len(by_image))
         with reading.part(path):
             image = _image(reading, side_tables, path, is_found, entries)
+            if not keep_empty:
+                _leave_out_empty_entries(reading, image)
             if image.answers:
+                _note_remarks(reading, image)
                 images.append(image)
     for name in photographs if expects_all_images else ():
         if (name, True, None) not in by_image:
@@ -109,9 +120,23 @@ def _image(
         if entry.lost_shapes and not shapes:
             reading.notes.add(NOTHING_LEFT, path)
         else:
-            image.answers.append(Answer(shapes, entry.rater, entry.lead_time))
-    if image.answers and not file:
-        reading.notes.add(MISSING, path)
-    if image.answers and not any(answer.shapes for answer in image.answers):
-        reading.notes.add(NO_FINDING, path)
+            is_vouched_for = entry.is_submitted or entry.document in reading.our_documents
+            is_empty_entry = not shapes and not is_vouched_for
+            image.answers.append(Answer(shapes, entry.rater, entry.lead_time, is_empty_entry))
     return image
+
+
+def _leave_out_empty_entries(reading: Reading, image: ImportedImage) -> None:
+    """With the whole image, unless most of its raters did give an answer."""
+    given = [answer for answer in image.answers if not answer.is_empty_entry]
+    if image.answers and 2 * len(given) <= len(image.answers):
+        reading.notes.add(EMPTY_ENTRY, image.path)
+        given = []
+    image.answers = given
+
+
+def _note_remarks(reading: Reading, image: ImportedImage) -> None:
+    if not image.file:
+        reading.notes.add(MISSING, image.path)
+    if not any(answer.shapes or answer.is_empty_entry for answer in image.answers):
+        reading.notes.add(NO_FINDING, image.path)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from endostudio.vision.errors import BadInput
-from endostudio.vision.formats.model import LabelKind
+from endostudio.vision.formats.model import COCO_DESCRIPTION, LabelKind
 from endostudio.vision.formats.readers.documents import parse_json
 from endostudio.vision.formats.readers.paths import split_among, words_of
 from endostudio.vision.formats.readers.reading import (
@@ -56,6 +56,8 @@ def _read_document(reading: Reading, name: str, document: Json) -> list[Entry]:
         for listed in document["categories"]
     }
     _add_labels(reading, list(categories.values()))
+    if document.get("info") == {"description": COCO_DESCRIPTION}:
+        reading.our_documents.add(name)
     entries: dict[str, Entry] = {}
     if len({text_of(image.get("id")) for image in document["images"]}) < len(document["images"]):
         raise BadInput("A COCO file gives two images the same id, so its shapes cannot be placed.")

@@ -38,8 +38,8 @@ def read(reading: Reading, documents: Sequence[str]) -> None:
     for name in documents:
         for number, record in enumerate(_records(reading.files.text(name)), 1):
             with reading.part(f"{name}, task {number}"):
-                task = record if isinstance(record.get("data"), dict) else _task_of_row(record)
-                _read_task(reading, name, task)
+                is_flat = not isinstance(record.get("data"), dict)
+                _read_task(reading, name, _task_of_row(record) if is_flat else record, is_flat)
 
 
 def _add_configured_labels(reading: Reading, config: str) -> None:
@@ -91,7 +91,7 @@ def _type_of(value: Json) -> str:
     return next((key for key in named if key != "labels"), None) or next(bare, "")
 
 
-def _read_task(reading: Reading, name: str, task: Json) -> None:
+def _read_task(reading: Reading, name: str, task: Json, is_flat: bool) -> None:
     data = task["data"]
     key = _image_key(data)
     references = _references(data[key])
@@ -110,6 +110,8 @@ def _read_task(reading: Reading, name: str, task: Json) -> None:
             rater=text_of(rater.get("id") if isinstance(rater, dict) else rater),
             lead_time=seconds_of(answer.get("lead_time")),
             fields=fields_of(data, [key]),
+            # A row has no place to say that its task was skipped.
+            is_submitted=not is_flat,
         )
         entry.in_fractions = entry.size is None
         for result in _labelled(results):

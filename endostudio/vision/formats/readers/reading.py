@@ -14,7 +14,7 @@ from typing import Any
 
 from endostudio.vision.decoding.limits import DEFAULT_LIMITS
 from endostudio.vision.errors import BadInput
-from endostudio.vision.formats.model import Label, LabelKind, Split
+from endostudio.vision.formats.model import NOTE_FILE, NOTE_HEADING, Label, LabelKind, Split
 from endostudio.vision.formats.notes import Notes
 from endostudio.vision.formats.readers.files import Files
 from endostudio.vision.shapes import Kind, Point, Shape, Size
@@ -38,6 +38,8 @@ class Entry:
     shapes: list[Sequence[Shape]] = field(default_factory=list)
     """Not yet checked. Each is one shape, or the parts of one region."""
     lost_shapes: bool = False
+    is_submitted: bool = False
+    """The document says that a person gave this answer, so no shapes means "no finding"."""
     embedded_image: Path | None = None
     rater: str = ""
     lead_time: float | None = None
@@ -55,6 +57,8 @@ class Reading:
         self.entries: list[Entry] = []
         self.masks: set[str] = set()
         """The image files that turned out to be annotations."""
+        self.our_documents: set[str] = set()
+        """Those that we wrote. They list no frame that nobody answered."""
         self._labels: dict[tuple[str, LabelKind], Label] = {}
 
     def label(
@@ -102,6 +106,15 @@ class Reading:
         """Those with one of these file names, the topmost first."""
         found = (n for n in self.files.on_disk if posixpath.basename(n).lower() in names)
         return sorted(found, key=lambda name: (name.count("/"), name))
+
+    def our_exports(self) -> tuple[str, ...]:
+        """The folders that hold one, as the beginnings of their files' names."""
+        ending, folders = NOTE_HEADING.rpartition("}")[2].encode(), []
+        for name in self.documents_named(NOTE_FILE.lower()):
+            with self.files.on_disk[name].open("rb") as note:
+                if note.readline(200).rstrip().endswith(ending):
+                    folders.append(name[: -len(NOTE_FILE)])
+        return tuple(folders)
 
     def lines(self, document: str) -> list[str]:
         return [line.strip() for line in self.files.text(document).splitlines() if line.strip()]

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 from endostudio.vision.formats.geometry import Bounds, area_of, bounds_of, outline_of
-from endostudio.vision.formats.model import Label, LabelKind, LabelTable, Sample
+from endostudio.vision.formats.model import COCO_DESCRIPTION, Label, LabelKind, LabelTable, Sample
 from endostudio.vision.formats.notes import Notes
 from endostudio.vision.formats.sinks import Sink, Spool, compact_json, spool
 from endostudio.vision.shapes import REGIONS, Kind, Shape, Size, rle_of
@@ -57,7 +57,9 @@ def _write(
 
 def _document(sink: Sink, name: str, categories: list[Json], images: Spool, found: Spool) -> None:
     with sink.open(name, large=True) as file:
-        file.write(b'{"info":{"description":"Exported from Endostudio"},"licenses":[],\n')
+        file.write(
+            b'{"info":' + compact_json({"description": COCO_DESCRIPTION}) + b',"licenses":[],\n'
+        )
         file.write(b'"categories":' + compact_json(categories) + b',\n"images":')
         images.copy_to(file)
         file.write(b',\n"annotations":')

@@ -65,10 +65,11 @@ def _split_paths(folders: set[str], notes: Notes) -> dict[str, str]:
         notes.add("There are no training frames.")
     if Split.VAL not in folders:
         notes.add(
-            "There are no validation frames. YOLO needs some, so data.yaml names the training "
-            "frames twice, and its scores will say nothing about new patients."
+            "There are no validation frames, and YOLO does not train without. Move some patients "
+            "to images/val and labels/val, with all their frames."
         )
-    paths = {"train": train, "val": Split.VAL if Split.VAL in folders else train}
+    # Even if that folder is missing: Ultralytics then stops, and says which folder it wants.
+    paths = {"train": train, "val": Split.VAL}
     if Split.TEST in folders:
         paths["test"] = Split.TEST
     return {split: f"images/{folder}" for split, folder in paths.items()}
