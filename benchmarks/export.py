@@ -102,12 +102,14 @@ def fill(frames: int) -> dict[str, int]:
 
     call_command("migrate", verbosity=0)
     chance = np.random.default_rng(0)
-    with scope(Institution.objects.create(name="Bench", slug="bench")), transaction.atomic():
+    with scope(Institution.objects.create(name="Bench", slug="bench")):
         user = User.objects.create_user("bench@example.org", "Bench", None)
         member = Member.objects.create(user=user, roles=["admin"])
         project = create_project(name="Bench")
         for number in range(frames // FRAMES_PER_PATIENT):
-            answer_all(add_patient(project, number, chance), member, chance)
+            added = add_patient(project, number, chance)
+            with transaction.atomic():
+                answer_all(added, member, chance)
     return {"frames": frames}
 
 

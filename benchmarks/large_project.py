@@ -28,8 +28,9 @@ def create_large_project(frames: int, size: Size) -> tuple[str, str]:
     """Returns the annotator's email and password."""
     call_command("migrate", verbosity=0)
     hospital = Hospital("North")
-    with scope(hospital.institution), transaction.atomic():
+    with scope(hospital.institution):
         pictures = store_pictures(size)
+    with scope(hospital.institution), transaction.atomic():
         for number in range(frames // PER_PATIENT):
             added = add_patient(hospital, number, pictures, size)
             if number * PER_PATIENT < frames // 2:

@@ -68,6 +68,8 @@ SETS = {
     "larynx-anatomy-laves": MaskSet("sequence", list(LARYNX.values()), larynx_masks),
     "nbi-wl-edd2020": MaskSet("group", ["lesion"], any_lesion),
 }
+# In these sets an empty mask was drawn as such.
+NEGATIVES = ("--empty", "no-finding")
 
 
 def write_coco(source: Path, kind: MaskSet, rows: Sequence[Row], folder: Path) -> None:
@@ -149,7 +151,7 @@ def measure(given: argparse.Namespace, work: Path) -> dict[str, Any]:
         "data": given.data,
         "options": given.set,
         "training_and_validation_frames": len(rest),
-        "train": timed("train", given.recipe, "--data", data, "--out", model, *options),
+        "train": timed("train", given.recipe, "--data", data, "--out", model, *NEGATIVES, *options),
         "predict": timed("predict", model, unseen, "--out", predicted),
         **figures(source, kind, test, predicted),
     }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from endostudio.cli.empty_option import empty_option
 from endostudio.cli.progress import progress_bar
 from endostudio.vision import formats
 from endostudio.vision.errors import BadInput
@@ -52,13 +53,7 @@ _READING_SHARE = 0.5
     metavar="RULE",
     help="How to tell the patient: column:NAME, folder, folder:LEVELS_UP or pattern:{patient}_*.",
 )
-@click.option(
-    "--empty",
-    type=click.Choice(["leave-out", "no-finding"]),
-    default="leave-out",
-    show_default=True,
-    help="What becomes of images that are listed with no shapes, as CVAT lists unopened frames.",
-)
+@empty_option
 def convert(
     source: Path,
     format_name: str,
@@ -66,7 +61,7 @@ def convert(
     only: str | None,
     images: Path | None,
     patient: str | None,
-    empty: str,
+    keep_empty: bool,
 ) -> None:
     """Convert annotations from one format to another.
 
@@ -84,7 +79,7 @@ def convert(
             only=only,
             images=images,
             look_beside=True,
-            keep_empty=empty == "no-finding",
+            keep_empty=keep_empty,
             progress=lambda stage, done: progress(stage, done * _READING_SHARE),
         ) as dataset,
     ):

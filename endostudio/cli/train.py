@@ -10,6 +10,7 @@ import click
 from filelock import AcquireReturnProxy, FileLock, Timeout
 from tqdm import tqdm
 
+from endostudio.cli.empty_option import empty_option
 from endostudio.cli.progress import progress_bar
 from endostudio.config import data_folder
 from endostudio.vision.errors import BadInput
@@ -55,8 +56,15 @@ class WithRecipes(click.Command):
     show_envvar=True,
     help="Pretrained weights that are here are not downloaded.",
 )
+@empty_option
 def train(
-    name: str, source: Path, out: Path, settings: tuple[str, ...], seed: int, models_dir: Path
+    name: str,
+    source: Path,
+    out: Path,
+    settings: tuple[str, ...],
+    seed: int,
+    models_dir: Path,
+    keep_empty: bool,
 ) -> None:
     """Train a model, evaluate it, and write it with its report.
 
@@ -69,7 +77,7 @@ def train(
     run.require_training_packages()
     with TemporaryDirectory(prefix="endostudio-") as scratch, progress_bar() as progress:
         progress("Reading the data", 0)
-        found = pkgutil.resolve_name(recipe.read)(source, recipe.shares, Path(scratch))
+        found = pkgutil.resolve_name(recipe.read)(source, recipe.shares, Path(scratch), keep_empty)
         data = prepared(recipe, found, options, test_needed=False)
         for note in data.notes:
             tqdm.write(f"Note: {note}")

@@ -84,7 +84,9 @@ def is_writing() -> bool:
     """Whether this thread is in a transaction for which other writers must wait."""
     is_deferred = getattr(connection, "transaction_mode", None) == "DEFERRED"
     is_snapshot = is_deferred or getattr(connection, "only_reading", False)
-    return connection.in_atomic_block and not is_snapshot
+    # Django's own mark of a transaction that a test has put around everything.
+    is_open = any(not getattr(one, "_from_testcase", False) for one in connection.atomic_blocks)
+    return is_open and not is_snapshot
 
 
 @contextmanager

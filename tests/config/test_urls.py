@@ -6,7 +6,6 @@ A route that is missing from these tables fails `test_every_route_is_known`.
 from types import SimpleNamespace
 
 import pytest
-from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
@@ -28,6 +27,7 @@ from tests.datasets.support import dataset_rows
 from tests.erasure import routes as erasure
 from tests.inference import routes as inference
 from tests.support.routes import ADMINS, ALL, ENGINEERS, EXPERTS, REVIEWERS, route
+from tests.support.transactions import rolled_back
 from tests.training import routes as training
 from tests.workflows import routes as workflows
 
@@ -268,11 +268,10 @@ def ids(rows, names, role="admin"):
 
 def ask(client, method, url, **headers):
     """Rolled back, so that each request finds everything in place."""
-    with transaction.atomic():
+    with rolled_back():
         body = "{}" if url.startswith("/api/") else ""
         kind = "application/json" if body else "application/x-www-form-urlencoded"
         response = client.generic(method, url, body, kind, headers=headers)
-        transaction.set_rollback(True)
     assert response.streaming or b"south" not in response.content.lower(), (method, url)
     return response
 

@@ -6,6 +6,7 @@ import traceback
 from contextlib import contextmanager
 
 from django.conf import settings
+from django.db import transaction
 
 import endostudio
 from endostudio.platform.tenancy import is_writing
@@ -29,6 +30,15 @@ def file_work_in_transactions():
         yield found
     finally:
         _watchers.pop()
+
+
+@contextmanager
+def rolled_back():
+    """The test's own transaction, inside which the product may work on files."""
+    with (block := transaction.atomic()):
+        block._from_testcase = True
+        yield
+        transaction.set_rollback(True)
 
 
 def _notice(event, arguments):

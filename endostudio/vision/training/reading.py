@@ -20,11 +20,13 @@ NO_PATIENT = (
 )
 
 
-def read_examples(source: Path, shares: Sequence[int], scratch: Path) -> ExampleSet:
+def read_examples(
+    source: Path, shares: Sequence[int], scratch: Path, keep_empty: bool = False
+) -> ExampleSet:
     """Any format that can be imported. Patients with no split are dealt one by `shares`."""
     if source.is_file() and source.suffix.lower() == ".zip":
         raise BadInput("Unpack the zip, and give its folder.")
-    with read_dataset(source, look_beside=True, scratch=scratch) as found:
+    with read_dataset(source, look_beside=True, keep_empty=keep_empty, scratch=scratch) as found:
         rule = usual_patient_rule(found)
         position = {label.id: at for at, label in enumerate(found.labels)}
         examples, unnamed, disputed = [], 0, 0

@@ -57,7 +57,7 @@ class Recipe:
     fit_share: Callable[[Any], float] = lambda options: 1.0
     """How much of the time goes to `fit`, and not to `more_sections`."""
     read: str = "endostudio.vision.training.reading:read_examples"
-    """(Path, shares, scratch: Path) -> ExampleSet, for `endostudio train`."""
+    """(Path, shares, scratch: Path, keep_empty) -> ExampleSet, for `endostudio train`."""
     shares: tuple[int, int, int] = (80, 10, 10)
     """For patients who have no split yet."""
     least_patients: Mapping[Split, int] = field(

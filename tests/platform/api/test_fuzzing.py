@@ -14,7 +14,7 @@ import pytest
 import waitress
 from django.core.signals import got_request_exception, request_finished, request_started
 from django.core.wsgi import get_wsgi_application
-from django.db import close_old_connections, transaction
+from django.db import close_old_connections
 from django.urls import resolve
 
 from endostudio.ingest.api.tus import PIECE
@@ -22,6 +22,7 @@ from endostudio.ingest.selectors import released_frames
 from endostudio.vision.synthetic import Exam
 from tests.config.test_urls import API, furnish, ids
 from tests.support.services import IN_USE
+from tests.support.transactions import rolled_back
 
 # On SQLite in `make test-thorough`, and on PostgreSQL in `make test-services`.
 pytestmark = pytest.mark.services if IN_USE else pytest.mark.thorough
@@ -55,9 +56,8 @@ class Recorded:
             self.statuses[environ.get("HTTP_X_OPERATION")].add(int(status[:3]))
             return start_response(status, *more)
 
-        with transaction.atomic():
+        with rolled_back():
             content = b"".join(self.site(environ, noting))
-            transaction.set_rollback(True)
         return [content]
 
     def note_crash(self, request, **signal):

@@ -22,7 +22,7 @@ NOTHING_LEFT = 'An answer with no readable shape is left out, so as not to pass 
 NO_FINDING = 'An answer that was given with no shapes is read as "no finding".'
 EMPTY_ENTRY = (
     "An image that is listed with no shapes is left out, as perhaps nobody looked at it. "
-    'If such images do show no finding, say so with "convert --empty no-finding".'
+    'If such images do show no finding, say so with "--empty no-finding".'
 )
 
 

@@ -25,9 +25,11 @@ def painted_frames(data: ExampleSet, options: Options) -> ExampleSet:
     return outlined_frames(data.keeping(named[:1]), options) if len(names) > 1 else data
 
 
-def read_cropped(source: Path, shares: Sequence[int], scratch: Path) -> ExampleSet:
+def read_cropped(
+    source: Path, shares: Sequence[int], scratch: Path, keep_empty: bool = False
+) -> ExampleSet:
     """The camera's own files are cropped as the server's are, since the model is served so."""
-    data = read_examples(source, shares, scratch)
+    data = read_examples(source, shares, scratch, keep_empty)
     examples, whole = [], 0
     for number, example in enumerate(data.examples):
         try:

@@ -16,9 +16,11 @@ from endostudio.vision.training.reading import read_examples, with_splits
 NO_SIZE = (1, 1)
 
 
-def read_recordings(source: Path, shares: Sequence[int], scratch: Path) -> ExampleSet:
+def read_recordings(
+    source: Path, shares: Sequence[int], scratch: Path, keep_empty: bool = False
+) -> ExampleSet:
     if not (table := table_in(source)):
-        return read_examples(source, shares, scratch)
+        return read_examples(source, shares, scratch, keep_empty)
     frames: list[Example] = []
     given: dict[str, Split] = {}
     for listed in read_points(table):

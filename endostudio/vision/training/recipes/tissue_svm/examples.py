@@ -28,11 +28,13 @@ FEWEST_FOR_THREE_SPLITS = 5
 SAMPLED = {"patch": "sampled"}
 
 
-def read_patches(source: Path, shares: Sequence[int], scratch: Path) -> ExampleSet:
+def read_patches(
+    source: Path, shares: Sequence[int], scratch: Path, keep_empty: bool = False
+) -> ExampleSet:
     """Of very few patients one is held out, not two."""
-    data = read_examples(source, shares, scratch)
+    data = read_examples(source, shares, scratch, keep_empty)
     if len(data.patients(*Split)) < FEWEST_FOR_THREE_SPLITS and data.of(Split.TEST):
-        return read_examples(source, (shares[0], shares[1], 0), scratch)
+        return read_examples(source, (shares[0], shares[1], 0), scratch, keep_empty)
     return data
 
 
