@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import re
 from collections import defaultdict
 
 from tests.operations.backup.support import contents
@@ -44,6 +45,15 @@ def files_under(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
+def without_val_on_train(name, content):
+    """The release gave YOLO the training frames to validate on, if there were no others."""
+    if name.endswith("/data.yaml"):
+        return content.replace(b"val: images/train", b"val: images/val")
+    if name.endswith("/README.md") and "/yolo-" in name:
+        return re.sub(rb"(- There are no validation frames)[.,] .*", rb"\1", content)
+    return content
+
+
 def test_every_row_and_file_is_as_it_was(upgraded, released):
     assert "Clean" in upgraded.does("verify")
     upgraded.does("backup", backup := upgraded.folder / "backup.tar")
@@ -68,7 +78,10 @@ def test_each_version_exports_the_same_content_and_fingerprint(upgraded, release
     upgraded.python(f"{INSIDE}export_again({str(released / 'exports')!r}, {str(out)!r})")
     before, after = files_under(released / "exports"), files_under(out)
     assert before.keys() == after.keys()
-    assert [name for name in before if before[name] != after[name]] == []
+    expected = {name: without_val_on_train(name, content) for name, content in before.items()}
+    readmes = [name for name in after if name.endswith("/README.md")]
+    after |= {name: without_val_on_train(name, after[name]) for name in readmes}
+    assert [name for name in before if expected[name] != after[name]] == []
 
     frozen = "SELECT id, manifest_sha256 FROM datasets_datasetversion WHERE state = 'frozen'"
     fingerprints = upgraded.query(frozen)
