@@ -8,6 +8,7 @@ from enum import StrEnum
 from itertools import combinations
 from statistics import fmean, median
 
+from endostudio.vision.consensus import pixel_votes
 from endostudio.vision.consensus.footprints import Footprint, covered
 from endostudio.vision.consensus.matching import Outline, lesions_in
 from endostudio.vision.consensus.scores import Answer, landmark_reach
@@ -104,52 +105,39 @@ def candidates_in(answers: Sequence[Answer], size: Size) -> list[Candidate]:
     ]
 
 
-def _needed(raters: int, marked_by: int) -> int:
-    """The votes for a pixel or a place: a majority, or all who saw it if those are fewer."""
-    return min(raters // 2 + 1, marked_by)
-
-
 def _lesions(answers: Sequence[Answer], size: Size) -> Iterator[Candidate]:
     lesions, raters = lesions_in(answers, size), len(answers)
     if not lesions:
         return
-    wholes = [_by_rater(outlines) for outlines in lesions]
-    shared = [covered(each, _needed(raters, len(each))).parts() for each in wholes]
+    shared = [pixels.parts() for pixels in pixel_votes.shared_pixels(lesions, raters)]
     kept = [
         part
-        for each, parts in zip(wholes, shared, strict=True)
-        if 2 * len(each) > raters
+        for outlines, parts in zip(lesions, shared, strict=True)
+        if pixel_votes.is_seen_by_most(outlines, raters)
         for part in parts
     ]
-    drawn = _by_rater([outline for outlines in lesions for outline in outlines])
+    drawn = pixel_votes.by_rater(outline for outlines in lesions for outline in outlines)
     not_outvoted = covered(drawn, math.ceil(raters / 2))
 
     def would_vanish(footprint: Footprint) -> bool:
         is_supported = 2 * footprint.overlap(not_outvoted) > footprint.area
         return is_supported and not any(footprint.overlap(part) for part in kept)
 
-    for outlines, each, parts in zip(lesions, wholes, shared, strict=True):
+    for outlines, parts in zip(lesions, shared, strict=True):
         marked = defaultdict(list)
         for outline in sorted(outlines, key=lambda outline: outline.rater):
             marked[outline.rater].append(outline.shape)
         is_contested = any(would_vanish(outline.footprint) for outline in outlines)
-        loses_a_part = is_contested and 2 * len(marked) > raters
+        loses_a_part = is_contested and pixel_votes.is_seen_by_most(outlines, raters)
+        pairs = combinations(pixel_votes.by_rater(outlines), 2)
         yield Candidate(
             Subject.LESION,
             raters,
             dict(marked),
             [] if loses_a_part else _shared_shapes(outlines, parts, size),
-            fmean([first.dice(second) for first, second in combinations(each, 2)] or [0]),
+            fmean([first.dice(second) for first, second in pairs] or [0]),
             is_contested,
         )
-
-
-def _by_rater(outlines: Sequence[Outline]) -> list[Footprint]:
-    """All that each rater covered, so that nobody votes twice for a pixel."""
-    footprints = defaultdict(list)
-    for outline in outlines:
-        footprints[outline.rater].append(outline.footprint)
-    return [covered(own) for own in footprints.values()]
 
 
 def _shared_shapes(
@@ -157,7 +145,7 @@ def _shared_shapes(
 ) -> list[Shape]:
     if len({outline.rater for outline in outlines}) == 1:
         return [outline.shape for outline in outlines]
-    if all(outline.shape.kind == Kind.BOX for outline in outlines):
+    if pixel_votes.is_boxed(outlines):
         return [Shape(Kind.BOX, 0, part.corners, origin=ORIGIN) for part in parts]
     return [Shape(Kind.MASK, 0, runs=part.runs(size), origin=ORIGIN) for part in parts]
 
@@ -168,7 +156,7 @@ def _landmark(marked: Mapping[int, Sequence[Shape]], raters: int, size: Size) ->
     middle = median(xs), median(ys)
     # Halfway between two distant places is where nobody put it.
     near = sum(math.dist(place, middle) <= reach for place in places)
-    is_shared = near >= _needed(raters, len(places))
+    is_shared = near >= pixel_votes.votes_needed(raters, len(places))
     shared = [Shape(Kind.POINT, 0, (middle,), origin=ORIGIN)] if is_shared else []
     close = [math.dist(*pair) <= reach for pair in combinations(places, 2)]
     return Candidate(Subject.LANDMARK, raters, marked, shared, fmean(close or [0]))

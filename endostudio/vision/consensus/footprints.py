@@ -6,6 +6,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from endostudio.vision.shapes import Point, Size, runs_of
 from endostudio.vision.types import Mask
@@ -56,6 +57,11 @@ class Footprint:
         )
         return int(np.count_nonzero(ours & theirs))
 
+    def without(self, other: "Footprint") -> "Footprint":
+        # Ours counts twice, so only what the other covers too reaches three.
+        votes, left, top = _votes([self, self, other])
+        return Footprint.of(votes == 2, left, top)
+
     def dice(self, other: "Footprint") -> float:
         return 2 * self.overlap(other) / max(self.area + other.area, 1)
 
@@ -79,9 +85,15 @@ class Footprint:
 
 def covered(footprints: Sequence[Footprint], times: int = 1) -> Footprint:
     """The pixels that at least so many of them cover."""
+    votes, left, top = _votes(footprints)
+    return Footprint.of(votes >= times, left, top)
+
+
+def _votes(footprints: Sequence[Footprint]) -> tuple[NDArray[np.uint16], int, int]:
+    """How many cover each pixel of the window around them all, and its left and top."""
     left, top = min(one.left for one in footprints), min(one.top for one in footprints)
     right, bottom = max(one.right for one in footprints), max(one.bottom for one in footprints)
     votes = np.zeros((bottom - top, right - left), np.uint16)
     for one in footprints:
         votes[one.top - top : one.bottom - top, one.left - left : one.right - left] += one.pixels
-    return Footprint.of(votes >= times, left, top)
+    return votes, left, top

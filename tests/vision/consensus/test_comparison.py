@@ -96,6 +96,12 @@ def test_a_lesion_drawn_in_parts_is_the_one_that_another_drew_whole():
     assert_regions(outcome(parts, parts, [LARGE]), *parts)
 
 
+def test_nothing_that_a_majority_painted_is_lost_between_two_neighbours():
+    first, second = [strip(0, 48), strip(52, 100)], [strip(0, 40), strip(44, 100)]
+    found = outcome([brushed(*first)], [brushed(*second)])
+    assert (covered_by(found.shapes) == covered_by(first) & covered_by(second)).all()
+
+
 def test_a_lesion_on_a_fold_stays_apart_from_it():
     assert_regions(outcome([FOLD, POLYP], [POLYP, FOLD]), FOLD, POLYP)
     cyst = strip(20, 40, label=2)
