@@ -61,6 +61,8 @@ class Standing:
     unanswered: int
     disputed: int
     excluded: int
+    hidden: int
+    """Not released for now, as their recording has a mask or cut that awaits confirmation."""
 
     @property
     def notes(self) -> list[str]:
@@ -68,6 +70,7 @@ class Standing:
             "Frames that still need an answer are left out.": self.unanswered,
             "Frames that are disputed or wait for review are left out.": self.disputed,
             "Frames that a reviewer excluded are left out.": self.excluded,
+            "Agreed frames of recordings back in the privacy check are left out.": self.hidden,
         }
         return [f"{reason} ({count:,})" for reason, count in reasons.items() if count]
 
@@ -76,7 +79,11 @@ def standing_of(project: Project) -> Standing:
     by_status = released_states(project).order_by().values_list("status").annotate(Count("pk"))
     count = dict.fromkeys(Status.values, 0) | dict(by_status)
     disputed = count[Status.REVIEW] + count[Status.RETURNED]
-    return Standing(count[Status.AGREED], count[Status.OPEN], disputed, count[Status.EXCLUDED])
+    reopened = project.recordings.filter(is_confirmed=False, confirmed_at__isnull=False)
+    hidden = Frame.objects.filter(recording__in=reopened, state__status=Status.AGREED).count()
+    return Standing(
+        count[Status.AGREED], count[Status.OPEN], disputed, count[Status.EXCLUDED], hidden
+    )
 
 
 def has_any(project: Project) -> bool:

@@ -16,6 +16,7 @@ pages = [
     path("recordings/<int:pk>/withdrawn/", redaction.withdrawn_versions, name="withdrawn-versions"),
     path("recordings/<int:pk>/freeze-again/", redaction.freeze_all_again, name="freeze-all-again"),
     path("frames/<int:pk>/before/", redaction.frame_before, name="frame-before"),
+    path("recordings/<int:pk>/before/", redaction.video_before, name="video-before"),
     path("recordings/<int:pk>/delete/", deletion.delete_recording, name="delete-recording"),
     path("frames/<int:pk>/delete/", deletion.delete_still, name="delete-still"),
 ]

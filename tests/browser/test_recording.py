@@ -29,9 +29,13 @@ def test_mask_cut_confirm_choose_frames_and_play(hospital, page_of, exam_video):
     page.get_by_label("From").fill("1.7")
     page.get_by_label("To", exact=True).fill("2")
     page.get_by_role("button", name="Cut", exact=True).click()
-    expect(page.get_by_text("1 mask; cut 0:01.7 to 0:02.0")).to_be_visible()
-    expect(page.get_by_role("button", name="No identifier")).to_be_disabled()
+    expect(page.locator(".edits li")).to_contain_text(["Mask", "Cut 0:01.7 to 0:01.96"])
+    expect(page.get_by_role("button", name="Review and confirm")).to_be_disabled()
     let_worker_run(hospital, page)
+    page.get_by_role("button", name="Review and confirm").click()
+    page.get_by_role("button", name="No identifier").click()
+    page.get_by_role("link", name="Watch and choose frames").click()
+    page.wait_for_selector("#player")
     image = pixels(first)
     at = [
         (round(y * first.height), round(x * first.width))
@@ -39,9 +43,6 @@ def test_mask_cut_confirm_choose_frames_and_play(hospital, page_of, exam_video):
     ]
     assert [image[place].max() < 16 for place in at] == [True, True, False]
 
-    page.get_by_role("button", name="No identifier").click()
-    page.get_by_role("link", name="Watch and choose frames").click()
-    page.wait_for_selector("#player")
     page.locator("#player").evaluate("video => video.play().then(() => video.pause())")
     page.locator("#player").evaluate("video => { video.currentTime = 0.641 }")
     expect(page.locator("#readout")).to_contain_text("White light · Blurred")
@@ -49,7 +50,7 @@ def test_mask_cut_confirm_choose_frames_and_play(hospital, page_of, exam_video):
     page.keyboard.press("a")
     let_worker_run(hospital, page)
     assert upload.frames.get(status="added").index == 17
-    page.get_by_label("Wrong quality class").select_option("informative")
+    page.locator("#correction [data-quality=informative]").click()
     let_worker_run(hospital, page)
     assert QualityCorrection.objects.values_list("index", "quality").get() == (17, "informative")
     before = released_frames().count()

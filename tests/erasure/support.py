@@ -14,18 +14,20 @@ from endostudio.analysis.hrme.models import Result
 from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.annotation import models as annotation
 from endostudio.annotation.services import answers, drafts, queue, reviews
-from endostudio.datasets.models import Import, WaitingAnswer
+from endostudio.datasets.models import FormerItem, Import, WaitingAnswer
 from endostudio.datasets.services import splits
 from endostudio.erasure import holdings
 from endostudio.erasure.services import patients
 from endostudio.ingest import dropped_files
-from endostudio.ingest.models import Frame, QualityCorrection
+from endostudio.ingest.models import EditedStill, EditedVideo, Frame, QualityCorrection
 from endostudio.ingest.services import drop_choices, uploads
 from endostudio.platform import media
 from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import run_job
 from endostudio.platform.models import ClinicalFinding, ClinicalSheet, EarlierFindings, Patient
 from tests.support.stored import database_as_text, everything_stored, files_in
 from tests.training.support import showing_squares
+from tests.workflows.support import mask
 
 
 def patient(pseudonym):
@@ -129,3 +131,15 @@ def found(*traces):
         for trace in traces
     }
     return {trace: names for trace, names in hits.items() if names}
+
+
+def leave_edits(hospital, theirs, version):
+    """A mask that awaits confirmation, and what is kept to freeze again. Returns their traces."""
+    frame = Frame.objects.get(recording__patient=theirs, recording__is_confirmed=False)
+    job = mask(hospital, frame)
+    run_job(job.institution_id, job.pk)
+    word = f"planted{uuid4().hex}"
+    key = media.write(f"{frame.upload.folder}/edited.mp4", io.BytesIO(word.encode()), len(word))
+    EditedVideo.objects.create(upload=frame.upload, video_key=key)
+    FormerItem.objects.create(version=version, frame=frame, split="train", shapes=[word])
+    return [word, EditedStill.objects.get(frame=frame).sha256]

@@ -8,6 +8,7 @@ PAGES = {
     "undo-edits": route("recording", post=ALL),
     "confirm-edits": route("recording", get=ALL, post=ALL),
     "frame-before": route("frame", get=ALL),
+    "video-before": route("video", get=ALL),
     "withdrawn-versions": route("recording", get=ALL),
     "freeze-all-again": route("recording", post=ENGINEERS),
     "delete-recording": route("recording", get=ALL, post=ALL),

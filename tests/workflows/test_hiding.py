@@ -10,7 +10,7 @@ import pytest
 from django.urls import reverse
 
 from endostudio.annotation.models import Annotation, Draft
-from endostudio.annotation.services import answers, assist
+from endostudio.annotation.services import answers, assist, drafts
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.datasets.services import combining
 from endostudio.erasure.services import archives
@@ -21,6 +21,7 @@ from endostudio.platform.tenancy import scope
 from endostudio.workflows import redaction
 from tests.config.test_urls import API, PAGES
 from tests.datasets.support import annotated, export, finished, freeze, share
+from tests.support.audit import recorded
 from tests.workflows.support import TOP, at, body_of, clip, is_black, mask, shown
 
 
@@ -99,21 +100,22 @@ def spread(hospital, other_hospital, consortium):
 COPIES = {"item-image", "download-export", "api-exports-download"}
 COPIES |= {"download-archive", "api-archives-download"}
 STILLS = {"frame-image", "frame-thumbnail"}
-OWN = STILLS | {"video", "api-frames-image", "frame-before"}
+BEFORE = {"frame-before", "video-before"}
+OWN = STILLS | BEFORE | {"video", "api-frames-image"}
 
 
 def test_an_edit_hides_on_every_route_until_it_is_taken_back(hospital, spread):
     assert spread.giving(project=[hospital.project]) == (OWN | COPIES | {"sdk-export"}, COPIES)
 
     control.cancel(redaction.add_cut(spread.recording, 1, 1.2, hospital.annotator))
-    assert spread.giving(project=[hospital.project]) == ({"frame-before"}, set())
+    assert spread.giving(project=[hospital.project]) == (BEFORE, set())
     assert not any(shown(hospital, spread.frame, route).any() for route in STILLS)
 
     mask(hospital, spread.frame, by=hospital.annotator)
     redaction.take_back(spread.recording, hospital.annotator, [first_edit(spread.recording)])
     assert all(is_black(shown(hospital, spread.frame, route), TOP) for route in STILLS)
     hospital.work()
-    assert spread.giving() == ({"frame-before"}, set())
+    assert spread.giving() == (BEFORE, set())
 
     redaction.take_back(spread.recording, hospital.annotator)
     assert spread.giving() == (OWN | COPIES, COPIES)
@@ -124,12 +126,13 @@ def first_edit(recording):
 
 
 def test_only_who_could_take_it_back_sees_what_is_hidden(hospital):
-    (frame,) = hospital.frames(1)
-    mask(hospital, frame, by=hospital.annotator)
-    url = hospital.url("frame-before", frame.pk)
+    mask(hospital, frame := at(clip(hospital), 1), by=hospital.annotator)
     roles = ("annotator", "admin", "reviewer", "engineer")
-    answered = [hospital.browser(getattr(hospital, role)).get(url).status_code for role in roles]
-    assert answered == [200, 200, 403, 403]
+    clients = [hospital.browser(getattr(hospital, role)) for role in roles]
+    for route, pk in (("video-before", frame.recording_id), ("frame-before", frame.pk)):
+        url = hospital.url(route, pk)
+        assert [client.get(url).status_code for client in clients] == [200, 200, 403, 403]
+    assert recorded("recording.viewed") == ["recording.viewed-unmasked"] * 2
     page = hospital.browser(hospital.reviewer).get(
         hospital.url("confirm-edits", frame.recording_id)
     )
@@ -140,7 +143,7 @@ def test_an_expert_who_has_the_frame_open_loses_no_work(hospital):
     recording = clip(hospital)
     drafted, answered = at(recording, 1), at(recording, 3)
     redaction.add_cut(recording, 0, 4, hospital.reviewer)
-    answers.save_draft(drafted, hospital.annotator, answers.Sitting(), [{"id": "stroke"}])
+    drafts.save(drafted, hospital.annotator, answers.Sitting(), [{"id": "stroke"}])
     version = hospital.answer(answered, hospital.square())
     api = hospital.api(hospital.annotator)
     assert api.get(f"/api/v1/editor/{drafted.pk}/").status_code == 409

@@ -326,6 +326,7 @@ def test_work_under_way_starts_again_without_the_pictures(hospital, monkeypatch,
     assert finished(made).job.state == "queued"
     assert not Item.objects.exists()
     assert finished(made).job.state == "done"
+    assert "back in the privacy check are left out. (1)" in " ".join(finished(made).notes)
     hashes = list(stored_hashes())
     assert (hashes.count(kept.sha256), hashes.count(masked.sha256)) == (2, 1)
 

@@ -16,7 +16,7 @@ from endostudio.platform.permissions import Permission
 @documents_filters
 class Exports(Readable):
     to_read = to_write = Permission.EXPORT
-    queryset = Export.objects.select_related("job")
+    queryset = Export.objects.select_related("job", "version").defer("frame_ids")
     serializer_class = serializers.ExportSerializer
     id_filters = {"project": "project", "version": "version"}
 

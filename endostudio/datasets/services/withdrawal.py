@@ -46,6 +46,8 @@ def withdraw_version(version: DatasetVersion, reason: str) -> None:
         state=State.WITHDRAWN, why_withdrawn=reason, why_suspended="", manifest_key=""
     ):
         return
+    # Work that waited for it to come back must learn that it will not.
+    control.resume()
     control.cancel_all(version)
     version.items.all().delete()
     purge_after_commit(version.folder)

@@ -71,8 +71,6 @@ def _withdraw_copies(patient: Patient, erasure: Erasure, pending: list[Import]) 
         withdrawal.restart_unfinished(recording)
         assist.forget_recording(recording)
     archives.withdraw_all()
-    # It may have waited for a mask on this patient's pictures.
-    control.resume()
 
     unfinished = Import.objects.filter(state__in=Import.UNFINISHED)
     erasure.imports = list(unfinished.values_list("pk", flat=True))

@@ -1,13 +1,13 @@
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Prefetch, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from endostudio.ingest import pictures
 from endostudio.ingest.forms import ProfileForm
-from endostudio.ingest.models import Frame, Recording
+from endostudio.ingest.models import Edit, Frame, Recording
 from endostudio.ingest.selectors import (
     distinct_edits,
     edits_of,
@@ -33,6 +33,7 @@ def privacy_checks(request: MemberRequest) -> HttpResponse:
         Recording.objects.filter(is_confirmed=False)
         .select_related("project", "patient")
         .annotate(pictures=Count("frames", filter=~Q(frames__status=Frame.Status.CUT)))
+        .annotate(is_edited=Exists(Edit.objects.filter(upload__recording=OuterRef("pk"))))
         .prefetch_related(Prefetch("frames", sheet, to_attr="sheet"))
         .order_by("pk")
     )

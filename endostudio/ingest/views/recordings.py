@@ -43,6 +43,7 @@ def recording(request: MemberRequest, pk: int) -> HttpResponse:
         "recording": shown,
         "page": page_of(request, listed, 200),
         "jobs": jobs,
+        "has_edits": shown.has_edits,
         "busy": any(job.is_active for job in jobs),
         "form": SelectionForm(instance=shown.project),
         "panels": drawn_panels(request, shown),

@@ -8,6 +8,7 @@ from django.db import transaction
 from endostudio.inference.models import Deployment
 from endostudio.inference.selectors import deployment_of, why_not_promotable
 from endostudio.inference.services import deployments
+from endostudio.platform.errors import Suspended
 from endostudio.platform.models import Job
 from endostudio.platform.permissions import Permission
 from endostudio.platform.services import audit
@@ -28,6 +29,8 @@ def keep_retraining() -> None:
     for step in Retraining.objects.filter(outcome=Outcome.UNDER_WAY):
         try:
             _advance(step)
+        except Suspended:
+            continue
         except BadInput as refusal:
             _end(step, Outcome.STOPPED, str(refusal))
 
@@ -79,6 +82,8 @@ def _advance(step: Retraining) -> None:
 
 def _is_done(job: Job | None, what: str) -> bool:
     assert job is not None
+    if job.stage == Job.SUSPENDED:
+        raise Suspended(job.error)
     if job.state == Job.State.CANCELLED:
         raise BadInput(f"{what} was cancelled.")
     if job.state == Job.State.FAILED:

@@ -6,11 +6,12 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
+from django_htmx.http import HttpResponseClientRefresh
 
 from endostudio.datasets.services import replacements
 from endostudio.ingest.forms import ConfirmForm
 from endostudio.ingest.models import Frame, Recording
-from endostudio.ingest.selectors import unfinished_jobs
+from endostudio.ingest.selectors import unfinished_jobs, video_of
 from endostudio.ingest.services import edits, privacy
 from endostudio.platform import media
 from endostudio.platform.errors import Conflict
@@ -85,11 +86,14 @@ def confirm_edits(request: MemberRequest, pk: int) -> HttpResponse:
         messages.success(request, "Confirmed. The frames are ready to annotate.")
         return _onward_from(recording)
     preview = preview_of(recording)
+    if request.htmx and preview.is_ready:
+        return HttpResponseClientRefresh()
     touched = [recording, *preview.twins]
     pairs = preview.frames.select_related("project").order_by("-has_work", "upload_id", "index")
     context = {
         "recording": recording,
         "preview": preview,
+        "cuts": [edit for edit in preview.edits if edit.mask is None],
         "jobs": [job for one in touched for job in unfinished_jobs(one)],
         "page": page_of(request, pairs, PAIRS_PER_PAGE),
         "sees_before": edits.may_take_back(edits.pending_on(recording), request.member),
@@ -107,12 +111,21 @@ def _onward_from(recording: Recording) -> HttpResponse:
 
 @member_page(Permission.UPLOAD)
 def frame_before(request: MemberRequest, pk: int) -> HttpResponseBase:
-    """The one route to what an edit hides. It is for those who could take the edit back."""
     frame = get_object_or_404(Frame, pk=pk)
-    if not edits.may_take_back(edits.pending_on(frame.recording), request.member):
+    return _serve_before(request, frame.recording, frame.image_key)
+
+
+@member_page(Permission.UPLOAD)
+def video_before(request: MemberRequest, pk: int) -> HttpResponseBase:
+    recording = get_object_or_404(Recording, pk=pk, is_video=True)
+    return _serve_before(request, recording, video_of(recording).video_key)
+
+
+def _serve_before(request: MemberRequest, recording: Recording, key: str) -> HttpResponseBase:
+    """The one way to what an edit hides. It is for those who could take the edit back."""
+    if not edits.may_take_back(edits.pending_on(recording), request.member):
         raise PermissionDenied
-    viewing = ("recording.viewed-unmasked", frame.recording_id)
-    return media.serve(request, request.member, frame.image_key, viewing)
+    return media.serve(request, request.member, key, ("recording.viewed-unmasked", recording.pk))
 
 
 @member_page(Permission.UPLOAD)

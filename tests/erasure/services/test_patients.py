@@ -34,7 +34,7 @@ from tests.analysis.hrme.support import Clinic
 from tests.datasets import support as datasets
 from tests.datasets.sources import SPOT, screen, task
 from tests.datasets.support import finished
-from tests.erasure.support import agreed, erase, found, furnish, patient, rows_of
+from tests.erasure.support import agreed, erase, found, furnish, leave_edits, patient, rows_of
 from tests.inference.support import deploy
 from tests.support.hospital import Hospital
 from tests.support.stored import database_as_text, everything_stored, stored_keys
@@ -91,6 +91,8 @@ def test_nothing_is_left_anywhere_and_another_patient_is_intact(
         union.work()
         finished(archives.start(union.admin))
     finished(archives.start(hospital.admin))
+    for theirs in (gone, stays):
+        theirs.traces += leave_edits(hospital, theirs.patient, version)
     settings.DATA_DIR = tmp_path
     upgrade_copies.folder().mkdir()
     (upgrade_copies.folder() / "old.sqlite3").write_text(GONE)

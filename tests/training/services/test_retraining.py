@@ -2,6 +2,7 @@ import pytest
 
 from endostudio.inference.selectors import deployed
 from endostudio.inference.services import deployments
+from endostudio.ingest.models import Frame
 from endostudio.ingest.services.corrections import correct_frame_quality
 from endostudio.platform.jobs import control
 from endostudio.platform.models import AuditEvent, Job, Member
@@ -9,8 +10,10 @@ from endostudio.training.models import Retraining, Run
 from endostudio.training.services import policies, runs
 from endostudio.training.services.retraining import keep_retraining
 from endostudio.vision.evaluation.comparing import LEAST_PATIENTS
+from endostudio.workflows import redaction
 from tests.support.examples import COLOURS
 from tests.training.support import BLIND, TINY, ended, stored_model, with_lesions
+from tests.workflows.support import mask
 
 
 def turn_on(hospital, task="outlines", **settings):
@@ -124,6 +127,17 @@ def test_rounds_never_overlap_and_a_stopped_one_is_not_tried_again(hospital, ver
     whys = list(Retraining.objects.values_list("why", flat=True))
     assert whys == ["The training failed. It diverged.", "Its run was removed."]
     assert Run.objects.count() == 1
+
+
+def test_a_round_and_its_training_wait_while_their_version_is_suspended(hospital, version):
+    turn_on(hospital)
+    step = until_training(hospital)
+    frame = Frame.objects.first()
+    mask(hospital, frame)
+    assert decided(hospital).outcome == step.outcome
+    assert Job.objects.get(pk=step.run.job_id).stage == Job.SUSPENDED
+    redaction.take_back(frame.recording, hospital.admin)
+    assert Job.objects.get(pk=step.run.job_id).state == "queued"
 
 
 def test_it_stops_when_its_owner_may_no_longer_train(hospital, version):

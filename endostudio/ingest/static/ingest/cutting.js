@@ -53,6 +53,11 @@ track.addEventListener("pointerdown", (down) => {
   };
 });
 
+// Captured, as the player is replaced whenever the video changes.
+document.addEventListener("timeupdate", ({ target }) => {
+  track.querySelector("i").style.left = `${Math.min((100 * target.currentTime) / length, 100)}%`;
+}, true);
+
 form.addEventListener("input", forgetReading);
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("click", ({ target }) => {

@@ -7,9 +7,7 @@ from endostudio.operations import secret_key
 
 
 class Command(BaseCommand):
-    help = (
-        "Lets the site start with its present secret key, if the earlier is lost or leaked."
-    )
+    help = "Lets the site start with its present secret key, if the earlier is lost or leaked."
 
     def handle(self, *args: Any, **options: Any) -> str:
         secret_key.remember(settings.SECRET_KEY)
