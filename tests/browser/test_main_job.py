@@ -1,5 +1,6 @@
-"""The whole path on a real site, from an empty folder to an exported polygon."""
+"""The whole path on a real site, from an empty folder to what two experts agreed, exported."""
 
+import hashlib
 import os
 import re
 import zipfile
@@ -10,6 +11,7 @@ import pytest
 from matplotlib.path import Path as Curve
 from playwright.sync_api import expect
 from pycocotools.coco import COCO
+from shapely import Polygon
 
 from endostudio.vision.decoding import read_stills
 from endostudio.vision.synthetic import Exam
@@ -68,12 +70,13 @@ def onboard(system, name):
     return system.get_by_label("Invitation link").input_value()
 
 
-def invite(admin, role):
+def invite(admin, role, name):
     admin.get_by_role("link", name="Members").click()
     form = admin.locator("form", has_text="Invite someone")
-    form.get_by_label("Email").fill(f"{role}@north.example")
+    form.get_by_label("Email").fill(f"{name}@north.example")
     form.get_by_label(role).check()
     form.get_by_role("button").click()
+    expect(admin.get_by_role("status")).to_contain_text(f"{name}@north.example")
     return admin.get_by_label("Invitation link").input_value()
 
 
@@ -99,25 +102,58 @@ def upload_and_confirm(admin, videos):
     expect(admin.get_by_text("Confirmed 2 recordings")).to_be_visible()
 
 
-def outline_a_frame(expert):
-    """Returns the frame's id, and the polygon in its pixels."""
-    for step in ("Larynx study", "LAR-001"):
-        expert.get_by_role("link", name=step).click()
-    expert.locator(".frames a").first.click()
-    editor = Editor(expert)
-    frame_id = editor.frame_id
-    size = expert.locator("#canvas img").first.evaluate("i => [i.naturalWidth, i.naturalHeight]")
-    expert.get_by_role("button", name="Polyp").click()
-    editor.polygon((OUTLINE * size).tolist())
-    expert.get_by_role("button", name="Submit Enter").click()
-    expect(expert.locator(f'body[data-drawable]:not([data-drawable="{frame_id}"])')).to_be_visible()
-    return frame_id, OUTLINE * size
+def require_two_experts(admin):
+    admin.goto("/i/north/projects/1/")
+    admin.get_by_role("link", name="Settings").click()
+    admin.get_by_label("Experts per frame").fill("2")
+    with admin.expect_navigation():
+        admin.get_by_role("button", name="Save settings").click()
+
+
+def answer(expert, labels):
+    """Outlines the queue's next frames, with None for no finding. Returns their ids and sizes."""
+    expert.get_by_role("link", name="Larynx study").click()
+    expert.get_by_role("button", name="Continue annotating").click()
+    editor, answered = Editor(expert), {}
+    for label in labels:
+        frame_id, image = editor.frame_id, expert.locator("#canvas img").first
+        answered[frame_id] = image.evaluate("i => [i.naturalWidth, i.naturalHeight]")
+        if label:
+            editor.polygon((OUTLINE * answered[frame_id]).tolist())
+            expert.locator("#labels").get_by_role("button", name=label).click()
+            editor.expect_tags(label)
+        editor.press("Enter" if label else "n")
+        moved_on = f'body[data-drawable]:not([data-drawable="{frame_id}"])'
+        expect(expert.locator(moved_on)).to_be_visible()
+    expert.goto("/")
+    return answered
+
+
+def review(reviewer, label_tie, presence_tie):
+    """Picks the label of the first, and leaves the second undecided."""
+    reviewer.goto("/i/north/projects/1/")
+    reviewer.get_by_role("link", name="Review", exact=True).click()
+    expect(reviewer.locator("main a[href*='/frames/'][href$='/review/']")).to_have_count(2)
+    for frame_id in (presence_tie, label_tie):
+        reviewer.goto(f"/i/north/frames/{frame_id}/review/")
+        expect(reviewer.locator(".finding :checked[type=radio]")).to_have_count(0)
+        reviewer.keyboard.press("a")
+        expect(reviewer.locator("#undecided")).to_be_visible()
+    assert_accessible(reviewer)
+    reviewer.get_by_role("radio", name="Cyst").first.check()
+    reviewer.keyboard.press("a")
+    reviewer.wait_for_url(f"**/frames/{presence_tie}/review/")
+
+
+def freeze(engineer):
+    for step in ("Larynx study", "Versions"):
+        engineer.get_by_role("link", name=step, exact=True).click()
+    expect(engineer.get_by_text("3 frames are agreed")).to_be_visible()
+    engineer.get_by_role("button", name="Freeze").dblclick()
+    expect(engineer.get_by_label("Format")).to_be_visible()
 
 
 def export(engineer, format_key, folder):
-    engineer.goto("/")
-    for step in ("Larynx study", "Export"):
-        engineer.get_by_role("link", name=step, exact=True).click()
     earlier = engineer.get_by_role("link", name="Download").count()
     engineer.get_by_label("Format").select_option(format_key)
     engineer.get_by_role("button", name="Export").click()
@@ -134,40 +170,65 @@ def inside(polygon, size):
     return Curve(polygon).contains_points(np.c_[xs.ravel(), ys.ravel()]).reshape(xs.shape)
 
 
-def test_from_video_to_exported_polygon(new_page, videos, tmp_path):
+def assert_coco_holds(folder, label_of, size_of, expert):
+    coco = COCO(folder / "annotations.json")
+    images = {int(re.findall(r"\d+", one["file_name"])[-1]): one for one in coco.imgs.values()}
+    assert images.keys() == label_of.keys()
+    for frame_id, image in images.items():
+        size, annotations = size_of[frame_id], coco.imgToAnns[image["id"]]
+        names = [coco.cats[annotation["category_id"]]["name"] for annotation in annotations]
+        assert names == label_of[frame_id]
+        for annotation in annotations:
+            exported, drawn = coco.annToMask(annotation).astype(bool), inside(OUTLINE * size, size)
+            assert (exported & drawn).sum() / (exported | drawn).sum() > 0.97
+        picture, url = folder / image["file_name"], f"/i/north/frames/{frame_id}/image/"
+        assert picture.read_bytes() == expert.request.get(url).body()
+        assert [image["width"], image["height"]] == size
+        assert next(read_stills(picture)).shape[1::-1] == tuple(size)
+
+
+def assert_yolo_holds(folder, index_of):
+    files = {int(path.stem.split("-")[-1]): path for path in (folder / "labels").rglob("*.txt")}
+    assert files.keys() == index_of.keys()
+    for frame_id, path in files.items():
+        rows = [line.split() for line in path.read_text().splitlines()]
+        assert [row[0] for row in rows] == index_of[frame_id]
+        for _, *numbers in rows:
+            points = np.reshape(np.float64(numbers), (-1, 2))
+            assert Polygon(points).hausdorff_distance(Polygon(OUTLINE)) < 0.01
+
+
+def test_from_video_to_a_frozen_export_of_what_two_experts_agreed(new_page, videos, tmp_path):
     with whole_site(tmp_path) as site:
         setup = re.search(r"http\S+/setup/\S+", site.log.read_text())[0]
         system = create_account(new_page(site.url), setup, "Root", "root@example.org")
         admin = create_account(new_page(site.url), onboard(system, "north"), "North admin")
         stranger = create_account(new_page(site.url), onboard(system, "south"), "South admin")
         upload_and_confirm(admin, videos)
-        expert = create_account(new_page(site.url), invite(admin, "annotator"), "Expert")
-        engineer = create_account(new_page(site.url), invite(admin, "engineer"), "Engineer")
-        frame_id, polygon = outline_a_frame(expert)
-
-        folder = export(engineer, "coco", tmp_path / "coco")
-        coco = COCO(folder / "annotations.json")
-        (image,), (annotation,) = coco.imgs.values(), coco.anns.values()
-        size = image["width"], image["height"]
-        assert coco.cats[annotation["category_id"]]["name"] == "Polyp"
-        exported, drawn = coco.annToMask(annotation).astype(bool), inside(polygon, size)
-        assert (exported & drawn).sum() / (exported | drawn).sum() > 0.97
-        (picture,) = folder.rglob(Path(image["file_name"]).name)
-        assert (
-            picture.read_bytes() == expert.request.get(f"/i/north/frames/{frame_id}/image/").body()
+        require_two_experts(admin)
+        first, second, engineer = (
+            create_account(new_page(site.url), invite(admin, role, name), name.title())
+            for role, name in (("annotator", "ada"), ("annotator", "ben"), ("engineer", "eve"))
         )
-        assert next(read_stills(picture)).shape[1::-1] == size
+        size_of = answer(first, ["Polyp", "Polyp", "Polyp", None])
+        assert list(answer(second, ["Polyp", "Cyst", None, None])) == list(size_of)
+        agreed, label_tie, presence_tie, negative = size_of
+        review(admin, label_tie, presence_tie)
+        freeze(engineer)
 
+        coco = export(engineer, "coco", tmp_path / "coco")
+        labels = {agreed: ["Polyp"], label_tie: ["Cyst"], negative: []}
+        assert_coco_holds(coco, labels, size_of, first)
+        assert "wait for review are left out. (1)" in (coco / "README.md").read_text()
+        fingerprint = hashlib.sha256((coco / "manifest.jsonl").read_bytes()).hexdigest()
+        assert fingerprint in engineer.content()
         yolo = export(engineer, "yolo-seg", tmp_path / "yolo")
-        (labels,) = (yolo / "labels").rglob("*.txt")
-        class_index, *numbers = labels.read_text().split()
-        assert class_index == "3"
-        assert np.allclose(np.reshape(np.float64(numbers), (-1, 2)), OUTLINE, atol=0.005)
+        assert_yolo_holds(yolo, {agreed: ["3"], label_tie: ["5"], negative: []})
 
         download = engineer.get_by_role("link", name="Download").first.get_attribute("href")
         for url in (
             "/i/north/projects/1/",
-            f"/i/north/frames/{frame_id}/image/",
+            f"/i/north/frames/{agreed}/image/",
             "/i/north/recordings/1/video/",
             download,
         ):
@@ -179,6 +240,9 @@ def test_from_video_to_exported_polygon(new_page, videos, tmp_path):
 
         admin.goto("/i/north/projects/1/upload/")
         admin.get_by_role("button", name="Remove").click()
+        expect(admin.get_by_text("This cannot be undone.")).to_be_visible()
+        admin.get_by_role("button", name="Remove").click()
+        expect(admin.get_by_text("The upload is removed.")).to_be_visible()
         expect(admin.get_by_role("button", name="Try again")).to_have_count(0)
 
     # The names in the files' names, pixels and metadata are nowhere: database, log, keys or files.

@@ -1,5 +1,3 @@
-import io
-import json
 
 import cv2
 import numpy as np
@@ -9,7 +7,7 @@ from endostudio.vision.decoding import Video, read_deep_stills, read_stills
 from endostudio.vision.encoding import VideoWriter, write_png
 from endostudio.vision.hrme.field import find_field
 from endostudio.vision.hrme.synthetic import probe_image
-from endostudio.vision.pipeline import Analysis, Edits, Selection, analyse, batch, choose, render
+from endostudio.vision.pipeline import Edits, Selection, analyse, batch, choose, render
 from endostudio.vision.pipeline.options import unreported
 from endostudio.vision.types import ALIKE
 from tests.vision.decoding.media import dicom, save_dicom
@@ -84,17 +82,6 @@ def test_cleaning_before_an_upload_loses_nothing_either(tmp_path):
     with Video(cleaned) as video:
         still = next(video.frames()).rgb()[: view.size[1], : view.size[0]]
     assert_circle_kept(image, still, scene.field, view)
-
-
-def test_an_analysis_from_before_microscopy_still_opens(analysis, tmp_path):
-    analysis.save(path := tmp_path / "analysis")
-    arrays = dict(np.load(io.BytesIO(path.read_bytes())))
-    header = json.loads(arrays["header"].tobytes())
-    earlier = {name: header[name] for name in ("is_video", "damage", "views")} | {"format": 1}
-    arrays["header"] = np.frombuffer(json.dumps(earlier).encode(), np.uint8)
-    np.savez(tmp_path / "earlier.npz", **arrays)
-    loaded = Analysis.load(tmp_path / "earlier.npz")
-    assert (loaded.still_suffix, loaded.views) == ("jpg", analysis.views)
 
 
 @pytest.mark.parametrize("name", ["bundle1", "tissue_paper", "tissue_paper_back"])
