@@ -10,6 +10,7 @@ from endostudio.annotation.models import FrameState
 from endostudio.annotation.selectors import released_states
 from endostudio.annotation.services.states import current, outcome_of
 from endostudio.datasets.contents import BATCH, Record, one_by_one
+from endostudio.datasets.models import Item
 from endostudio.ingest.models import Frame
 from endostudio.ingest.selectors import released_frames
 from endostudio.platform.models import Project
@@ -146,7 +147,7 @@ def frame_details(frames: QuerySet[Frame]) -> dict[int, dict[str, Any]]:
     details = {row.pop("pk"): row for row in rows}
     hospital = current_institution().name
     for pk, row in details.items():
-        row.update(name=f"frame-{pk:08}", hospital=hospital)
+        row.update(name=Item.name_for(pk), hospital=hospital)
     return details
 
 

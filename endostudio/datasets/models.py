@@ -109,6 +109,7 @@ class Item(TenantModel):
     height = models.PositiveIntegerField()
     shapes = models.JSONField()
     seconds = models.FloatField(null=True)
+    # Empty in a withdrawn version, which keeps its answers so that it can be frozen again.
     image_key = models.CharField(max_length=200)
     image_sha256 = models.CharField(max_length=64)
     shapes_sha256 = models.CharField(max_length=64)
@@ -118,20 +119,14 @@ class Item(TenantModel):
             models.UniqueConstraint("institution", "version", "name", name="one_item_per_name")
         ]
 
+    @staticmethod
+    def name_for(frame_id: int) -> str:
+        return f"frame-{frame_id:08}"
+
     @property
     def frame_id(self) -> int | None:
         """Known only in the frame's own institution."""
         return int(self.name.removeprefix("frame-")) if self.recording_id else None
-
-
-class FormerItem(TenantModel):
-    """What a withdrawn version said of a frame, so that it can be frozen again. No picture."""
-
-    version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="former_items")
-    frame = models.ForeignKey(Frame, models.CASCADE, related_name="+")
-    split = models.CharField(max_length=5, choices=Split)
-    shapes = models.JSONField()
-    seconds = models.FloatField(null=True)
 
 
 class Export(TenantModel):

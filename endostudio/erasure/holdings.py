@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from endostudio.analysis.hrme.models import Biopsy, Calibration, Result
 from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.annotation import models as annotation
-from endostudio.datasets.models import DatasetVersion, Export, FormerItem, Item, WaitingAnswer
+from endostudio.datasets.models import DatasetVersion, Export, Item, WaitingAnswer
 from endostudio.ingest.models import (
     Edit,
     EditedStill,
@@ -30,7 +30,6 @@ OWNED: dict[type[TenantModel], str] = {
     Result: _OF_FRAME,
     Biopsy: "patient",
     WaitingAnswer: _OF_FRAME,
-    FormerItem: _OF_FRAME,
     annotation.Moment: "playback__recording__patient",
     annotation.Playback: "recording__patient",
     annotation.Assignment: "patient",
@@ -61,9 +60,13 @@ def rows_of(patient: Patient, model: type[TenantModel]) -> QuerySet[Any]:
     return model.objects.filter(**{OWNED[model]: patient.pk}).order_by()
 
 
+def items_of(patient: Patient) -> QuerySet[Item]:
+    return Item.objects.filter(Q(recording__patient=patient) | Q(patient=patient.pseudonym))
+
+
 def versions_with(patient: Patient) -> QuerySet[DatasetVersion]:
     """The hospital's own. Copies in consortia follow their originals."""
-    items = Item.objects.filter(Q(recording__patient=patient) | Q(patient=patient.pseudonym))
+    items = items_of(patient)
     frozen = DatasetVersion.objects.filter(state=DatasetVersion.State.FROZEN)
     return frozen.filter(project__isnull=False, pk__in=items.values("version"))
 

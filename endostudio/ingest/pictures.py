@@ -33,26 +33,26 @@ def changing_frames() -> QuerySet[Frame]:
     return covered_by(Edit.objects.all()).exclude(edited__image_key="")
 
 
-def frames_without_copy() -> QuerySet[Frame]:
-    return covered_by(Edit.objects.all()).filter(edited=None)
+def frames_without_copy(edits: QuerySet[Edit]) -> QuerySet[Frame]:
+    return covered_by(edits).filter(edited=None)
 
 
-def videos_without_copy() -> QuerySet[Upload]:
-    edited = Upload.objects.filter(pk__in=Edit.objects.values("upload"))
-    return edited.filter(recording__is_video=True, edited=None)
+def video_without_copy(recording: Recording) -> Upload | None:
+    is_edited = recording.is_video and recording.has_edits
+    return recording.uploads.filter(edited=None).first() if is_edited else None
 
 
 def lacks_copies(recording: Recording) -> bool:
     return (
-        frames_without_copy().filter(recording=recording).exists()
-        or videos_without_copy().filter(recording=recording).exists()
+        frames_without_copy(Edit.objects.filter(upload__recording=recording)).exists()
+        or video_without_copy(recording) is not None
         or recording.uploads.filter(needs_rendering=True).exists()
     )
 
 
 def still_of(frame: Frame) -> Still:
     # One query, so that an edit which is confirmed meanwhile cannot bring out the old picture.
-    is_covered = Exists(covered_by(Edit.objects.all()).filter(pk=frame.pk))
+    is_covered = Exists(covered_by(Edit.objects.filter(upload=frame.upload_id)).filter(pk=frame.pk))
     now = Frame.objects.select_related("edited").annotate(is_covered=is_covered).get(pk=frame.pk)
     shown: Frame | EditedStill = now
     if now.is_covered:

@@ -3,7 +3,7 @@
 from django.db.models import Exists, OuterRef, QuerySet
 
 from endostudio.datasets.models import WaitingAnswer
-from endostudio.datasets.services import suspension
+from endostudio.datasets.services import replacements, suspension
 from endostudio.ingest.models import Frame, QualityCorrection, Recording, Upload
 from endostudio.ingest.selectors import with_twins
 from endostudio.ingest.services import edits, uploads
@@ -90,6 +90,7 @@ def _remove_from(recording: Recording, frames: QuerySet[Frame], member: Member |
     losses.destroy_copies(recording, frames, "deleted", member)
     columns = ("image_key", "thumbnail_key", "edited__image_key", "edited__thumbnail_key")
     purge_after_commit(keys=[key for keys in frames.values_list(*columns) for key in keys if key])
+    replacements.forget(frames)
     _corrections_on(frames).delete()
     had_edits = recording.has_edits
     frames.delete()

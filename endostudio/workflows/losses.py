@@ -9,8 +9,8 @@ from endostudio.analysis.hrme.services import measuring
 from endostudio.analysis.tissue.services import forgetting
 from endostudio.annotation.services import assist, playback, proposing
 from endostudio.datasets import holdings
-from endostudio.datasets.models import DatasetVersion, Export, FormerItem, Share
-from endostudio.datasets.services import replacements, withdrawal
+from endostudio.datasets.models import DatasetVersion, Export, Item, Share
+from endostudio.datasets.services import withdrawal
 from endostudio.erasure.services import archives
 from endostudio.ingest.models import Frame, Recording
 from endostudio.ingest.selectors import with_twins
@@ -76,8 +76,7 @@ def destroy_copies(
     for export in holdings.exports_holding(frames):
         withdrawal.withdraw_export(export, reason)
     for version in holdings.versions_holding(frames):
-        replacements.keep_answers(version)
-        withdrawal.withdraw_version(version, reason)
+        withdrawal.withdraw_version(version, reason, keep_answers=True)
         audit.record(member, "version.withdrawn", version.pk)
     withdrawal.restart_unfinished(recording)
     archives.withdraw_all()
@@ -92,5 +91,5 @@ def destroy_copies(
 def withdrawn_with(recording: Recording) -> QuerySet[DatasetVersion]:
     """Withdrawn versions that held the recording or a twin, and can be frozen again."""
     recordings = with_twins(recording.uploads.all()).values("recording")
-    former = FormerItem.objects.filter(frame__recording__in=recordings)
+    former = Item.objects.filter(recording__in=recordings, image_key="")
     return DatasetVersion.objects.filter(pk__in=former.values("version")).order_by("pk")

@@ -14,7 +14,7 @@ from endostudio.analysis.hrme.models import Result
 from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.annotation import models as annotation
 from endostudio.annotation.services import answers, drafts, queue, reviews
-from endostudio.datasets.models import FormerItem, Import, WaitingAnswer
+from endostudio.datasets.models import Import, WaitingAnswer
 from endostudio.datasets.services import splits
 from endostudio.erasure import holdings
 from endostudio.erasure.services import patients
@@ -133,13 +133,12 @@ def found(*traces):
     return {trace: names for trace, names in hits.items() if names}
 
 
-def leave_edits(hospital, theirs, version):
-    """A mask that awaits confirmation, and what is kept to freeze again. Returns their traces."""
+def leave_edits(hospital, theirs):
+    """A mask that awaits confirmation. Returns the traces of its copies."""
     frame = Frame.objects.get(recording__patient=theirs, recording__is_confirmed=False)
     job = mask(hospital, frame)
     run_job(job.institution_id, job.pk)
     word = f"planted{uuid4().hex}"
     key = media.write(f"{frame.upload.folder}/edited.mp4", io.BytesIO(word.encode()), len(word))
     EditedVideo.objects.create(upload=frame.upload, video_key=key)
-    FormerItem.objects.create(version=version, frame=frame, split="train", shapes=[word])
     return [word, EditedStill.objects.get(frame=frame).sha256]

@@ -2,12 +2,13 @@ import numpy as np
 from PIL import Image
 
 from endostudio.datasets.models import DatasetVersion, Export
+from endostudio.datasets.services import replacements
 from endostudio.ingest.models import Frame, Recording, Upload
-from endostudio.ingest.services.frames import correct_frame_quality
+from endostudio.ingest.services.corrections import correct_frame_quality
 from endostudio.operations.backup.verifying import verify
 from endostudio.platform.models import Patient
 from endostudio.workflows import deletion
-from tests.datasets.support import annotated, export, freeze
+from tests.datasets.support import annotated, export, finished, freeze
 from tests.support.audit import recorded
 from tests.support.confirmation import go_ahead
 from tests.support.stored import pixels, stored_keys
@@ -92,4 +93,6 @@ def test_only_the_datasets_that_hold_the_still_are_withdrawn(hospital):
     deletion.delete_still(corrected, hospital.admin)
     states = dict(DatasetVersion.objects.values_list("pk", "state"))
     assert states == {usual.pk: "frozen", quality.pk: "withdrawn"}
+    again = finished(replacements.freeze_again(hospital.admin, quality))
+    assert again.counts["frames"] == quality.items.count() == quality.counts["frames"] - 1
     assert Export.objects.get(pk=archive.pk).key and Recording.objects.first().is_confirmed

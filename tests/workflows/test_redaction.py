@@ -5,7 +5,7 @@ from zipfile import ZipFile
 import pytest
 
 from endostudio.annotation.models import Annotation, FrameState
-from endostudio.datasets.models import DatasetVersion, Export, FormerItem, Item, Share
+from endostudio.datasets.models import DatasetVersion, Export, Item, Share
 from endostudio.datasets.services import exports, replacements, sharing, versions
 from endostudio.erasure.services import patients
 from endostudio.inference.models import ModelVersion
@@ -22,7 +22,13 @@ from endostudio.training.models import Run
 from endostudio.workflows import redaction
 from tests.datasets.support import annotated, export, finished, freeze, join, share
 from tests.support.audit import recorded
-from tests.support.stored import everything_stored, pixels, stored_keys, video_pixels
+from tests.support.stored import (
+    database_as_text,
+    everything_stored,
+    pixels,
+    stored_keys,
+    video_pixels,
+)
 from tests.training.support import stored_model
 from tests.workflows.support import (
     BOTTOM,
@@ -346,7 +352,7 @@ def test_erasure_destroys_what_is_kept_for_undoing(hospital):
     patients.erase(hospital.admin, erased.recording.patient, "P-1")
     hospital.work()
     assert standing(suspended) == ["withdrawn"] and theirs.isdisjoint(stored_hashes())
-    assert not Edit.objects.exists() and FormerItem.objects.get().frame == kept
+    assert not Edit.objects.exists() and Item.objects.get().frame_id == kept.pk
     again = finished(replacements.freeze_again(hospital.engineer, withdrawn))
     assert again.items.get().patient == "P-2"
-    assert "P-1" not in str(list(DatasetVersion.objects.values()))
+    assert "P-1" not in database_as_text()

@@ -6,8 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from endostudio.datasets import contents
-from endostudio.datasets.agreed import frame_details
-from endostudio.datasets.models import DatasetVersion, FormerItem, Item
+from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.datasets.services import filling
 from endostudio.datasets.services.versions import next_in_series
 from endostudio.ingest.models import Frame
@@ -31,21 +30,11 @@ INHERITED = (
 )
 
 
-def keep_answers(version: DatasetVersion) -> None:
-    """Before it is withdrawn, which deletes its items."""
-    former = (
-        FormerItem(
-            version=version,
-            frame_id=item.frame_id,
-            split=item.split,
-            shapes=item.shapes,
-            seconds=item.seconds,
-        )
-        for item in contents.items_of(version)
-        if item.frame_id
-    )
-    for batch in batches_of(former):
-        FormerItem.objects.bulk_create(batch)
+def forget(frames: QuerySet[Frame]) -> None:
+    """Deletes what withdrawn versions have kept of frames that are being deleted."""
+    kept = Item.objects.filter(recording__in=frames.values("recording"), image_key="")
+    for ids in batches_of(list(frames.values_list("pk", flat=True))):
+        kept.filter(name__in=map(Item.name_for, ids)).delete()
 
 
 def replacement_of(version: DatasetVersion) -> DatasetVersion | None:
@@ -61,7 +50,7 @@ def freeze_again(member: Member, version: DatasetVersion) -> DatasetVersion:
     """A version gets one replacement, however often this is asked."""
     if replacement := replacement_of(version):
         return replacement
-    if not version.former_items.exists():
+    if not version.items.filter(image_key="").exists():
         raise Conflict(
             "Only a version that was withdrawn for a mask, a cut or a deletion can be frozen again."
         )
@@ -88,22 +77,26 @@ def run_freeze_again(run: JobRun, version_id: int) -> None:
     filling.fill(run, version, _items_of(former), total)
 
 
-def _remaining(version: DatasetVersion) -> QuerySet[FormerItem]:
-    return version.former_items.exclude(frame__status=Frame.Status.CUT)
+def _remaining(version: DatasetVersion) -> QuerySet[Item]:
+    kept = version.items.filter(image_key="")
+    cut = Frame.objects.filter(recording__in=kept.values("recording"), status=Frame.Status.CUT)
+    return kept.exclude(name__in=[Item.name_for(pk) for pk in cut.values_list("pk", flat=True)])
 
 
 def _require_frames(version: DatasetVersion) -> None:
-    if version.former_items.filter(frame__recording__is_confirmed=False).exists():
+    if version.items.filter(recording__is_confirmed=False).exists():
         raise Suspended("One of this version's recordings is back in the privacy check.")
     if not _remaining(version).exists():
         raise Conflict("Every frame of this version was cut.")
 
 
 def _items_of(version: DatasetVersion) -> Iterator[Item]:
-    last = 0
-    while batch := list(_remaining(version).filter(pk__gt=last).order_by("pk")[: contents.BATCH]):
-        last = batch[-1].pk
-        details = frame_details(Frame.objects.filter(pk__in=[one.frame_id for one in batch]))
-        for former in batch:
-            answer = {"split": former.split, "shapes": former.shapes, "seconds": former.seconds}
-            yield Item(**details[former.frame_id] | answer)
+    """Each names its frame's present image."""
+    remaining, last = _remaining(version), ""
+    while batch := list(contents.items_after(remaining, last)):
+        last = batch[-1].name
+        frames = Frame.objects.only("image_key", "sha256").in_bulk([one.frame_id for one in batch])
+        for item in batch:
+            frame = frames[item.frame_id]
+            item.image_key, item.image_sha256 = frame.image_key, frame.sha256
+            yield item

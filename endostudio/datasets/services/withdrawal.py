@@ -38,7 +38,7 @@ def withdraw_export(export: Export, reason: str) -> None:
 
 
 @crossing()
-def withdraw_version(version: DatasetVersion, reason: str) -> None:
+def withdraw_version(version: DatasetVersion, reason: str, keep_answers: bool = False) -> None:
     """Its row stays, with its counts and its hash, to show what a model was trained on."""
     standing = DatasetVersion.objects.exclude(state=State.WITHDRAWN)
     this = standing.filter(pk=version.pk)
@@ -49,7 +49,10 @@ def withdraw_version(version: DatasetVersion, reason: str) -> None:
     # Work that waited for it to come back must learn that it will not.
     control.resume()
     control.cancel_all(version)
-    version.items.all().delete()
+    if keep_answers:
+        version.items.update(image_key="")
+    else:
+        version.items.all().delete()
     purge_after_commit(version.folder)
     for export in version.exports.all():
         withdraw_export(export, reason)

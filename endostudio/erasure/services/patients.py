@@ -67,6 +67,7 @@ def _withdraw_copies(patient: Patient, erasure: Erasure, pending: list[Import]) 
         withdrawal.withdraw_export(export, REASON)
     for version in holdings.versions_with(patient):
         withdrawal.withdraw_version(version, REASON)
+    holdings.items_of(patient).filter(version__state=DatasetVersion.State.WITHDRAWN).delete()
     for recording in patient.recordings.all():
         withdrawal.restart_unfinished(recording)
         assist.forget_recording(recording)

@@ -1,7 +1,7 @@
 """Stores a recording's stills and video as its edits leave them, beside the stored ones."""
 
 from endostudio.ingest import pictures
-from endostudio.ingest.models import EditedStill, EditedVideo, Frame, Recording, Upload
+from endostudio.ingest.models import Edit, EditedStill, EditedVideo, Frame, Recording, Upload
 from endostudio.ingest.selectors import analysis_of, edits_of, pending_edits_of
 from endostudio.ingest.services.rendering import FILE_FIELDS, VIDEO_FIELDS, rendering, store_still
 from endostudio.platform import media
@@ -18,11 +18,12 @@ BATCH = 50
 
 def copy_stills(run: JobRun, recording: Recording, progress: Progress) -> None:
     """From the stored stills, so that nothing outside a mask is taken from a poorer source."""
-    waiting = pictures.frames_without_copy().filter(recording=recording)
+    waiting = pictures.frames_without_copy(Edit.objects.filter(upload__recording=recording))
     total, done = waiting.count(), 0
     for upload in Upload.objects.filter(pk__in=waiting.values("upload")):
         analysis, added = analysis_of(upload), pending_edits_of(upload)
-        while frames := list(waiting.filter(upload=upload).select_related("upload")[:BATCH]):
+        uncopied = pictures.frames_without_copy(upload.edits.all()).select_related("upload")
+        while frames := list(uncopied[:BATCH]):
             progress("Masking the pictures", done / total)
             with media.purged_on_failure(folder := f"{upload.folder}/{run.name}/stills-{done}"):
                 copies = [_copy(run, frame, analysis, added, folder) for frame in frames]
@@ -66,7 +67,7 @@ def _edited(frame: Frame, stored: DeepRgb, analysis: Analysis, added: Edits) -> 
 
 
 def copy_video(run: JobRun, recording: Recording, progress: Progress) -> None:
-    for upload in pictures.videos_without_copy().filter(recording=recording):
+    if upload := pictures.video_without_copy(recording):
         with (
             rendering(
                 run, upload, analysis_of(upload), [], playback=True, progress=progress, pending=True

@@ -128,12 +128,13 @@ def make_permanent(edits: QuerySet[Edit], member: Member) -> None:
     videos = EditedVideo.objects.filter(upload__in=files)
     replaced = [*_swap_stills(stills), *_swap_videos(videos)]
     purge_after_commit(keys=[key for key in replaced if key])
-    for upload in files.prefetch_related("edits"):
+    uploads = list(files.prefetch_related("edits"))
+    for upload in uploads:
         for edit in upload.edits.all():
             kept = upload.cuts if edit.mask is None else upload.masks
             if list(edit.place) not in kept:
                 kept.append(list(edit.place))
-        upload.save(update_fields=["masks", "cuts"])
+    Upload.objects.bulk_update(uploads, ["masks", "cuts"], batch_size=200)
     stills.delete()
     videos.delete()
     edits.delete()

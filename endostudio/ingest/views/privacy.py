@@ -64,6 +64,7 @@ def privacy_check(request: MemberRequest, pk: int) -> HttpResponse:
         "twins": [one for one in edits.recordings_of(pending) if one != recording],
         "masks": len({tuple(mask) for upload in files for mask in upload.masks}),
         "cuts": [cut for upload in files for cut in upload.cuts],
+        "has_pages": not recording.is_video and recording.frames.count() > len(files),
         "has_original": all(upload.has_original for upload in files),
         "retention_days": settings.ORIGINAL_RETENTION_DAYS,
         "profile_form": ProfileForm(),
@@ -79,7 +80,7 @@ def _timeline(recording: Recording) -> dict[str, Any]:
 
     cuts = edits_of(video_of(recording), pending=True).cuts
     return {
-        "video_is_hidden": pictures.videos_without_copy().filter(recording=recording).exists(),
+        "video_is_hidden": pictures.video_without_copy(recording) is not None,
         "chosen_ticks": ticks(recording.frames.filter(status__in=Frame.CHOSEN, has_work=False)),
         "worked_ticks": ticks(recording.frames.filter(has_work=True)),
         "cut_stretches": [Stretch(start, end - start, "cut") for start, end in cuts],

@@ -92,7 +92,7 @@ def test_nothing_is_left_anywhere_and_another_patient_is_intact(
         finished(archives.start(union.admin))
     finished(archives.start(hospital.admin))
     for theirs in (gone, stays):
-        theirs.traces += leave_edits(hospital, theirs.patient, version)
+        theirs.traces += leave_edits(hospital, theirs.patient)
     settings.DATA_DIR = tmp_path
     upgrade_copies.folder().mkdir()
     (upgrade_copies.folder() / "old.sqlite3").write_text(GONE)
