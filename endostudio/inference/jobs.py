@@ -25,7 +25,7 @@ def tidy_model_imports() -> None:
     unfinished = ModelImport.objects.filter(version=None)
     stopped = unfinished.filter(job__state__in=Job.STOPPED)
     for source in stopped.filter(created_at__lt=timezone.now() - REFUSED_KEPT_FOR):
-        importing.discard(source)
+        importing.discard(None, source)
 
     # What a crash leaves behind. A young folder may belong to an upload that is arriving.
     folders: set[Path] = set(importing.quarantine().glob("*"))

@@ -112,6 +112,7 @@ KINDS: dict[str, dict[str, str]] = {
     "Datasets": {
         "version.frozen": "Froze dataset version {id}",
         "version.withdrawn": "Withdrew dataset version {id}, by changing or deleting pictures",
+        "version.removed": "Removed dataset version {id}, which never froze",
         "version.combined": "Combined datasets into version {id}",
         "import.started": "Started import {id}",
     },
@@ -134,6 +135,7 @@ KINDS: dict[str, dict[str, str]] = {
         "run.started": "Started training run {id}",
         "run.removed": "Removed training run {id}",
         "model.imported": "Imported model {id}",
+        "model.import-removed": "Removed model import {id}, which had made no model",
         "model.evaluated": "Tested a model, in report {id}",
         "model.compared": "Compared two models, in report {id}",
         "policy.off": "Turned off retraining policy {id}",

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery
 
-from endostudio.annotation.models import Annotation, Review
+from endostudio.annotation.models import Annotation, Review, Version
+from endostudio.platform.batches import batches_of
 from endostudio.platform.consequences import Consequences
 from endostudio.platform.errors import Conflict
-from endostudio.platform.models import Label
+from endostudio.platform.models import AuditEvent, Label, Member
 from endostudio.platform.services import labels
 
 FROZEN_STAY = "Frozen dataset versions, and the models trained on them, do not change."
@@ -41,8 +43,7 @@ def of_merging(label: Label, into: Label) -> Consequences:
         "Merge the labels",
         _work_with([label, *followers], f"will read “{into}”"),
         notes,
-        undo=f"Bringing “{label}” back undoes this, except for work that is submitted or "
-        f"accepted as “{into}” meanwhile.",
+        undo=f"Bringing “{label}” back undoes this. Answers given as “{into}” meanwhile stay so.",
     )
 
 
@@ -52,18 +53,57 @@ def of_bringing_back(label: Label) -> Consequences | None:
         return None
     followers = labels.merged_under(label)
     notes = [
-        f"Work that was submitted or accepted as “{label.merged_into}” stays so. Agreement is "
-        "worked out again, so some agreed frames may go to a reviewer.",
+        f"Answers that experts gave as “{label.merged_into}” stay so. Agreement is worked out "
+        "again, so frames on which experts chose different labels go to a reviewer.",
         *_about(followers, f"Merged into “{label}” earlier, and so coming back to it"),
         FROZEN_STAY,
     ]
     return Consequences(
         f"Bring back “{label}”, which is merged into “{label.merged_into}”?",
         "Bring it back",
-        _work_with([label, *followers], f"will read “{label}” again"),
+        {
+            **_work_with([label, *followers], f"will read “{label}” again"),
+            "Frames that were accepted with the two labels as one, and go back to review": len(
+                _accepted_as_one(label, [label, *followers])
+            ),
+        },
         notes,
         undo="You can merge it again.",
     )
+
+
+@transaction.atomic
+def bring_back(member: Member, label: Label, along: Collection[Label] = ()) -> None:
+    """A decision that took two labels for one goes back to a reviewer."""
+    label.refresh_from_db()
+    returning = [label, *labels.merged_under(label), *along]
+    for batch in batches_of(_accepted_as_one(label, returning)):
+        Review.objects.filter(pk__in=batch).update(set_aside=True)
+    labels.bring_back(label, member, along)
+
+
+def _accepted_as_one(label: Label, returning: list[Label]) -> list[int]:
+    """Reviews since the merge that gave the other label where an expert gave a returning one."""
+    if label.merged_into_id is None:
+        return []
+    ids = {one.pk for one in returning}
+    shown = labels.shown_labels(label.project)
+    staying = {pk for pk, one in shown.items() if one.pk == label.merged_into_id} - ids
+    last = Review.objects.filter(frame=OuterRef("frame")).order_by("-pk").values("pk")[:1]
+    reviews = Review.objects.filter(
+        frame__project=label.project, decision=Review.Decision.ACCEPT, set_aside=False
+    ).filter(pk=Subquery(last))
+    # The first release did not record when.
+    if merge := AuditEvent.objects.filter(action="label.merged", object_id=label.pk).last():
+        reviews = reviews.filter(created_at__gte=merge.created_at)
+    versions = Version.objects.filter(annotation__frame__in=reviews.values("frame"))
+    using = set(_with_labels(ids, versions.values_list("pk", "shapes")))
+    kept_other = set(_with_labels(staying, reviews.values_list("pk", "shapes")))
+    return [
+        pk
+        for pk, basis in reviews.values_list("pk", "basis")
+        if pk in kept_other and len(basis) > 1 and using.intersection(basis)
+    ]
 
 
 def _about(others: Collection[Label], lead: str) -> list[str]:
@@ -73,9 +113,9 @@ def _about(others: Collection[Label], lead: str) -> list[str]:
 def _work_with(used: list[Label], fate: str) -> dict[str, int]:
     ids, project = {label.pk for label in used}, used[0].project_id
     answers = Annotation.objects.filter(frame__project=project, is_correction=False)
-    answered = _frames_with(ids, answers.values_list("frame", "current__shapes"))
+    answered = _with_labels(ids, answers.values_list("frame", "current__shapes"))
     reviews = Review.objects.filter(frame__project=project)
-    decided = set(_frames_with(ids, reviews.values_list("frame", "shapes")))
+    decided = set(_with_labels(ids, reviews.values_list("frame", "shapes")))
     return {
         f"Frames that {fate}": len({*answered, *decided}),
         "Experts' answers on them that use it": len(answered),
@@ -83,9 +123,9 @@ def _work_with(used: list[Label], fate: str) -> dict[str, int]:
     }
 
 
-def _frames_with(ids: set[int], rows: QuerySet) -> list[int]:
+def _with_labels(ids: set[int], rows: QuerySet) -> list[int]:
     return [
-        frame
-        for frame, shapes in rows.order_by().iterator()
+        pk
+        for pk, shapes in rows.order_by().iterator()
         if any(shape["label"] in ids for shape in shapes or ())
     ]

@@ -66,6 +66,7 @@ def test_freeze_export_share_combine_and_withdraw(hospital, other_hospital, page
     expect(theirs.get_by_role("columnheader", name="External test")).to_be_visible()
 
     press(ours, "Withdraw")
+    press(ours, "Withdraw the share")
     theirs.reload()
     expect(theirs.get_by_text("North has withdrawn")).to_be_visible()
     expect(theirs.locator(".frames img")).to_have_count(0)

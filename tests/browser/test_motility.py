@@ -64,6 +64,8 @@ def test_an_expert_places_the_points_and_only_then_sees_the_model(hospital, page
         page.get_by_role("button", name="Discard draft").click()
     expect(page.locator("#motility-state")).to_have_text("Saved")
     expect(page.get_by_role("radio", name="Fixation")).to_be_checked()
+    page.get_by_role("radio", name="Fixation").press("ArrowUp")
+    expect(page.get_by_role("radio", name="Fixation")).to_be_checked()
     assert not Draft.objects.exists()
 
 

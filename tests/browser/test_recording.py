@@ -51,6 +51,7 @@ def test_mask_cut_confirm_choose_frames_and_play(hospital, page_of, exam_video):
     let_worker_run(hospital, page)
     assert upload.frames.get(status="added").index == 17
     page.locator("#correction [data-quality=informative]").click()
+    page.keyboard.press("ArrowDown")
     let_worker_run(hospital, page)
     assert QualityCorrection.objects.values_list("index", "quality").get() == (17, "informative")
     before = released_frames().count()

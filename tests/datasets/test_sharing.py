@@ -23,6 +23,7 @@ from tests.datasets.support import (
     join,
     share,
 )
+from tests.support.confirmation import go_ahead
 from tests.support.stored import stored_keys
 
 
@@ -156,19 +157,24 @@ def test_withdrawing_deletes_every_copy(hospital, consortium, shared, how):
         combined = combine(consortium)
         archive, item = export(consortium, version=combined), combined.items.first()
 
+    client, fields = hospital.browser(hospital.admin), {}
     if how == "withdraw":
-        sharing.withdraw(hospital.admin, shared)
+        url = hospital.url("withdraw-share", shared.pk)
     elif how == "leave":
-        sharing.leave(hospital.admin, Partnership.objects.get())
+        url = hospital.url("leave-consortium", Partnership.objects.get().pk)
     else:
-        with scope(consortium.institution):
-            sharing.remove_hospital(consortium.admin, hospital.institution)
+        client, url = consortium.browser(consortium.admin), consortium.url("remove-hospital")
+        fields = {"hospital": hospital.institution.pk}
+    question = client.post(url, fields)
+    counts = list(question.context["consequences"].counts.values())
+    assert counts == ([1, 3, 1, 1] if how == "remove" else [1, 3])
+    go_ahead(client, question)
 
     assert Partnership.objects.exists() == (how == "withdraw")
     assert shared.version.items.count() == 3
     with scope(consortium.institution):
         assert set(Item.objects.values_list("hospital", flat=True)) == {"South"}
-        assert len(files_of(consortium)) == 3
+        assert len(files_of(consortium)) == 4, "South's three frames and their manifest"
         api, browser = consortium.api(consortium.engineer), consortium.browser(consortium.engineer)
         assert api.get(f"/api/v1/exports/{archive.pk}/download/").status_code == 409
         assert browser.get(consortium.url("item-image", item.pk)).status_code == 404

@@ -150,14 +150,14 @@ def test_a_freeze_that_fails_leaves_nothing_and_can_be_removed(hospital, monkeyp
     assert not Item.objects.exists() and not stored_keys(failed.folder)
     with pytest.raises(Conflict):
         export(hospital, version=failed)
-    versions.discard(failed)
+    versions.discard(hospital.engineer, failed)
     assert not DatasetVersion.objects.exists()
 
 
 def test_a_frozen_version_cannot_be_removed(hospital):
     annotated(hospital, patients=1, frames=1)
     with pytest.raises(Conflict):
-        versions.discard(freeze(hospital))
+        versions.discard(hospital.engineer, freeze(hospital))
 
 
 def test_the_api_freezes_and_refuses(hospital, other_hospital):

@@ -1,5 +1,10 @@
-from endostudio.platform.models import Label
+from endostudio.annotation.comparisons import Verdict
+from endostudio.annotation.models import FrameState
+from endostudio.annotation.selectors import answers_on, basis_of
+from endostudio.annotation.services import reviews
+from endostudio.platform.models import Label, Project
 from endostudio.platform.services import labels
+from endostudio.platform.services.projects import update_project
 from tests.support.audit import recorded
 from tests.support.confirmation import confirmed, go_ahead
 
@@ -55,3 +60,27 @@ def test_where_the_way_was_not_recorded_the_admin_is_asked(hospital):
     confirmed(client, url, {"along": a.pk})
     shown = labels.shown_labels(hospital.project)
     assert [shown[label.pk] for label in (a, b, direct)] == [b, b, end]
+
+
+def test_a_decision_that_took_two_labels_for_one_goes_back_to_review(hospital):
+    a, b = hospital.labels[:2]
+    update_project(hospital.project, raters=2, review_all=True)
+    before, mixed, alike = hospital.frames(3, project=Project.objects.get())
+
+    def accept(frame, first, second, findings=()):
+        hospital.answer(frame, hospital.square(label=first))
+        hospital.answer(frame, hospital.square(label=second), by=hospital.admin)
+        basis = basis_of(answers_on(frame))
+        reviews.decide(frame, hospital.reviewer, "accept", basis, findings=findings)
+
+    accept(before, 0, 1, [Verdict(1, keep=True, label=b.pk)])
+    labels.merge_label(a, b, hospital.admin)
+    accept(mixed, 0, 1)
+    accept(alike, 0, 0)
+    confirmed(hospital.browser(hospital.admin), hospital.url("bring-back-label", a.pk))
+    hospital.work()
+    assert list(FrameState.objects.values_list("status", "labels")) == [
+        ("agreed", [b.pk]),
+        ("review", []),
+        ("agreed", [a.pk]),
+    ]

@@ -11,6 +11,7 @@ from endostudio.datasets import agreed, quality
 from endostudio.datasets.contents import Record
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.datasets.services import filling, splits
+from endostudio.platform.consequences import Consequences
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.purging import purge_after_commit
@@ -97,12 +98,23 @@ def _with_splits(frames: Iterable[Record], split_of: Mapping[str, str]) -> Itera
         yield record.as_item()
 
 
-@transaction.atomic
-def discard(version: DatasetVersion) -> None:
-    """Removes a version that never froze."""
-    version.refresh_from_db()
+def consequences_of_discarding(version: DatasetVersion) -> Consequences:
     if version.state != DatasetVersion.State.FREEZING:
         raise Conflict("A frozen version cannot be removed.")
+    return Consequences(
+        f"Remove {version}, which never froze?",
+        "Remove the version",
+        notes=["No frame or annotation is lost."],
+        undo="You can make a version with the same settings again.",
+    )
+
+
+@transaction.atomic
+def discard(member: Member, version: DatasetVersion) -> None:
+    """Removes a version that never froze."""
+    version.refresh_from_db()
+    consequences_of_discarding(version)
+    audit.record(member, "version.removed", version.pk)
     control.cancel_all(version)
     purge_after_commit(version.folder)
     version.delete()

@@ -5,10 +5,12 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from endostudio.datasets import share_endings
 from endostudio.datasets.forms import CombineForm, JoinForm, ShareForm
 from endostudio.datasets.models import DatasetVersion, Partnership, Share
 from endostudio.datasets.selectors import combinable_versions, visible_versions
 from endostudio.datasets.services import combining, sharing
+from endostudio.platform.confirmation import ask_first
 from endostudio.platform.pages import (
     ACT,
     FORM,
@@ -18,6 +20,7 @@ from endostudio.platform.pages import (
     page_of,
     posted,
     submit,
+    url_for,
     values_of,
 )
 from endostudio.platform.permissions import Permission
@@ -56,16 +59,28 @@ def partners(request: MemberRequest) -> HttpResponse:
 
 @member_page(Permission.MANAGE, ACT)
 def leave_consortium(request: MemberRequest, pk: int) -> HttpResponse:
-    sharing.leave(request.member, get_object_or_404(Partnership, pk=pk))
-    return go_to("partners")
+    partnership = get_object_or_404(Partnership, pk=pk)
+    return ask_first(
+        request,
+        partial(share_endings.of_leaving, partnership),
+        partial(sharing.leave, request.member, partnership),
+        done=f"You have left {partnership}.",
+        back=url_for("partners"),
+    )
 
 
 @member_page(Permission.MANAGE, ACT)
 def remove_hospital(request: MemberRequest) -> HttpResponse:
     form = forms.Form(request.POST)
     form.fields["hospital"] = forms.ModelChoiceField(sharing.our_hospitals())
-    sharing.remove_hospital(request.member, **values_of(form))
-    return go_to("partners")
+    hospital = values_of(form)["hospital"]
+    return ask_first(
+        request,
+        partial(share_endings.of_removing, hospital),
+        partial(sharing.remove_hospital, request.member, hospital),
+        done=f"{hospital} is no longer in the consortium.",
+        back=url_for("partners"),
+    )
 
 
 @member_page(Permission.MANAGE, ACT)
@@ -78,6 +93,10 @@ def share_version(request: MemberRequest, pk: int) -> HttpResponse:
 @member_page(Permission.MANAGE, ACT)
 def withdraw_share(request: MemberRequest, pk: int) -> HttpResponse:
     shared = get_object_or_404(Share, pk=pk)
-    sharing.withdraw(request.member, shared)
-    messages.success(request, f"{shared.consortium} no longer holds this version.")
-    return go_to("version", shared.version_id)
+    return ask_first(
+        request,
+        partial(share_endings.of_withdrawing, shared),
+        partial(sharing.withdraw, request.member, shared),
+        done=f"{shared.consortium} no longer holds this version.",
+        back=url_for("version", shared.version_id),
+    )

@@ -14,6 +14,7 @@ from endostudio.datasets.selectors import frozen_versions, visible_versions
 from endostudio.datasets.services import exports, replacements, versions
 from endostudio.datasets.views.exports import listing
 from endostudio.platform import media
+from endostudio.platform.confirmation import ask_first
 from endostudio.platform.models import Project
 from endostudio.platform.pages import (
     ACT,
@@ -24,6 +25,7 @@ from endostudio.platform.pages import (
     page_of,
     posted,
     submit,
+    url_for,
 )
 from endostudio.platform.permissions import Permission
 
@@ -84,8 +86,14 @@ def _shares(shown: DatasetVersion) -> dict[str, Any]:
 @member_page(Permission.EXPORT, ACT)
 def discard_version(request: MemberRequest, pk: int) -> HttpResponse:
     doomed = get_object_or_404(visible_versions(), pk=pk)
-    versions.discard(doomed)
-    return go_to("versions", doomed.project_id) if doomed.project_id else go_to("consortium")
+    return ask_first(
+        request,
+        partial(versions.consequences_of_discarding, doomed),
+        partial(versions.discard, request.member, doomed),
+        done="The version is removed.",
+        back=url_for("version", pk),
+        onward=url_for("versions", doomed.project_id) if doomed.project else url_for("consortium"),
+    )
 
 
 @member_page(Permission.EXPORT, ACT)

@@ -14,6 +14,7 @@ from django.db import transaction
 
 from endostudio.inference.models import ModelImport, ModelVersion
 from endostudio.inference.services import registry
+from endostudio.platform.consequences import Consequences
 from endostudio.platform.errors import Conflict, TooLarge
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import JobRun
@@ -73,11 +74,20 @@ def run_import(run: JobRun, import_id: int) -> None:
     shutil.rmtree(waiting_folder(source), ignore_errors=True)
 
 
-def discard(source: ModelImport) -> None:
+def consequences_of_discarding(source: ModelImport) -> Consequences:
+    return Consequences(
+        f"Remove the import of “{source.name}”?",
+        "Remove the import",
+        notes=["It made no model. The files that were sent are deleted from the server."],
+    )
+
+
+def discard(member: Member | None, source: ModelImport) -> None:
     with transaction.atomic():
         if not ModelImport.objects.filter(pk=source.pk, version=None).delete()[0]:
             raise Conflict("This model has been imported already.")
         control.cancel_all(source)
+        audit.record(member, "model.import-removed", source.pk)
     shutil.rmtree(waiting_folder(source), ignore_errors=True)
 
 

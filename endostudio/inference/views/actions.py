@@ -1,10 +1,13 @@
+from functools import partial
+
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 
 from endostudio.inference.forms import ImportForm, PromoteForm, TaskForm
 from endostudio.inference.models import Deployment, ModelImport, ModelVersion
 from endostudio.inference.services import deployments, importing
+from endostudio.platform.confirmation import ask_first
 from endostudio.platform.models import Project
 from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, values_of
 from endostudio.platform.permissions import Permission
@@ -40,8 +43,13 @@ def import_model(request: MemberRequest) -> HttpResponse:
 @member_page(Permission.TRAIN, ACT)
 def discard_model_import(request: MemberRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(ModelImport, pk=pk)
-    importing.discard(source)
-    return _list_of(source)
+    return ask_first(
+        request,
+        partial(importing.consequences_of_discarding, source),
+        partial(importing.discard, request.member, source),
+        done="The import is removed.",
+        back=_list_of(source).url,
+    )
 
 
 def _moved(request: MemberRequest, deployment: Deployment) -> HttpResponse:
@@ -50,5 +58,5 @@ def _moved(request: MemberRequest, deployment: Deployment) -> HttpResponse:
     return go_to("models", deployment.project_id)
 
 
-def _list_of(source: ModelImport) -> HttpResponse:
+def _list_of(source: ModelImport) -> HttpResponseRedirect:
     return go_to("models", source.project_id) if source.project_id else go_to("institution-models")

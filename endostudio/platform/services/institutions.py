@@ -50,7 +50,8 @@ def invite(email: str, roles: Sequence[str], invited_by: Member | None) -> str:
     email = email.lower()
     if Member.objects.filter(user__email=email, is_active=True).exists():
         raise BadInput("This person is a member already.")
-    Invitation.objects.filter(email=email).delete()
+    for earlier in Invitation.objects.filter(email=email):
+        withdraw_invitation(earlier, invited_by)
     key = keys.new_key()
     invitation = Invitation.objects.create(
         email=email,
@@ -64,7 +65,7 @@ def invite(email: str, roles: Sequence[str], invited_by: Member | None) -> str:
 
 
 @transaction.atomic
-def withdraw_invitation(invitation: Invitation, by: Member) -> None:
+def withdraw_invitation(invitation: Invitation, by: Member | None) -> None:
     audit.record(by, "invitation.withdrawn", invitation.pk)
     invitation.delete()
 

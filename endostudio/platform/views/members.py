@@ -1,21 +1,23 @@
 from functools import partial
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 
+from endostudio.platform import member_changes
+from endostudio.platform.confirmation import ask_first
 from endostudio.platform.errors import Conflict
 from endostudio.platform.forms import InvitationForm, MemberForm, TokenForm
-from endostudio.platform.models import Invitation, Member
+from endostudio.platform.models import ApiToken, Invitation, Member
 from endostudio.platform.pages import (
     ACT,
     FORM,
     MemberRequest,
-    go_to,
     member_page,
     posted,
     submit,
+    url_for,
     values_of,
 )
 from endostudio.platform.permissions import Permission, Role
@@ -42,16 +44,27 @@ def change_member(request: MemberRequest, pk: int) -> HttpResponse:
         raise Conflict(f"{member} was removed meanwhile. To bring them back, invite them again.")
     form = MemberForm(request.POST, initial={"roles": member.roles})
     roles = [] if "remove" in request.POST else values_of(form)["roles"]
-    institutions.set_roles(member, roles, by=request.member)
-    outcome = f"is now: {member.role_names}" if roles else "was removed. Their work stays"
-    messages.success(request, f"{member} {outcome}.")
-    return redirect("home") if member == request.member else go_to("members")
+    names = ", ".join(Role(role).label for role in roles)
+    return ask_first(
+        request,
+        partial(member_changes.of_setting_roles, member, roles),
+        partial(institutions.set_roles, member, roles, by=request.member),
+        done=f"{member} is now: {names}." if roles else f"{member} was removed. Their work stays.",
+        back=url_for("members"),
+        onward=reverse("home") if member == request.member else "",
+    )
 
 
 @member_page(Permission.MANAGE, ACT)
 def withdraw_invitation(request: MemberRequest, pk: int) -> HttpResponse:
-    institutions.withdraw_invitation(get_object_or_404(Invitation, pk=pk), by=request.member)
-    return go_to("members")
+    invitation = get_object_or_404(Invitation, pk=pk)
+    return ask_first(
+        request,
+        partial(member_changes.of_withdrawing, invitation),
+        partial(institutions.withdraw_invitation, invitation, by=request.member),
+        done="The invitation's link no longer works.",
+        back=url_for("members"),
+    )
 
 
 @member_page(Permission.VIEW, FORM)
@@ -64,5 +77,14 @@ def tokens(request: MemberRequest) -> HttpResponse:
 
 @member_page(Permission.VIEW, ACT)
 def revoke_token(request: MemberRequest, pk: int) -> HttpResponse:
-    institutions.revoke_token(get_object_or_404(request.member.tokens, pk=pk), by=request.member)
-    return go_to("tokens")
+    return ask_to_revoke(request, get_object_or_404(request.member.tokens, pk=pk), "tokens")
+
+
+def ask_to_revoke(request: MemberRequest, token: ApiToken, back: str) -> HttpResponse:
+    return ask_first(
+        request,
+        partial(member_changes.of_revoking, token),
+        partial(institutions.revoke_token, token, by=request.member),
+        done="The token no longer works.",
+        back=url_for(back),
+    )

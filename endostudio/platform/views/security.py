@@ -8,8 +8,8 @@ from django.shortcuts import get_object_or_404, render
 from endostudio.platform.models import ApiToken, IdentityProvider, Member
 from endostudio.platform.pages import ACT, FORM, MemberRequest, go_to, member_page
 from endostudio.platform.permissions import Permission
-from endostudio.platform.services import institutions
 from endostudio.platform.sign_in import second_step
+from endostudio.platform.views.members import ask_to_revoke
 
 
 @member_page(Permission.MANAGE, FORM)
@@ -39,6 +39,4 @@ def reset_second_step(request: MemberRequest, pk: int) -> HttpResponse:
 
 @member_page(Permission.MANAGE, ACT)
 def revoke_any_token(request: MemberRequest, pk: int) -> HttpResponse:
-    institutions.revoke_token(get_object_or_404(ApiToken, pk=pk), by=request.member)
-    messages.success(request, "The token no longer works.")
-    return go_to("security")
+    return ask_to_revoke(request, get_object_or_404(ApiToken, pk=pk), "security")

@@ -12,6 +12,7 @@ from endostudio.datasets.services.exports import require_frozen
 from endostudio.inference.models import ModelVersion
 from endostudio.inference.selectors import deployed
 from endostudio.inference.services import registry
+from endostudio.platform.consequences import Consequences
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import JobRun
@@ -140,12 +141,26 @@ def _compare_filter(run: Run, model: ModelVersion) -> None:
             reports.start(run.member, model, run.version, deployed(project, run.task))
 
 
+def consequences_of_discarding(run: Run) -> Consequences:
+    if run.model or (run.job and run.job.is_active):
+        raise Conflict("Only a run that failed or was cancelled can be removed.")
+    under_way = Retraining.objects.filter(run=run, outcome=Retraining.Outcome.UNDER_WAY)
+    return Consequences(
+        f"Remove {str(run).lower()}, which made no model?",
+        "Remove the run",
+        {
+            "Epochs of training that are lost": len(run.epochs),
+            "Rounds of retraining that stop": under_way.count(),
+        },
+        ["Its checkpoint is deleted, so it cannot carry on from where it stopped."],
+    )
+
+
 def discard(member: Member, run: Run) -> None:
     """Removes a run that made no model, with its checkpoint."""
     with transaction.atomic():
         run.refresh_from_db()
-        if run.model or (run.job and run.job.is_active):
-            raise Conflict("Only a run that failed or was cancelled can be removed.")
+        consequences_of_discarding(run)
         audit.record(member, "run.removed", run.pk)
         # Or its round of retraining would start another.
         under_way = Retraining.objects.filter(run=run, outcome=Retraining.Outcome.UNDER_WAY)

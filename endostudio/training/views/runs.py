@@ -11,6 +11,7 @@ from endostudio.datasets.selectors import frozen_versions, visible_versions
 from endostudio.datasets.services.exports import require_frozen
 from endostudio.inference.models import Deployment
 from endostudio.inference.selectors import deployment_of
+from endostudio.platform.confirmation import ask_first
 from endostudio.platform.models import Job, Project
 from endostudio.platform.pages import (
     ACT,
@@ -21,6 +22,7 @@ from endostudio.platform.pages import (
     page_of,
     posted,
     submit,
+    url_for,
     values_of,
 )
 from endostudio.platform.permissions import Permission
@@ -122,6 +124,13 @@ def _seconds_left(run: Run) -> float | None:
 @member_page(Permission.TRAIN, ACT)
 def discard_run(request: MemberRequest, pk: int) -> HttpResponse:
     doomed = get_object_or_404(Run, pk=pk)
-    runs.discard(request.member, doomed)
-    project_id = doomed.version.project_id
-    return go_to("training", project_id) if project_id else go_to("version", doomed.version_id)
+    version = doomed.version
+    listing = ("training", version.project_id) if version.project_id else ("version", version.pk)
+    return ask_first(
+        request,
+        partial(runs.consequences_of_discarding, doomed),
+        partial(runs.discard, request.member, doomed),
+        done="The run is removed.",
+        back=url_for("run", pk),
+        onward=url_for(*listing),
+    )

@@ -67,5 +67,5 @@ class LabelActs(MemberViewSet):
         wish = self.validated(LabelRestoreSerializer)
         consequences = label_changes.of_bringing_back(label)
         if not wish["dry_run"]:
-            labels.bring_back(label, self.member, wish["along"])
+            label_changes.bring_back(self.member, label, wish["along"])
         return Response(self.get_serializer({"label": label, "consequences": consequences}).data)

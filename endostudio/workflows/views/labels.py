@@ -44,10 +44,11 @@ def merge(request: MemberRequest, pk: int, into_id: int) -> HttpResponse:
 @member_page(Permission.MANAGE, FORM)
 def bring_back(request: MemberRequest, pk: int) -> HttpResponse:
     label = get_object_or_404(Label, pk=pk)
+    along = values_of(AlongForm(request.POST))["along"]
     return ask_first(
         request,
         partial(label_changes.of_bringing_back, label),
-        lambda: labels.bring_back(label, request.member, **values_of(AlongForm(request.POST))),
+        partial(label_changes.bring_back, request.member, label, along),
         done=f"“{label}” is in use again.",
         back=url_for("labels", label.project_id),
         template="workflows/bring_back_label.html",

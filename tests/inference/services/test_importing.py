@@ -8,6 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from endostudio.inference.models import ModelImport, ModelVersion
 from endostudio.inference.services import importing
 from endostudio.platform.models import AuditEvent
+from tests.support.confirmation import confirmed
 from tests.support.models import colour_model
 
 
@@ -65,7 +66,7 @@ def test_what_is_refused_says_why_and_can_be_removed(hospital, files):
     page = browser.get(hospital.url("models", hospital.project.pk)).text
     assert [reason for reason in refused if reason not in page] == []
     for source in ModelImport.objects.all():
-        browser.post(hospital.url("discard-model-import", source.pk))
+        confirmed(browser, hospital.url("discard-model-import", source.pk))
     assert not ModelVersion.objects.exists() and not list(importing.quarantine().iterdir())
 
 

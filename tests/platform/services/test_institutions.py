@@ -7,6 +7,7 @@ from endostudio.platform.models import ApiToken, Invitation, Member, User
 from endostudio.platform.services import first_start, institutions
 from endostudio.platform.sign_in import providers
 from endostudio.vision.errors import BadInput
+from tests.support.confirmation import confirmed
 from tests.support.hospital import PASSWORD
 
 ACCOUNT = {"name": "New", "password": PASSWORD, "password_again": PASSWORD}
@@ -81,7 +82,7 @@ def test_an_admin_sees_a_token_in_use_and_revokes_it(hospital, client):
     token = ApiToken.objects.get()
     assert token.last_used_on == timezone.localdate()
     assert (token.expires_at - timezone.now()).days == 6
-    hospital.browser(hospital.admin).post(hospital.url("revoke-any-token", token.pk))
+    confirmed(hospital.browser(hospital.admin), hospital.url("revoke-any-token", token.pk))
     assert client.get("/api/v1/me/", headers=headers).status_code == 401
 
 

@@ -4,8 +4,10 @@ from django.db import transaction
 
 from endostudio.analysis.hrme.models import Biopsy, Result
 from endostudio.ingest.models import Frame
-from endostudio.platform.errors import Conflict
-from endostudio.platform.models import Member
+from endostudio.platform.consequences import Consequences
+from endostudio.platform.errors import Conflict, NotAllowed
+from endostudio.platform.models import AuditEvent, Member
+from endostudio.platform.permissions import Permission
 from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
 
@@ -45,8 +47,23 @@ def _checked(biopsy: Biopsy, images: Collection[Result]) -> set[int]:
     return ids
 
 
+def consequences_of_deleting(member: Member, biopsy: Biopsy) -> Consequences:
+    entered = AuditEvent.objects.filter(action="hrme.biopsy-added", object_id=biopsy.pk)
+    if not member.may(Permission.REVIEW) and not entered.filter(member=member).exists():
+        raise NotAllowed("Only whoever entered a biopsy, or a reviewer, can delete it.")
+    histology = biopsy.get_histology_display().lower() or "not reported yet"
+    return Consequences(
+        f"Delete {str(biopsy).lower()} of {biopsy.patient}?",
+        "Delete the biopsy",
+        {"Images that stay, with no biopsy": biopsy.results.count()},
+        [f"Its histology ({histology}) is deleted, and it leaves the study's report."],
+        undo="To have it back, enter it again from the same images.",
+    )
+
+
 @transaction.atomic
 def delete(member: Member, biopsy: Biopsy) -> None:
     """Its images stay."""
+    consequences_of_deleting(member, biopsy)
     audit.record(member, "hrme.biopsy-deleted", biopsy.pk)
     biopsy.delete()

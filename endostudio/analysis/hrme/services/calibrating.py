@@ -12,6 +12,7 @@ from endostudio.analysis.hrme.models import Calibration, Probe, Result
 from endostudio.analysis.hrme.services.measuring import UNJUDGED, UNMEASURED, catch_up, saved_probe
 from endostudio.analysis.hrme.study import Case, cases_of
 from endostudio.datasets.services import splits
+from endostudio.platform.consequences import Consequences
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.registry import job_kind
@@ -26,6 +27,28 @@ from endostudio.vision.hrme.fitting import LEAST_BIOPSIES
 FIT = "hrme-fit"
 # What stored results with no diameter were measured with.
 ONCE_ASSUMED_UM = 790.0
+
+
+def consequences_of_probe(
+    project: Project, diameter_um: float, redo: bool = False
+) -> Consequences | None:
+    """None unless images that have another diameter are to lose it."""
+    results = Result.objects.filter(frame__project=project)
+    diameters = results.values_list("diameter_um", flat=True)
+    counts = Counter(old for old in diameters if old and old != diameter_um)
+    if not redo or not counts:
+        return None
+    return Consequences(
+        f"Measure the existing images again, at {diameter_um:g} µm?",
+        "Measure them again",
+        {
+            **{f"Images that were measured at {old:g} µm": counts[old] for old in sorted(counts)},
+            "Fitted calibrations that can no longer be used": len(
+                _fitted_at_another_size(project, results, diameter_um)
+            ),
+        },
+        ["Their verdicts may change. Which image had which diameter is not kept."],
+    )
 
 
 @transaction.atomic
@@ -45,18 +68,26 @@ def set_probe(member: Member, project: Project, diameter_um: float, redo: bool =
 
 
 def _void_calibrations(project: Project, results: QuerySet[Result], diameter_um: float) -> None:
+    for calibration in _fitted_at_another_size(project, results, diameter_um):
+        calibration.is_void = True
+        calibration.save()
+    Result.objects.filter(frame__project=project, calibration__is_void=True).update(**UNJUDGED)
+
+
+def _fitted_at_another_size(
+    project: Project, results: QuerySet[Result], diameter_um: float
+) -> list[Calibration]:
     """Those fitted on images whose diameter turns out to have been another."""
     measured_with = Coalesce("diameter_um", ONCE_ASSUMED_UM)
     rescaled = results.annotate(was=measured_with).exclude(was=diameter_um)
-    for calibration in project.calibrations.filter(is_void=False):
-        fitted_on = rescaled.filter(
+    return [
+        calibration
+        for calibration in project.calibrations.filter(is_void=False)
+        if rescaled.filter(
             frame__recording__patient__in=calibration.fitted_on,
             created_at__lt=calibration.created_at,
-        )
-        if fitted_on.exists():
-            calibration.is_void = True
-            calibration.save()
-    Result.objects.filter(frame__project=project, calibration__is_void=True).update(**UNJUDGED)
+        ).exists()
+    ]
 
 
 def enter(member: Member, project: Project, **values: Any) -> Calibration:

@@ -11,6 +11,7 @@ from endostudio.analysis.hrme.services import biopsies as service
 from endostudio.analysis.hrme.study import cases_of, report_on
 from endostudio.analysis.hrme.views.images import status_of
 from endostudio.inference.selectors import deployed
+from endostudio.platform.confirmation import ask_first
 from endostudio.platform.models import Patient
 from endostudio.platform.pages import (
     ACT,
@@ -21,6 +22,7 @@ from endostudio.platform.pages import (
     page_of,
     posted,
     submit,
+    url_for,
 )
 from endostudio.platform.permissions import Permission
 from endostudio.vision import hrme
@@ -83,8 +85,14 @@ def _edit(request: MemberRequest, edited: Biopsy) -> HttpResponse:
 @member_page(Permission.ANNOTATE, ACT)
 def delete_biopsy(request: MemberRequest, pk: int) -> HttpResponse:
     doomed = get_object_or_404(Biopsy, pk=pk)
-    service.delete(request.member, doomed)
-    return go_to("hrme-biopsies", doomed.project_id)
+    return ask_first(
+        request,
+        partial(service.consequences_of_deleting, request.member, doomed),
+        partial(service.delete, request.member, doomed),
+        done=f"{doomed} is deleted.",
+        back=url_for("hrme-biopsy", pk),
+        onward=url_for("hrme-biopsies", doomed.project_id),
+    )
 
 
 @member_page(Permission.VIEW)

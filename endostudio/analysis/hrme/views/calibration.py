@@ -9,6 +9,7 @@ from endostudio.analysis.hrme.forms import CalibrationForm, FitForm, ProbeForm
 from endostudio.analysis.hrme.models import Calibration
 from endostudio.analysis.hrme.services import calibrating
 from endostudio.analysis.hrme.views.images import status_of
+from endostudio.platform.confirmation import ask_first
 from endostudio.platform.pages import (
     ACT,
     FORM,
@@ -17,6 +18,7 @@ from endostudio.platform.pages import (
     member_page,
     posted,
     submit,
+    url_for,
     values_of,
 )
 from endostudio.platform.permissions import Permission
@@ -63,6 +65,11 @@ def fit(request: MemberRequest, pk: int) -> HttpResponse:
 def probe(request: MemberRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(selectors.hrme_projects(), pk=pk)
     form = ProbeForm(request.POST, instance=selectors.probe_of(project))
-    saved = calibrating.set_probe(request.member, project, **values_of(form))
-    messages.success(request, f"The probe's diameter is {saved.diameter_um:g} µm.")
-    return go_to("hrme-calibration", pk)
+    wish = values_of(form)
+    return ask_first(
+        request,
+        partial(calibrating.consequences_of_probe, project, **wish),
+        partial(calibrating.set_probe, request.member, project, **wish),
+        done=f"The probe's diameter is {wish['diameter_um']:g} µm.",
+        back=url_for("hrme-calibration", pk),
+    )

@@ -7,8 +7,6 @@ const NUDGE_S = 0.001;
 
 document.getElementById("live").parentElement.addEventListener("click", (event) => {
   const { seek, frame, chosen, quality, correction } = event.target.closest("button")?.dataset ?? {};
-  // The second click of a double click may land on what has taken the button's place.
-  if (event.detail > 1) return;
   // Buttons, since a list that saves on change would save at the touch of an arrow key.
   if (frame) change("PATCH", `frames/${frame}/`, { chosen, quality });
   else if (quality) correctOnScreen(quality);

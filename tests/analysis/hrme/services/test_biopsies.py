@@ -12,6 +12,7 @@ from endostudio.platform import media
 from endostudio.vision.errors import BadInput
 from tests.analysis.hrme.support import NEOPLASTIC, field
 from tests.support.clinical import attach
+from tests.support.confirmation import go_ahead
 
 BLANK = np.zeros((32, 32, 3), np.uint8)
 
@@ -91,3 +92,16 @@ def test_the_clinical_sheet_is_offered(clinic, hospital):
     attach(hospital.admin, ("P-1", "Tongue", "severe dysplasia"))
     page = clinic.page("hrme-new-biopsy", clinic.project.pk, result.frame.recording.patient_id)
     assert "Tongue: severe dysplasia" in page and '"severe-dysplasia" selected' in page
+
+
+def test_a_biopsy_is_deleted_by_whoever_entered_it_once_they_have_seen_it(clinic, hospital):
+    (result,) = clinic.add(BLANK)
+    new = Biopsy(project=clinic.project, patient=result.frame.recording.patient)
+    biopsy = biopsies.save(hospital.annotator, new, "benign", [result])
+    colleague = hospital.api(hospital.member("colleague"))
+    assert colleague.delete(f"/api/v1/hrme-biopsies/{biopsy.pk}/").status_code == 403
+    client = hospital.browser(hospital.annotator)
+    question = client.post(hospital.url("hrme-delete-biopsy", biopsy.pk))
+    assert "Its histology (benign" in question.text and Biopsy.objects.exists()
+    go_ahead(client, question)
+    assert not Biopsy.objects.exists() and Result.objects.exists()

@@ -11,6 +11,7 @@ from endostudio.vision.pipeline import Box
 from endostudio.vision.serving.card import Task
 from endostudio.workflows import deletion, redaction
 from tests.analysis.hrme.support import DIAMETER_UM, NEOPLASTIC, Clinic, field
+from tests.support.confirmation import go_ahead
 from tests.support.models import colour_model
 
 
@@ -107,7 +108,12 @@ def test_a_new_probe_leaves_old_images_unless_they_are_to_be_redone(clinic, hosp
     new = clinic.done(*clinic.add(field()))
     assert clinic.done(old).measurement.field_mm2 == area
     assert new.measurement.field_mm2 == pytest.approx(1.21 * area)
-    calibrating.set_probe(hospital.admin, clinic.project, 1.1 * DIAMETER_UM, redo=True)
+    client = hospital.browser(hospital.admin)
+    wish = {"diameter_um": 1.1 * DIAMETER_UM, "redo": "on"}
+    question = client.post(hospital.url("hrme-probe", clinic.project.pk), wish)
+    told = question.context["consequences"].touched
+    assert told == [(f"Images that were measured at {DIAMETER_UM:g} µm", 1)]
+    go_ahead(client, question)
     assert clinic.done(old).measurement.field_mm2 == pytest.approx(1.21 * area)
 
 

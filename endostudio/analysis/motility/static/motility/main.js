@@ -180,7 +180,11 @@ function listen() {
       if (chosen.point) onStage(() => bench.aimAt(chosen.point));
     });
   }
-  for (const input of all("[name=diagnosis]")) input.onchange = () => diagnose(input.value);
+  for (const input of all("[name=diagnosis]")) {
+    input.onchange = () => diagnose(input.value);
+    // Arrows step through the video and move the cross. On a radio they would flip the diagnosis.
+    input.addEventListener("keydown", (event) => ARROWS[event.key] && event.preventDefault());
+  }
   window.addEventListener("beforeunload", (event) => drafts.pending && drafts.onlyInMemory && event.preventDefault());
   window.addEventListener("pagehide", () => drafts.send({ keepalive: true }));
 }
