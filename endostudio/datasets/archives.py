@@ -33,6 +33,7 @@ class Archive:
     notes: list[str] = field(default_factory=list)
     recordings: set[int] = field(default_factory=set)
     frame_ids: list[int] = field(default_factory=list)
+    _as_first_released: bool = field(default=False, init=False)
 
     def write_project(self, project: Project) -> None:
         frames = agreed.AgreedFrames(project)
@@ -45,6 +46,7 @@ class Archive:
 
     def write_version(self, version: DatasetVersion) -> None:
         self.notes = list(version.notes)
+        self._as_first_released = manifest.is_from_first_release(version)
         records = map(Record.of, contents.items_of(version))
         samples = (self._sample(record, record.split, version) for record in records)
         about = f"{version}. The SHA-256 of {manifest.FILE} is {version.manifest_sha256}."
@@ -56,7 +58,10 @@ class Archive:
         self, labels: list[Label], samples: Iterable[Sample], total: int, *preface: str
     ) -> None:
         counted = self._counted(samples, total)
-        left_out = write_dataset(self.format, labels, counted, self.sink, [*preface, *self.notes])
+        notes = [*preface, *self.notes]
+        left_out = write_dataset(
+            self.format, labels, counted, self.sink, notes, self._as_first_released
+        )
         self.notes += map(str, left_out)
 
     def _counted(self, samples: Iterable[Sample], total: int) -> Iterator[Sample]:

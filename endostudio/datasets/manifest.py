@@ -13,6 +13,7 @@ from endostudio.vision.formats.sinks import compact_json
 
 FILE = "manifest.jsonl"
 FORMAT = 1
+_FORMAT_KEY = b'{"format":'
 
 
 def store(version: DatasetVersion, folder: str, scratch: Path) -> None:
@@ -26,15 +27,25 @@ def store(version: DatasetVersion, folder: str, scratch: Path) -> None:
 
 def copy(version: DatasetVersion, out: IO[bytes]) -> None:
     digest = hashlib.sha256()
-    try:
-        with media.open_file(version.manifest_key) as stored:
-            while block := stored.read(media.BLOCK):
-                digest.update(block)
-                out.write(block)
-    except FileNotFoundError:
-        raise BadInput("This version's manifest is missing from storage.") from None
+    with _opened(version) as stored:
+        while block := stored.read(media.BLOCK):
+            digest.update(block)
+            out.write(block)
     if digest.hexdigest() != version.manifest_sha256:
         raise BadInput("This version's stored manifest no longer matches its fingerprint.")
+
+
+def is_from_first_release(version: DatasetVersion) -> bool:
+    """Only those manifests do not begin with their format."""
+    with _opened(version) as stored:
+        return stored.read(len(_FORMAT_KEY)) != _FORMAT_KEY
+
+
+def _opened(version: DatasetVersion) -> IO[bytes]:
+    try:
+        return media.open_file(version.manifest_key)
+    except FileNotFoundError:
+        raise BadInput("This version's manifest is missing from storage.") from None
 
 
 def _lines(version: DatasetVersion) -> Iterator[dict[str, object]]:

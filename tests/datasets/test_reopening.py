@@ -9,11 +9,13 @@ from endostudio.annotation.models import FrameState, Review
 from endostudio.annotation.selectors import answers_on, basis_of
 from endostudio.annotation.services import reviews
 from endostudio.annotation.services.states import outcome_of
-from endostudio.platform.services.projects import update_project
+from endostudio.datasets.models import DatasetVersion
+from endostudio.datasets.services import combining
+from endostudio.platform.services.projects import create_project, update_project
 from endostudio.training.examples import answers_of
 from endostudio.vision import shapes
 from endostudio.vision.outcomes import Findings, Negative, Reason, Unresolved
-from tests.datasets.support import export, freeze
+from tests.datasets.support import export, freeze, share
 
 reopen = import_module("endostudio.datasets.migrations.0007_reopen_wrongly_settled").reopen
 
@@ -84,3 +86,16 @@ def test_a_version_is_judged_by_the_answers_and_rules_of_its_own_day(hospital, s
     version.refresh_from_db()
     assert version.unresolved_frames == 1 and outcome(mended) == Findings((large, small))
     assert answers_of(version).notes[0].startswith("1 of this version's frames has an answer")
+
+
+def test_copies_that_are_made_later_carry_the_count(hospital):
+    copies = []
+    for count in (1, 2):
+        hospital.project = create_project(name=f"Study {count}")
+        hospital.labels = list(hospital.project.labels.all())
+        hospital.answer(hospital.frames(1, f"P-{count}")[0], hospital.square())
+        version = freeze(hospital)
+        DatasetVersion.objects.filter(pk=version.pk).update(unresolved_frames=count)
+        copies.append(DatasetVersion.objects.get(pk=share(hospital, version, hospital).copy_id))
+    assert [copy.unresolved_frames for copy in copies] == [1, 2]
+    assert combining.combine(hospital.engineer, "Pooled", copies).unresolved_frames == 3

@@ -85,12 +85,15 @@ def write_dataset(
     samples: Iterable[Sample],
     sink: Sink,
     earlier_notes: Iterable[Note | str] = (),
+    as_first_released: bool = False,
 ) -> list[Note]:
     """Writes the samples in one pass, and returns what the format left out.
 
     The export's README lists that, after `earlier_notes`: what the caller itself left out.
     """
     chosen, notes = format_named(format_name), Notes()
+    if as_first_released and chosen.writer is coco.write:
+        chosen = replace(chosen, writer=coco.write_as_first_released)
     chosen.writer(LabelTable(labels), _held_samples(samples, chosen, notes), sink, notes)
     lines = [f"- {note}" for note in (*earlier_notes, *notes)] or ["Nothing was left out."]
     heading = NOTE_HEADING.format(chosen.title)

@@ -67,7 +67,7 @@ def round_trip(key, shapes, with_image=True):
     with TemporaryDirectory() as folder:
         export(key, [sample("a", shapes, **options), sample("b", **options)], Path(folder))
         dataset = read(Path(folder))
-    first, clear = dataset.images
+    first, clear = sorted(dataset.images, key=lambda image: image.path)
     assert (first.size, first.split, bool(first.file)) == (SIZE, Split.VAL, with_image)
     assert first.fields == {"patient": "=P 7", "site": "larynx"}
     assert clear.agreed_shapes() == []

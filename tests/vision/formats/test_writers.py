@@ -14,7 +14,15 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from endostudio.vision.errors import BadInput
-from endostudio.vision.formats import FORMATS, Label, Split, ZipSink, format_named, write_dataset
+from endostudio.vision.formats import (
+    FORMATS,
+    Label,
+    Split,
+    ZipSink,
+    format_named,
+    read_dataset,
+    write_dataset,
+)
 from endostudio.vision.shapes import mask_of
 from tests.vision.formats.datasets import (
     ANTERIOR,
@@ -78,6 +86,21 @@ def test_an_outline_that_crosses_itself_has_the_area_of_both_loops(tmp_path):
         "coco", [sample(shapes=[polygon(points=[(0, 0), (40, 40), (40, 0), (0, 40)])])], tmp_path
     )
     assert COCO(tmp_path / "annotations.json").anns[1]["area"] == pytest.approx(800, rel=0.06)
+
+
+def test_coco_lists_a_frame_only_where_it_does_not_pass_for_a_negative(tmp_path):
+    landmark, region = point(ANTERIOR, (20, 10)), box()
+    given = {"points": [landmark], "region": [region], "both": [landmark, region], "clear": []}
+    notes = export("coco", [sample(*one) for one in given.items()], tmp_path)
+
+    def listed(name):
+        return [image["file_name"][7:-4] for image in COCO(tmp_path / name).imgs.values()]
+
+    assert listed("annotations.json") == ["region", "both", "clear"]
+    assert listed("keypoints.json") == ["points", "both", "clear"]
+    assert [(note.count, note.examples) for note in notes] == [(1, ["points"])]
+    with read_dataset(tmp_path) as again:
+        assert sorted(len(image.agreed_shapes()) for image in again.images) == [0, 1, 1, 2]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """COCO: `annotations.json`, with file names that are relative to it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import compress, zip_longest
 from typing import Any
 
 from endostudio.vision.formats.geometry import Bounds, area_of, bounds_of, outline_of
@@ -17,16 +18,49 @@ KEYPOINTS = "keypoints.json"
 LANDMARKS_ID = 1
 VISIBLE = 2
 
+_ONLY_POINTS = (
+    f"Frames with points and no region are listed in {KEYPOINTS} alone, so as not to pass for "
+    '"no finding".'
+)
+_ONLY_CLASSES = (
+    f"Frames that have only `classes` are listed in {ANNOTATIONS}. Leave them out to train on "
+    'regions: they are not known to be "no finding".'
+)
+
 
 def write(labels: LabelTable, samples: Iterable[Sample], sink: Sink, notes: Notes) -> None:
     """Regions in `annotations.json`. COCO's tools want points in a file of their own."""
-    _write(labels, samples, sink, ANNOTATIONS, KEYPOINTS)
+    has_regions = bool(labels.of_kind(LabelKind.REGION))
+    listing = partial(_files_listing, notes) if has_regions else _both_files
+    _write(labels, samples, sink, ANNOTATIONS, KEYPOINTS, listing)
+
+
+def write_as_first_released(
+    labels: LabelTable, samples: Iterable[Sample], sink: Sink, notes: Notes
+) -> None:
+    """A version always gives the same bytes, and that release listed each frame in both files."""
+    _write(labels, samples, sink, ANNOTATIONS, KEYPOINTS, _both_files)
 
 
 def write_keypoints(
     labels: LabelTable, samples: Iterable[Sample], sink: Sink, notes: Notes
 ) -> None:
-    _write(labels, samples, sink, None, ANNOTATIONS)
+    _write(labels, samples, sink, None, ANNOTATIONS, _both_files)
+
+
+def _both_files(sample: Sample) -> tuple[bool, bool]:
+    return True, True
+
+
+def _files_listing(notes: Notes, sample: Sample) -> tuple[bool, bool]:
+    """Whether the files of regions and of points list it: with no shape there, it is a negative."""
+    kinds = {LabelKind.of(shape.kind) for shape in sample.shapes}
+    if LabelKind.POINT in kinds and LabelKind.REGION not in kinds:
+        notes.add(_ONLY_POINTS, sample.name)
+        return False, True
+    if kinds == {LabelKind.FRAME}:
+        notes.add(_ONLY_CLASSES, sample.name)
+    return True, not kinds or LabelKind.POINT in kinds
 
 
 def _write(
@@ -35,13 +69,15 @@ def _write(
     sink: Sink,
     regions_file: str | None,
     points_file: str,
+    listing: Callable[[Sample], tuple[bool, bool]],
 ) -> None:
     landmarks = labels.of_kind(LabelKind.POINT)
-    with spool() as images, spool() as regions, spool() as poses:
+    with spool() as outlined, spool() as pointed, spool() as regions, spool() as poses:
         for image_id, sample in enumerate(samples, 1):
             image = _image(image_id, sample, labels)
             sink.add_image(image["file_name"], sample)
-            images.append(image)
+            for images in compress((outlined, pointed), listing(sample)):
+                images.append(image)
             for shape in sample.shapes:
                 if shape.kind in REGIONS:
                     region = _region(shape, sample.size, labels[shape.label])
@@ -50,9 +86,9 @@ def _write(
                 poses.append({"id": poses.count + 1, "image_id": image_id, **pose})
         if regions_file:
             categories = [_category(label) for label in labels.of_kind(LabelKind.REGION)]
-            _document(sink, regions_file, categories, images, regions)
+            _document(sink, regions_file, categories, outlined, regions)
         if poses.count or not regions_file:
-            _document(sink, points_file, [_landmark_category(landmarks)], images, poses)
+            _document(sink, points_file, [_landmark_category(landmarks)], pointed, poses)
 
 
 def _document(sink: Sink, name: str, categories: list[Json], images: Spool, found: Spool) -> None:
