@@ -101,6 +101,9 @@ def test_two_tabs_and_two_rows_lose_nothing(hospital, page_of):
     save(other, 1)
     for row, typed in enumerate(("First", "Mine", "First")):
         name(page, row).fill(typed)
+    # As where a page shows progress.
+    redraw = "{target: 'table', select: 'table', swap: 'outerHTML'}"
+    page.evaluate(f"htmx.ajax('GET', location.pathname, {redraw})")
     save(page, 0)
     expect(name(page, 1)).to_have_value("Mine")
     expect(page.get_by_text("Unsaved")).to_have_count(2)

@@ -59,9 +59,7 @@ class Form:
     @property
     def name(self):
         """Its route, then what tells its button from the route's others."""
-        parts = [
-            name if not value or value.isdigit() else value for name, value in self.button.items()
-        ]
+        parts = [value if value.isalpha() else name for name, value in self.button.items()]
         return ":".join([self.route, *parts])
 
     def send(self, client=None, follow=False, **typed):
@@ -79,10 +77,10 @@ def forms_in(response, client):
     found = []
     for form in html.fromstring(response.content).xpath("//form[@method='post' or @hx-post]"):
         hidden, shown = _fields_of(form)
-        for button in form.xpath(".//button[not(@type='button')]") or [{}]:
+        is_htmx = "hx-post" in form.attrib
+        for button in form.xpath(".//button[not(@type='button')]") or [{}] * is_htmx:
             action = button.get("formaction") or form.get("hx-post") or form.get("action") or page
             pressed = {button.get("name"): button.get("value", "")} if button.get("name") else {}
-            is_htmx = "hx-post" in form.attrib
             found.append(Form(client, page, urljoin(page, action), pressed, hidden, shown, is_htmx))
     return found
 

@@ -24,8 +24,9 @@ function startNextRound(form) {
 }
 
 window.addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
   hasSeenFirstClick = false;
-  if (persisted) document.querySelectorAll("form[method=post]").forEach(startNextRound);
+  document.querySelectorAll("form[method=post]").forEach(startNextRound);
 });
 
 let answers = 0;

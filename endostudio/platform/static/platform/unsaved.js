@@ -50,6 +50,9 @@ function restore(form, edits) {
     // The edit is as old as the page that it was typed on. A tick cannot clash with anything.
     if (seenOf(control) && control.type !== "checkbox") seenOf(control).value = edit.seen;
   }
+}
+
+function markUnsaved(form) {
   if (!editsIn(form).length) return;
   const mark = Object.assign(document.createElement("span"), { className: "pill warn", textContent: "Unsaved" });
   (form.querySelector("button") ?? form.lastElementChild).before(mark, " ");
@@ -74,15 +77,30 @@ function bringBack() {
   const forms = new Map(postedForms().map((form) => [identityOf(form), form]));
   const wasRefused = document.querySelector("main > .notice.error");
   for (const [identity, { edits, wasSent }] of entries) {
-    if (forms.has(identity) && (!wasSent || wasRefused)) restore(forms.get(identity), edits);
+    if (!forms.has(identity) || (wasSent && !wasRefused)) continue;
+    restore(forms.get(identity), edits);
+    markUnsaved(forms.get(identity));
   }
   // The rest wait, as a page that asks a question may come between.
   store(Object.fromEntries(entries.filter(([identity, { wasSent }]) => !wasSent && !forms.has(identity))));
 }
 
+// A part of the page that shows progress is drawn again and again, with any form that it holds.
+let beforeSwap = new Map();
+document.addEventListener("htmx:beforeSwap", () => {
+  beforeSwap = new Map(postedForms().map((form) => [identityOf(form), { form, edits: editsIn(form) }]));
+});
+document.addEventListener("htmx:afterSwap", () => {
+  for (const form of postedForms()) {
+    const earlier = beforeSwap.get(identityOf(form));
+    if (earlier && earlier.form !== form) restore(form, earlier.edits);
+  }
+});
+
 if (document.body.dataset.member) {
   bringBack();
   window.addEventListener("submit", keep);
 } else {
-  sessionStorage.removeItem(STORE);
+  // Signed out, perhaps on a shared computer.
+  sessionStorage.clear();
 }
