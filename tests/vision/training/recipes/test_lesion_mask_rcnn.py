@@ -5,7 +5,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 from torchvision.models import resnet50
-from torchvision.models.detection import maskrcnn_resnet50_fpn
+from torchvision.models.detection import MaskRCNN, maskrcnn_resnet50_fpn
 
 from endostudio.vision.errors import BadInput
 from endostudio.vision.serving.card import ModelCard
@@ -17,7 +17,14 @@ from endostudio.vision.training.recipes.lesion_mask_rcnn.targets import augmente
 from tests.support.examples import blob_set, fit
 
 
-def test_its_loss_falls_and_the_graph_agrees(tmp_path):
+def with_few_regions(*arguments, **settings):
+    """Its heads take most of the time, for each region that they are given."""
+    few = {"box_batch_size_per_image": 16, "rpn_post_nms_top_n_test": 16}
+    return MaskRCNN(*arguments, **settings | few | {"box_detections_per_img": 3})
+
+
+def test_its_loss_falls_and_the_graph_agrees(tmp_path, monkeypatch):
+    monkeypatch.setattr(f"{mask_rcnn.__module__}.MaskRCNN", with_few_regions)
     data = blob_set(tmp_path / "data", patients=5, frames=1, size=(64, 64))
     healthy, *others = data.examples
     data = replace(data, examples=[replace(healthy, shapes=[]), *others])

@@ -76,7 +76,11 @@ def test_what_is_left_out_is_counted_with_its_reason(tmp_path):
         recording_examples(replace(data, examples=frames[:2]), MotilityOptions())
 
 
-def test_the_commands_train_and_predict_on_a_table_of_points(tmp_path):
+def test_the_commands_train_and_predict_on_a_table_of_points(tmp_path, monkeypatch):
+    # The forest is only compared here, and takes half of a run. A test above fits it whole.
+    small = replace(FAMILIES["random-forest"], grid={"max_depth": [4], "n_estimators": [10]})
+    monkeypatch.setitem(FAMILIES, "random-forest", small)
+
     def call(command, *arguments):
         CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
 
