@@ -104,6 +104,9 @@ def test_two_tabs_and_two_rows_lose_nothing(hospital, page_of):
     # As where a page shows progress.
     redraw = "{target: 'table', select: 'table', swap: 'outerHTML'}"
     page.evaluate(f"htmx.ajax('GET', location.pathname, {redraw})")
+    page.get_by_text("Retire or merge").last.click()
+    page.get_by_role("link", name="Retire").click()
+    page.get_by_role("link", name="Cancel").click()
     save(page, 0)
     expect(name(page, 1)).to_have_value("Mine")
     expect(page.get_by_text("Unsaved")).to_have_count(2)

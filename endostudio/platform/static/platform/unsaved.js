@@ -100,6 +100,8 @@ document.addEventListener("htmx:afterSwap", () => {
 if (document.body.dataset.member) {
   bringBack();
   window.addEventListener("submit", keep);
+  // A row's action may be a link to a page that asks first.
+  window.addEventListener("click", (event) => event.target.closest("td a") && keep(event));
 } else {
   // Signed out, perhaps on a shared computer.
   sessionStorage.clear();
