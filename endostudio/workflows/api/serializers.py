@@ -8,6 +8,7 @@ from endostudio.ingest.times import read_time
 from endostudio.platform.api.fields import NumberField
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import Box
+from endostudio.workflows.edit_preview import EditPreview
 
 
 class ConfirmationSerializer(serializers.Serializer):
@@ -76,6 +77,9 @@ class EditPreviewSerializer(serializers.Serializer):
     digest = serializers.CharField()
     is_ready = serializers.BooleanField(help_text="Until then, losses are the most there can be.")
     edits = EditSerializer(many=True)
-    twins: Any = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    twins = serializers.SerializerMethodField(help_text="Recordings in other projects.")
     seconds_cut = serializers.FloatField()
     losses = LossesSerializer()
+
+    def get_twins(self, preview: EditPreview) -> list[int]:
+        return [twin.pk for twin in preview.twins]
