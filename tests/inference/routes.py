@@ -54,6 +54,7 @@ def rows(hospital):
     waiting.job = control.start("import-model", waiting, import_id=waiting.pk)
     waiting.save()
     video = Recording.objects.filter(is_video=True).first()
+    hospital.confirm(video)
     return {
         "served_model": model,
         "deployment": deploy(hospital, model),
