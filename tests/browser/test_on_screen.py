@@ -46,8 +46,8 @@ def boxes_for_outlines(monkeypatch):
 
 def test_a_shape_has_only_the_label_that_the_expert_gave_it(hospital, page_of):
     first, second, third = hospital.frames(3)
-    page = page_of(hospital.annotator)
-    editor = Editor(page, hospital.url("annotate", first.pk))
+    page = page_of(hospital.annotator, hospital.url("annotate", first.pk))
+    editor = Editor(page)
     editor.expect_lit()
     editor.polygon(TRIANGLE)
     editor.expect_tags(NONE)
@@ -81,8 +81,8 @@ def test_a_shape_has_only_the_label_that_the_expert_gave_it(hospital, page_of):
     editor.expect_tags(CYST)
     editor.polygon(OTHER)
     editor.press("Enter")
-    editor.expect_problem("which outline")
-    editor.push("I meant the next outline")
+    editor.expect_problem("which shape")
+    editor.push("I meant it for the next one")
     editor.expect_tags(POLYP, CYST)
     editor.press("Enter")
     editor.expect_frame(third.pk)
@@ -94,11 +94,14 @@ def test_every_tool_draws_first_and_a_click_selects_a_brush_outline(hospital, pa
     project = create_project("laryngeal-anatomy", name="Anatomy")
     update_project(project, tools=["polygon", "brush", "box"])
     first, second = hospital.frames(2, project=project)
-    editor = Editor(page_of(hospital.annotator), hospital.url("annotate", first.pk))
+    editor = Editor(page_of(hospital.annotator, hospital.url("annotate", first.pk)))
     editor.press("b")
     editor.drag((20, 30), (90, 30))
     editor.expect_tags(NONE)
-    editor.press("1", "r")
+    editor.press("1")
+    editor.drag((120, 120), (160, 120))
+    editor.expect_tags(FOLD, NONE)
+    editor.press("Delete", "r")
     editor.drag((30, 60), (90, 100))
     editor.press("2", "k")
     editor.click(60, 80)
@@ -145,8 +148,8 @@ def test_assist_and_proposals_replace_what_they_cover(hospital, page_of, boxes_f
     hospital.answer(first, painted(hospital.square(20, 40, 50, label=3)))
     carried = hospital.square(24, 44, 50, label=5).to_json() | {"origin": "carried"}
     proposal = Proposal.objects.create(frame=second, shape=carried)
-    page = page_of(hospital.annotator)
-    editor = Editor(page, hospital.url("annotate", first.pk))
+    page = page_of(hospital.annotator, hospital.url("annotate", first.pk))
+    editor = Editor(page)
     assisted = page.locator("#regions li", has_text="assisted")
     editor.press("a")
     editor.drag((22, 42), (74, 94))
@@ -201,8 +204,8 @@ def test_looking_back_changes_nothing_and_a_draft_can_be_discarded(hospital, pag
         Shape(Kind.BOX, hospital.labels[3].pk, ((10.33, 100.07), (60.01, 160))),
     )
     submitted = ["Margins not wholly in view", "Leukoplakia", "Erythroplakia"]
-    page = page_of(hospital.annotator)
-    editor = Editor(page, hospital.url("annotate", frame.pk))
+    page = page_of(hospital.annotator, hospital.url("annotate", frame.pk))
+    editor = Editor(page)
 
     def look_at(title):
         page.locator("#history").evaluate("list => list.open = true")

@@ -1,6 +1,6 @@
 // Label Studio's editor as a drawing surface. Everything that knows its insides is in this file.
 import { footprintOf } from "./footprint.js";
-import { isMask, labelOf, withLabel } from "./results.js";
+import { labelOf, withLabel } from "./results.js";
 
 // Label Studio draws nothing without a label, so its configuration has this one for "none yet".
 const UNLABELLED = "none";
@@ -116,13 +116,17 @@ export class Canvas {
     return region && this.#resultOf(region);
   }
 
-  // A mask that was wholly erased is no shape.
+  // A mask that was wholly erased, or only clicked into being, is no shape.
+  get #shapes() {
+    return this.#regions.filter((region) => region.type !== "brushregion" || footprintOf(this.#resultOf(region)).area);
+  }
+
   results() {
-    return this.#regions.map((region) => this.#resultOf(region)).filter((result) => !isMask(result) || footprintOf(result).area);
+    return this.#shapes.map((region) => this.#resultOf(region));
   }
 
   regions() {
-    return this.#regions.map((region) => ({
+    return this.#shapes.map((region) => ({
       id: region.cleanId,
       label: ours(region.labels[0]),
       selected: region.inSelection,
@@ -252,6 +256,7 @@ export class Canvas {
   // Before each press, since Label Studio arms the label of whatever shape was last selected.
   arm(tool, labelId) {
     if (this.#annotation.isDrawing) return;
+    if (!this.regions().some((region) => region.selected)) this.deselect();
     this.#annotation.unselectStates();
     this.#choose(this.#annotation.names.get(CONTROLS[tool]), labelId ?? UNLABELLED);
   }

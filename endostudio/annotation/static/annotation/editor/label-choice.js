@@ -7,13 +7,11 @@ const kindOf = (result) => (isPoint(result) ? "point" : "region");
 export class LabelChoice {
   // The label that new shapes get. Only the expert sets it, and only for this frame.
   next = null;
-  // Set when a label may have been meant for the next outline, but went to the last.
+  // Set when a label may have been meant for the next shape, but went to the last.
   doubt = null;
   #isNextUsed = false;
   #seen;
   #latest = null;
-  // The latest shape, if it had a label from the start.
-  #prelabelled = null;
 
   constructor(canvas) {
     this.canvas = canvas;
@@ -26,12 +24,11 @@ export class LabelChoice {
     for (const { id, label } of regions.filter((region) => !this.#seen.has(region.id))) {
       this.#seen.add(id);
       this.#latest = id;
-      this.#prelabelled = label && id;
       this.#isNextUsed ||= label === this.next?.id;
       if (this.doubt) this.doubt.drawnSince.push(id);
     }
     const hasOtherSelected = regions.some(({ id, selected }) => selected && id !== this.#latest);
-    if (hasOtherSelected) this.#latest = this.#prelabelled = null;
+    if (hasOtherSelected) this.#latest = null;
     const doubted = regions.find(({ id }) => id === this.doubt?.id);
     if (doubted?.label !== this.doubt?.after.id) this.doubt = null;
   }
@@ -56,7 +53,7 @@ export class LabelChoice {
     this.follow();
     if (this.canvas.isDrawingPolygon) return;
     this.canvas.deselect();
-    this.#latest = this.#prelabelled = null;
+    this.#latest = null;
   }
 
   // Adds a shape without taking it in hand.
@@ -81,9 +78,11 @@ export class LabelChoice {
       return this.chooseNext(label);
     }
     const [{ id, label: before }] = fitting;
-    const isDoubtful = id === this.#prelabelled && before !== label.id && !this.canvas.isDrawingPolygon;
+    const isDoubtful = id === this.#latest && before && before !== label.id && !this.canvas.isDrawingPolygon;
     const first = this.doubt?.id === id ? this.doubt.before : before;
     this.canvas.relabel(fitting.map((region) => region.id), label.id);
+    // Its label finishes a new brush outline, or the next lesion would be painted into it.
+    if (id === this.#latest) this.canvas.deselect();
     if (isDoubtful) this.doubt = first === label.id ? null : { id, before: first, after: label, drawnSince: [] };
     this.#dropOther(label);
   }

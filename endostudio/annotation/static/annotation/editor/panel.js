@@ -3,9 +3,9 @@ import { isClass, labelOf } from "./results.js";
 
 export const TOOLS = {
   assist: { key: "A", name: "Assist", hint: "Drag a box around the lesion." },
-  polygon: { key: "P", name: "Polygon", hint: "Click around the lesion, then on the first point." },
-  brush: { key: "B", name: "Brush", hint: "Paint the lesion. Esc starts another; [ and ] change the size." },
-  eraser: { key: "E", name: "Eraser", hint: "Drag over a brush outline to erase from it." },
+  polygon: { key: "P", name: "Polygon", hint: "Click around the lesion, then on the first point. Then choose its label." },
+  brush: { key: "B", name: "Brush", hint: "Paint the lesion, then choose its label. [ and ] change the size." },
+  eraser: { key: "E", name: "Eraser", hint: "Erases from the selected brush outline. Click one to select it." },
   box: { key: "R", name: "Box", hint: "Drag a box." },
   patch: { key: "Q", name: "Patch", hint: "Click to place a patch. Click its middle to relabel it; Shift-click deletes it." },
   point: { key: "K", name: "Landmark", hint: "Click on the landmark." },
@@ -72,7 +72,7 @@ export function showLabelTarget(noun, isInHand) {
 
 export function showDoubt(names) {
   const [before, after] = names ?? [];
-  banner("doubt", names && `You changed the outline from “${before}” to “${after}”.`);
+  banner("doubt", names && `You changed the label from “${before}” to “${after}”.`);
 }
 
 export function showTools(tools, current, choose) {

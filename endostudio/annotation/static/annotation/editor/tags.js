@@ -1,9 +1,14 @@
 // The name of each shape, as text on the picture.
 import { footprintOf } from "./footprint.js";
-import { isBox, isClass } from "./results.js";
+import { isBox, isClass, isPoint } from "./results.js";
 
 const GAP = 7;
 const HEIGHT = 22;
+// The rows that a tag tries in turn, when another tag or a landmark is in its place.
+const ROWS = [0, -1, 1, -2, 2, -3, 3];
+
+const onScreen = ([x, y], matrix) => new DOMPoint(x, y).matrixTransform(matrix);
+const overlap = (a, b) => Math.abs(a.y - b.y) < HEIGHT - 1 && a.x < b.x + b.width && b.x < a.x + a.width;
 
 export class Tags {
   #element = document.getElementById("tags");
@@ -36,13 +41,14 @@ export class Tags {
     this.#placed = style + matrix;
     this.#element.style.cssText = style;
     const widths = this.#tags.map(({ node }) => node.offsetWidth);
-    const taken = [];
+    const landmarks = this.#tags.filter(({ result }) => isPoint(result)).map(({ result }) => onScreen(footprintOf(result).top, matrix));
+    const taken = landmarks.map(({ x, y }) => ({ x: x - GAP, y: y - GAP, width: 2 * GAP }));
     this.#tags.forEach(({ result, node }, at) => {
-      const place = wantedPlace(result, widths[at], box, matrix);
-      node.style.visibility = place ? "" : "hidden";
-      if (!place) return;
-      const clashes = (other) => Math.abs(other.y - place.y) < HEIGHT && other.x < place.x + place.width && place.x < other.x + other.width;
-      while (taken.some(clashes) && place.y + 2 * HEIGHT <= box.height) place.y += HEIGHT;
+      const wanted = wantedPlace(result, widths[at], box, matrix);
+      node.style.visibility = wanted ? "" : "hidden";
+      if (!wanted) return;
+      const isFree = (one) => one.y >= 0 && one.y + HEIGHT <= box.height && !taken.some((other) => overlap(one, other));
+      const place = ROWS.map((row) => ({ ...wanted, y: wanted.y + row * HEIGHT })).find(isFree) ?? wanted;
       taken.push(place);
       node.style.translate = `${Math.round(place.x)}px ${Math.round(place.y)}px`;
     });
@@ -53,8 +59,7 @@ export class Tags {
 function wantedPlace(result, width, box, matrix) {
   if (isClass(result)) return { x: GAP, y: GAP, width };
   const { bounds, top } = footprintOf(result);
-  const onScreen = ([x, y]) => new DOMPoint(x, y).matrixTransform(matrix);
-  const [first, last, peak] = [bounds, bounds.slice(2), top].map(onScreen);
+  const [first, last, peak] = [bounds, bounds.slice(2), top].map((pixel) => onScreen(pixel, matrix));
   if (last.x < 0 || last.y < 0 || first.x > box.width || first.y > box.height) return null;
   const within = (value, most) => Math.max(Math.min(value, most), 0);
   const spare = last.x - first.x - width;

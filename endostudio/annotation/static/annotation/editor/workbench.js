@@ -104,7 +104,7 @@ export class Workbench {
         throw new Error("The assisted outline had not come yet, and is left out. Draw it, or submit again.");
       }
       if (this.canvas.reveal()) throw new Error("The outlines were hidden. Check them, then submit again.");
-      if (choice.doubt?.drawnSince.length) throw new Error("First say which outline the label was meant for.");
+      if (choice.doubt?.drawnSince.length) throw new Error("First say which shape the label was meant for.");
       if (unlabelled) {
         choice.take(unlabelled.id);
         throw new Error(`The highlighted ${this.#nounFor(unlabelled)} has no label. Choose its label, or delete it.`);
@@ -155,6 +155,8 @@ export class Workbench {
     const goesOn = tool === "select" || (["brush", "eraser"].includes(tool) && held.some(isMask));
     // Taking up a tool begins the next shape, but one that has no label still waits for it.
     if (!goesOn) choice.take(held.find((result) => !labelOf(result))?.id);
+    const masks = [held, canvas.results()].map((results) => results.filter(isMask)).find((found) => found.length === 1);
+    if (tool === "eraser" && masks) canvas.select(masks[0].id);
     if (tool !== "select" && (tool === "point") !== (choice.next?.kind === "point")) choice.chooseNext(null);
     if (REGION_TOOLS.includes(tool)) localStorage.tool = this.#regionTool = tool;
     this.assist.finish();
