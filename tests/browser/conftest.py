@@ -1,8 +1,8 @@
 import pytest
+from django.test import Client
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.hospital import PASSWORD
-from tests.support.pages import sign_in
 from tests.support.site import launch_chromium
 
 PATIENCE_MS = 90_000
@@ -46,9 +46,22 @@ def new_page(chromium):
 
 @pytest.fixture
 def page_of(hospital, live_server, new_page):
-    """A signed-in page on a server in this process, whose jobs wait for `hospital.work()`."""
+    """A signed-in page on a server in this process, whose jobs wait for `hospital.work()`.
 
-    def signed_in(member, **size):
-        return sign_in(new_page(live_server.url, **size), member.user.email, PASSWORD)
+    It opens at `url`, or else where signing in leads. The browser is spared the sign-in form.
+    """
+
+    def signed_in(member, url=None, **size):
+        client = Client()
+        answer = client.post("/sign-in/", {"login": member.user.email, "password": PASSWORD})
+        page = new_page(live_server.url, **size)
+        page.context.add_cookies(
+            [
+                {"name": name, "value": cookie.value, "url": live_server.url}
+                for name, cookie in client.cookies.items()
+            ]
+        )
+        page.goto(url or answer.url)
+        return page
 
     return signed_in

@@ -65,9 +65,11 @@ def test_draw_no_finding_and_skip_with_no_page_load(hospital, page_of):
 @pytest.mark.parametrize(("width", "height"), [(1500, 700), (820, 1100)])
 def test_the_whole_picture_shows_and_points_land_on_what_is_seen(hospital, page_of, width, height):
     first, second = hospital.frames(2)
-    page = page_of(hospital.annotator, width=width, height=height)
-    editor = Editor(page, hospital.url("annotate", first.pk))
-    page.wait_for_timeout(300)
+    page = page_of(
+        hospital.annotator, hospital.url("annotate", first.pk), width=width, height=height
+    )
+    editor = Editor(page)
+    editor.settle()
     # The frame is one flat colour, so a screenshot tells where it really is.
     screen = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int)
     seen = np.abs(screen - pixels(first)[0, 0]).max(axis=2) < 3
@@ -80,10 +82,18 @@ def test_the_whole_picture_shows_and_points_land_on_what_is_seen(hospital, page_
     assert np.allclose(stored(first)[0].points, TRIANGLE, atol=0.7)
 
 
-def test_the_brightness_control_changes_the_picture_on_screen(hospital, page_of):
+def test_a_label_name_stays_text_and_the_brightness_control_works(hospital, page_of):
+    name = "</script><img src=x onerror=alert(1)> $image"
+    edit_label(hospital.labels[0], name, "#ffffff")
     (frame,) = hospital.frames(1)
-    page = page_of(hospital.annotator)
-    x, y = Editor(page, hospital.url("annotate", frame.pk)).on_screen(100, 80)
+    hospital.answer(frame, hospital.square())
+    page = page_of(hospital.annotator, hospital.url("annotate", frame.pk))
+    editor = Editor(page)
+    editor.expect_outlines(name)
+    editor.expect_tags(name)
+    expect(page.locator("img[src=x]")).to_have_count(0)
+
+    x, y = editor.on_screen(100, 80)
     page.get_by_label("brightness").click()
     page.locator(".lsf-range__body").hover()
     handle = page.locator(".lsf-range__range-handle").bounding_box()
@@ -98,10 +108,13 @@ def test_the_brightness_control_changes_the_picture_on_screen(hospital, page_of)
     wait_until(lambda: brightness() > int(pixels(frame)[0, 0].sum()) + 30, seconds=20)
 
 
-def test_going_back_to_move_a_point_and_change_the_label(hospital, page_of):
+def test_drawing_without_assists_model_then_going_back_to_adjust(hospital, page_of):
     first, second = hospital.frames(2)
-    editor = Editor(page_of(hospital.annotator), hospital.url("annotate", first.pk))
+    editor = Editor(page_of(hospital.annotator, hospital.url("annotate", first.pk)))
+    editor.press("a")
+    expect(editor.page.locator("#tool-hint")).to_contain_text("endostudio models fetch")
     editor.polygon(TRIANGLE, "1")
+    editor.expect_outlines(SCC)
     editor.press("Enter")
     editor.expect_frame(second.pk)
     editor.press("ArrowLeft")
@@ -123,7 +136,7 @@ def test_brush_eraser_box_landmark_and_frame_class(hospital, page_of):
     project = create_project("laryngeal-anatomy", name="Anatomy")
     update_project(project, tools=["polygon", "brush", "box"])
     first, second = hospital.frames(2, project=project)
-    editor = Editor(page_of(hospital.annotator), hospital.url("annotate", first.pk))
+    editor = Editor(page_of(hospital.annotator, hospital.url("annotate", first.pk)))
     editor.press("b", "1")
     editor.drag((20, 20), (180, 20))
     editor.press("e")
@@ -158,11 +171,11 @@ def test_a_proposal_is_dashed_and_counts_only_once_accepted(hospital, page_of):
     first, second, third = hospital.frames(3)
     proposed = hospital.square().to_json() | {"origin": "model"}
     proposals = [Proposal.objects.create(frame=frame, shape=proposed) for frame in (first, second)]
-    page = page_of(hospital.annotator)
-    editor = Editor(page, hospital.url("annotate", first.pk))
+    page = page_of(hospital.annotator, hospital.url("annotate", first.pk))
+    editor = Editor(page)
     dashed = page.locator("#overlay .proposal")
     expect(dashed).not_to_have_css("stroke-dasharray", "none")
-    page.wait_for_timeout(100)
+    editor.settle()
     box = dashed.evaluate("path => path.getBoundingClientRect().toJSON()")
     assert (box["left"], box["top"]) == pytest.approx(editor.on_screen(20, 20), abs=2)
     assert (box["right"], box["bottom"]) == pytest.approx(editor.on_screen(60, 60), abs=2)
@@ -177,23 +190,3 @@ def test_a_proposal_is_dashed_and_counts_only_once_accepted(hospital, page_of):
     assert (accepted.origin, accepted.proposal) == ("model", proposals[0].pk)
     assert accepted.points == hospital.square().points
     assert stored(second) == []
-
-
-def test_without_the_model_assist_says_why_and_drawing_goes_on(hospital, page_of):
-    (frame,) = hospital.frames(1)
-    editor = Editor(page_of(hospital.annotator), hospital.url("annotate", frame.pk))
-    editor.press("a")
-    expect(editor.page.locator("#tool-hint")).to_contain_text("endostudio models fetch")
-    editor.polygon(TRIANGLE, "1")
-    editor.expect_outlines(SCC)
-
-
-def test_a_label_name_stays_text(hospital, page_of):
-    name = "</script><img src=x onerror=alert(1)> $image"
-    edit_label(hospital.labels[0], name, "#ffffff")
-    (frame,) = hospital.frames(1)
-    hospital.answer(frame, hospital.square())
-    editor = Editor(page_of(hospital.annotator), hospital.url("annotate", frame.pk))
-    editor.expect_outlines(name)
-    editor.expect_tags(name)
-    expect(editor.page.locator("img[src=x]")).to_have_count(0)

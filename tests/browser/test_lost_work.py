@@ -24,7 +24,7 @@ def url(hospital, frames):
 
 @pytest.fixture
 def editor(hospital, page_of, url):
-    return Editor(page_of(hospital.annotator), url)
+    return Editor(page_of(hospital.annotator, url))
 
 
 def submitted_points(editor, frames):
@@ -36,7 +36,7 @@ def submitted_points(editor, frames):
 def test_a_draft_follows_its_author_to_another_computer(hospital, page_of, editor, url, frames):
     editor.polygon(TRIANGLE, "1")
     editor.expect_state("Draft saved")
-    elsewhere = Editor(page_of(hospital.annotator), url)
+    elsewhere = Editor(page_of(hospital.annotator, url))
     assert np.allclose(submitted_points(elsewhere, frames), [TRIANGLE], atol=0.5)
     assert not Draft.objects.exists()
 
@@ -90,19 +90,27 @@ def test_a_colleague_signs_in_on_the_same_browser(hospital, editor):
     assert Draft.objects.get().author == hospital.annotator
 
 
-def test_a_save_succeeds_but_its_answer_is_lost(editor, frames):
+def test_a_label_is_retired_during_the_drawing_and_the_saves_answer_is_lost(
+    hospital, editor, frames
+):
     def lose_the_answer(route):
         route.fetch()
         route.abort()
 
-    editor.polygon(TRIANGLE, "1")
+    # Well ahead of the request, since a route takes a moment to reach an open page.
     editor.page.route("**/submit/", lose_the_answer)
+    editor.polygon(TRIANGLE, "1")
+    edit_label(hospital.labels[0], "Carcinoma", "#ff0000")
+    set_retired(hospital.labels[0], True)
     editor.press("Enter")
     expect(editor.page.locator("#problem")).to_contain_text("cannot be reached")
     assert Version.objects.count() == 1
     editor.page.unroute("**/submit/")
     assert np.allclose(submitted_points(editor, frames), [TRIANGLE], atol=0.5)
     assert Version.objects.count() == 1
+    editor.press("ArrowLeft")
+    editor.expect_outlines("Carcinoma")
+    expect(editor.page.locator("#labels")).not_to_contain_text("Carcinoma")
 
 
 def test_two_tabs_save_one_annotation(editor, url, frames):
@@ -131,13 +139,3 @@ def test_two_tabs_save_one_annotation(editor, url, frames):
     second.push("Restore")
     second.expect_state("Draft saved")
     assert np.allclose(submitted_points(second, frames), [TRIANGLE], atol=0.5)
-
-
-def test_a_label_is_renamed_and_retired_during_the_drawing(hospital, editor, frames):
-    editor.polygon(TRIANGLE, "1")
-    edit_label(hospital.labels[0], "Carcinoma", "#ff0000")
-    set_retired(hospital.labels[0], True)
-    assert np.allclose(submitted_points(editor, frames), [TRIANGLE], atol=0.5)
-    editor.press("ArrowLeft")
-    editor.expect_outlines("Carcinoma")
-    expect(editor.page.locator("#labels")).not_to_contain_text("Carcinoma")

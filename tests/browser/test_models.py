@@ -55,8 +55,7 @@ def test_import_promote_accept_and_roll_back(hospital, page_of, tmp_path):
 def test_outlines_are_drawn_in_step_with_the_video(hospital, page_of, tmp_path):
     recording = moving_blob(hospital, tmp_path)
     deploy(hospital, stored_model(hospital, tmp_path))
-    page = page_of(hospital.annotator)
-    page.goto(hospital.url("play", recording.pk))
+    page = page_of(hospital.annotator, hospital.url("play", recording.pk))
     page.get_by_role("button", name="Run the model").click()
     expect(page.locator("#readout")).to_have_text("Not outlined yet.")
     hospital.work()

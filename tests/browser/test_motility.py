@@ -25,8 +25,7 @@ def test_an_expert_places_the_points_and_only_then_sees_the_model(hospital, page
     project = motility_project()
     deploy(hospital, project, tmp_path)
     frames, larynx = hospital.frames(4, project=project), poses((8, 6, 3), (20, 10, 0))
-    page = page_of(hospital.annotator)
-    page.goto(hospital.url("recording", frames[0].recording_id))
+    page = page_of(hospital.annotator, hospital.url("recording", frames[0].recording_id))
     for number, phase in enumerate(Phase, 1):
         expect(page.locator("#chooser strong")).to_have_text(phase)
         page.get_by_role("button", name=f"Still {number}").click()
@@ -73,8 +72,9 @@ def test_an_expert_places_the_points_and_only_then_sees_the_model(hospital, page
 def test_neither_a_lost_connection_nor_another_tab_loses_a_moved_point(hospital, page_of):
     frames = hospital.frames(3, project=motility_project())
     seen = send(hospital, frames).json()["seen"]
-    page = page_of(hospital.annotator)
-    page.goto(hospital.url("recording", frames[0].recording_id) + "#motility")
+    page = page_of(
+        hospital.annotator, hospital.url("recording", frames[0].recording_id) + "#motility"
+    )
     expect(page.locator("#motility-state")).to_have_text("Saved")
     page.route("**/draft/", lambda request: request.abort())
     start, end = (page.locator("#stage").evaluate(ON_SCREEN, at) for at in ([100, 110], [90, 120]))

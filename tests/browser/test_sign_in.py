@@ -30,8 +30,7 @@ def confirm(page):
 @pytest.mark.thorough
 def test_an_admin_sets_up_two_steps_requires_them_and_reads_the_trail(hospital, page_of):
     hospital.api(hospital.engineer)
-    page = page_of(hospital.admin)
-    page.goto(hospital.url("security"))
+    page = page_of(hospital.admin, hospital.url("security"))
     press(page, "Set up your own first", "link")
     confirm(page)
     look(page, "Set up two-step sign-in")
@@ -91,7 +90,7 @@ def test_a_member_links_their_hospital_account_and_signs_in_with_it(hospital, li
 @pytest.mark.thorough
 def test_input_keeps_the_editor_open_and_the_time_out_loses_no_drawing(hospital, page_of, settings):
     (frame,) = hospital.frames(1)
-    editor = Editor(page_of(hospital.annotator), hospital.url("annotate", frame.pk))
+    editor = Editor(page_of(hospital.annotator, hospital.url("annotate", frame.pk)))
     page, cover = editor.page, editor.page.get_by_role("dialog", name="You are signed out")
     settings.IDLE_SECONDS = 15
     page.reload()

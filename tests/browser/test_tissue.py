@@ -10,8 +10,8 @@ from tests.support.pages import Editor, assert_accessible
 def test_from_placing_patches_to_the_heat_map_and_similar_ones(hospital, page_of):
     project = tissue_project(hospital)
     frame = painted(hospital, project)
-    page = page_of(hospital.annotator)
-    editor = Editor(page, hospital.url("annotate", frame.pk))
+    page = page_of(hospital.annotator, hospital.url("annotate", frame.pk))
+    editor = Editor(page)
     # The first patch is labelled afterwards, and the others beforehand.
     editor.click(40, 80)
     editor.expect_tags("No label")

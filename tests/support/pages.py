@@ -62,9 +62,12 @@ class Editor:
     def on_screen(self, x, y):
         return tuple(self.page.evaluate(ON_SCREEN, [x, y]))
 
+    def settle(self):
+        self.page.evaluate(SETTLED)
+
     def click(self, x, y):
         self.page.mouse.click(*self.on_screen(x, y))
-        self.page.evaluate(SETTLED)
+        self.settle()
 
     def drag(self, *points):
         self.page.mouse.move(*self.on_screen(*points[0]))
@@ -72,7 +75,7 @@ class Editor:
         for point in points[1:]:
             self.page.mouse.move(*self.on_screen(*point), steps=4)
         self.page.mouse.up()
-        self.page.evaluate(SETTLED)
+        self.settle()
 
     def polygon(self, points, label=None):
         """`label` is the key that is pressed afterwards."""

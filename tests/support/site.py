@@ -16,6 +16,17 @@ from tests.support import services
 from tests.support.processes import Process, free_port
 from tests.support.processes import wait_until as wait_until
 
+# The first two lines are the browser's own address bar, which costs a second in every new context.
+# The switch replaces Playwright's, so the rest repeats what Playwright turns off.
+UNUSED_FEATURES = """
+    WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup
+    InitialWebUI WebUIReloadButton PreloadTopChromeWebUI
+    AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose HttpsUpgrades
+    HttpsFirstBalancedModeAutoEnable LensOverlay MediaRouter PaintHolding OptimizationHints
+    ThirdPartyStoragePartitioning AvoidCorsURLLoaderRestartOnRedirect NetworkTimeServiceQuerying
+    AimEnabled PreconnectToSearch
+"""
+
 
 def command(*arguments):
     """ENDOSTUDIO_COMMAND names another installation to test, such as a wheel's."""
@@ -27,7 +38,8 @@ def launch_chromium(playwright):
     """The system's Chromium if there is one, else the one that `playwright install` fetched."""
     names = (os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, (shutil.which(name) for name in names if name)), None)
-    return playwright.chromium.launch(executable_path=path)
+    features = ",".join(UNUSED_FEATURES.split())
+    return playwright.chromium.launch(executable_path=path, args=[f"--disable-features={features}"])
 
 
 class Running:
