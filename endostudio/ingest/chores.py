@@ -6,15 +6,15 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils import timezone
 
+from endostudio.ingest.dropped_files import REST_PER_SECOND_OF_LOOKING
 from endostudio.ingest.models import Upload, quarantine_of
 from endostudio.ingest.services import drop_folder, uploads
 from endostudio.platform.jobs.registry import chore
 from endostudio.platform.models import Job
 from endostudio.platform.tenancy import current_institution
 
-# By institution. Originals stay, and listing a large share must not fill the sweeper's time.
+# By institution.
 _next_look: dict[int, float] = {}
-REST_PER_SECOND_OF_LOOKING = 20
 
 
 @chore(every_seconds=5)

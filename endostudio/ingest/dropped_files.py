@@ -27,6 +27,10 @@ from endostudio.platform.tenancy import current_institution
 from endostudio.vision.intake import is_clutter, is_pseudonym
 
 RETRY_AFTER = timedelta(minutes=10)
+# Originals stay, and listing a large share again and again would fill the server's time.
+REST_PER_SECOND_OF_LOOKING = 20
+SLOW_SECONDS = 1
+_slow_counts: dict[int, tuple[float, Counter[str]]] = {}
 
 
 class State(TextChoices):
@@ -114,7 +118,13 @@ def originals(with_clutter: bool = False) -> Iterator[Original]:
 
 def obstacles() -> Counter[str]:
     """Why files are being left out. It names none, so every member may see it."""
-    return Counter(str(one.state.label) for one in originals() if one.state in OBSTACLES)
+    started, institution = time.monotonic(), current_institution().pk
+    good_until, counts = _slow_counts.get(institution, (0, Counter[str]()))
+    if started >= good_until:
+        counts = Counter(str(one.state.label) for one in originals() if one.state in OBSTACLES)
+        if (took := time.monotonic() - started) > SLOW_SECONDS:
+            _slow_counts[institution] = started + took * REST_PER_SECOND_OF_LOOKING, counts
+    return counts
 
 
 def _files() -> Iterator[tuple[Path, os.stat_result]]:
@@ -187,7 +197,8 @@ def _awaits_its_job(name: str) -> bool:
 def _state_of_known(known: DroppedFile, pseudonym: str) -> State:
     if (upload := known.upload) is None:
         return State.REMOVED
-    if upload.patient.pseudonym.lower() != pseudonym.lower():
+    is_theirs = upload.patient.pseudonym.lower() == pseudonym.lower()
+    if not is_theirs or upload.state == Upload.State.DUPLICATE:
         return State.OTHER_PATIENT
     if upload.state == Upload.State.RECEIVING:
         return State.UNREADABLE if failed_lately(known) else State.WAITING
