@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from endostudio.datasets.importing import adoption, staging
+from endostudio.datasets.importing import adoption, staging, twins
 from endostudio.datasets.models import DatasetVersion, Export, Import, import_quarantine_of
 from endostudio.datasets.services import exports, imports
 from endostudio.platform import media
@@ -27,6 +27,8 @@ def tidy_archives() -> None:
         with transaction.atomic():
             purge_after_commit(export.folder)
             export.delete()
+
+    twins.forget_unheld()
 
     # What a crash between a commit and a file operation leaves behind.
     withdrawn = DatasetVersion.objects.filter(state=DatasetVersion.State.WITHDRAWN)

@@ -45,6 +45,11 @@ def _adopt(frame: Frame, given: list[WaitingAnswer]) -> None:
     states.settle(frame)
 
 
+def stand_ins(import_id: int | None = None) -> QuerySet[Member]:
+    """Those of one import, or of any."""
+    return Member.objects.filter(user__email__regex=rf"@import-{import_id or '[0-9]+'}\.invalid$")
+
+
 def _shapes_of(answer: WaitingAnswer) -> list[shapes.Shape]:
     added = {-int(theirs): ours for theirs, ours in answer.source.added_labels.items()}
     return shapes.load(

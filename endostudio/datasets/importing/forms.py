@@ -1,11 +1,13 @@
 from typing import Any
 
 from django import forms
+from django.db.models.functions import Lower
 
-from endostudio.datasets.importing.plan import NEW, SKIP, Choices, kinds_for
+from endostudio.datasets.importing.plan import NEW, NO_FINDING, SKIP, UNANSWERED, Choices, kinds_for
 from endostudio.datasets.importing.preview import Preview, SourceLabel
-from endostudio.platform.models import Label, Member, Project, Site
+from endostudio.platform.models import Label, Member, Patient, Project, Site
 from endostudio.platform.permissions import Permission
+from endostudio.vision.intake import is_pseudonym
 
 RULES = {
     "column": "A column in the annotations",
@@ -13,6 +15,11 @@ RULES = {
     "pattern": "A part of the file's name",
     "one": "All images are of one patient",
     "image": "Unknown: count each image as a patient",
+}
+EMPTY = {
+    UNANSWERED: "Nobody may have looked: give them to the experts to annotate",
+    NO_FINDING: "An expert looked at every one, and found nothing",
+    SKIP: "Leave them out",
 }
 
 
@@ -47,9 +54,20 @@ class PatientsForm(forms.Form):
         required=False,
         help_text="Otherwise each patient gets a new pseudonym. Never keep a hospital number.",
     )
+    empty = forms.ChoiceField(
+        label="What are they?",
+        choices=EMPTY.items(),
+        widget=forms.RadioSelect,
+        required=False,
+        error_messages={"required": "Choose what becomes of these images."},
+    )
 
     def __init__(self, data: Any, preview: Preview) -> None:
-        usual = {"patient_by": "column", "column": preview.patient_column}
+        usual = {
+            "patient_by": "column",
+            "column": preview.patient_column,
+            "keep_pseudonyms": _has_free_pseudonyms(preview),
+        }
         super().__init__(data, initial=usual if preview.patient_column else {})
         rules = [(key, title) for key, title in RULES.items() if preview.columns or key != "column"]
         self.fields["patient_by"].choices = [("", "Choose…"), *rules]  # type: ignore[attr-defined]
@@ -58,7 +76,18 @@ class PatientsForm(forms.Form):
     def choices(self, **others: Any) -> Choices:
         values = self.cleaned_data
         rule = values["patient_by"]
-        return Choices(rule, str(values.get(rule) or ""), values["keep_pseudonyms"], **others)
+        value, keep = str(values.get(rule) or ""), values["keep_pseudonyms"]
+        return Choices(rule, value, keep, empty=values["empty"], **others)
+
+
+def _has_free_pseudonyms(preview: Preview) -> bool:
+    """Whether it is a site's export, none of whose pseudonyms is a patient's here."""
+    is_from_a_site = preview.is_our_export and "hospital" in preview.columns
+    theirs = {entry.fields.get(preview.patient_column, "") for entry in preview.entries}
+    if not is_from_a_site or not all(map(is_pseudonym, theirs)):
+        return False
+    ours = Patient.objects.values_list(Lower("pseudonym"), flat=True)
+    return {pseudonym.lower() for pseudonym in theirs}.isdisjoint(ours)
 
 
 class ChoicesForm(PatientsForm):
@@ -66,6 +95,7 @@ class ChoicesForm(PatientsForm):
 
     def __init__(self, data: Any, preview: Preview, project: Project, member: Member) -> None:
         super().__init__(data, preview)
+        self.fields["empty"].required = bool(preview.empty_images)
         self.fields["site"].initial = project.site
         self._labels = preview.labels
         ours = list(project.labels.filter(merged_into=None))

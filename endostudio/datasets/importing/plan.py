@@ -2,25 +2,34 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Self
 from uuid import uuid4
 
-from django.utils.crypto import salted_hmac
-
+from endostudio.datasets.importing.owners import Owner, owners_of
 from endostudio.datasets.importing.preview import Entry, Preview
+from endostudio.datasets.importing.twins import Known, known_among
 from endostudio.datasets.models import Import
 from endostudio.ingest.models import DeviceProfile, Upload
 from endostudio.platform.models import Label, Project
-from endostudio.platform.services.patients import barred
-from endostudio.vision.errors import BadInput
-from endostudio.vision.formats import ImportedImage, PatientRule, patient_of
 from endostudio.vision.formats.notes import Notes
-from endostudio.vision.intake import PSEUDONYM_RULE, checked_pseudonym, is_pseudonym
+from endostudio.vision.stored_format import StoredFormat
 
 FORMAT_1_FILE = "choices.json"
+STORED = StoredFormat("The choices for this import")
 NEW, SKIP = "new", "skip"
+NO_FINDING, UNANSWERED = "no-finding", "unanswered"
+
+KNOWN = "The picture is here already, and keeps its patient and split."
+FOLLOWS = "The picture is new, and joins the known patient of others that the source puts with it."
+OTHER_PATIENT = "The source gives a known picture another patient. It stays with the one it has."
+OTHER_SPLIT = "The source has a known patient in another split. They stay in the one they have."
+IN_USE = "The pseudonym is in use here, and is taken to be the same patient."
+NO_SECOND_RATER = (
+    "Your experts have answered the picture in another project. Its imported answer could be "
+    "their own, so it does not count as a rater, and the picture goes to the experts."
+)
 
 
 @dataclass(frozen=True)
@@ -32,11 +41,13 @@ class Choices:
     site: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     """For the id of each of the source's labels: the id of ours, NEW or SKIP."""
+    empty: str = ""
+    """What images that are listed with no shapes become: NO_FINDING, UNANSWERED or SKIP."""
 
     def save(self, source: Import) -> str:
         """Under a name of their own, so that a second click cannot change a running import's."""
         name = f"choices-{uuid4().hex}.json"
-        (source.folder / name).write_text(json.dumps(asdict(self)))
+        (source.folder / name).write_text(json.dumps(STORED.stamped(asdict(self))))
         return name
 
     @classmethod
@@ -44,7 +55,7 @@ class Choices:
         """Those that its job was started with."""
         assert source.job is not None
         name = source.job.arguments.get("choices", FORMAT_1_FILE)
-        return cls(**json.loads((source.folder / name).read_text()))
+        return cls(**STORED.upgraded(json.loads((source.folder / name).read_text())))
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,8 @@ class Placed:
     pseudonym: str
     masks: list[list[float]]
     """The default recorder's, and what someone has hidden in another project's copy."""
+    takes_answers: bool = True
+    known_split: str = ""
 
     @property
     def patient_key(self) -> str:
@@ -65,6 +78,7 @@ class Placed:
 class Plan:
     images: list[Placed]
     left_out: Notes
+    recognised: Notes
 
     @property
     def by_patient(self) -> dict[str, list[Placed]]:
@@ -75,9 +89,10 @@ class Plan:
 
     @property
     def splits(self) -> dict[str, set[str]]:
-        """The splits that the source has each patient in."""
+        """The split that each patient has here, or else those that the source has them in."""
         return {
-            patient: {image.entry.split for image in images} - {""}
+            patient: {image.known_split for image in images} - {""}
+            or {image.entry.split for image in images} - {""}
             for patient, images in self.by_patient.items()
         }
 
@@ -89,69 +104,77 @@ def kinds_for(project: Project, kind: str) -> tuple[str, ...]:
 
 
 def plan_for(project: Project, preview: Preview, choices: Choices) -> Plan:
-    here, owners = _known_images(project)
-    masks_for, is_barred = _masks_by_checksum(), barred()
-    plan, seen = Plan([], Notes()), set()
+    known = known_among(preview.entries)
+    rule = choices.patient_by, choices.patient_value, choices.keep_pseudonyms
+    owners = owners_of(project, preview, known, *rule)
+    recorders, drawn = _recorders_masks(), _masks_by_checksum()
+    plan, seen = Plan([], Notes(), Notes()), set()
     for position, entry in enumerate(preview.entries):
-        told_by = _told_by(entry, choices)
-        pseudonym = _pseudonym(project, told_by, choices) if told_by else ""
-        if entry.problem:
-            reason = entry.problem
-        elif not told_by:
-            reason = "The rule finds no patient for the image."
-        elif is_barred(pseudonym) or is_barred(told_by):
-            reason = "The image's patient was erased."
-        elif entry.checksum in here:
-            reason = "The image is in this project already."
-        elif entry.checksum in seen:
-            reason = "The image is an exact copy of another in the upload."
-        elif owners.get(entry.checksum, pseudonym).lower() != pseudonym.lower():
-            reason = "The image is in another project already, under another pseudonym."
-        else:
-            seen.add(entry.checksum)
-            plan.images.append(
-                Placed(position, entry, told_by, pseudonym, masks_for[entry.checksum])
-            )
+        twin, owner = known[position], owners[position]
+        if reason := _why_left_out(project, entry, twin, owner, choices, entry.checksum in seen):
+            plan.left_out.add(reason, owner.example(entry))
             continue
-        plan.left_out.add(reason, entry.path)
+        seen.add(entry.checksum)
+        # A recorder's masks are places on its screen, which a picture of ours no longer has.
+        is_cropped = any(one.is_same and one.is_cropped for one in entry.twins)
+        masks = [*([] if is_cropped else recorders), *drawn.get(entry.checksum, ())]
+        masks += [mask for one in entry.twins for mask in one.masks]
+        is_ours = twin and twin.is_same and any(one.has_experts_answers for one in twin.holders)
+        placed = Placed(
+            position,
+            entry,
+            owner.told_by,
+            owner.pseudonym,
+            masks=[list(mask) for mask in dict.fromkeys(map(tuple, masks))],
+            takes_answers=not (is_ours and project.raters > 1),
+            known_split=owner.split,
+        )
+        plan.images.append(placed)
+        for remark in _remarks(placed, twin, owner):
+            plan.recognised.add(remark, owner.example(entry))
     return plan
 
 
-def _known_images(project: Project) -> tuple[set[str], dict[str, str]]:
-    """Checksums in this project, and whose each is in any. One image is never two patients'."""
-    taken_in = Upload.objects.filter(state=Upload.State.DONE)
-    here = set(taken_in.filter(project=project).values_list("checksum", flat=True))
-    return here, dict(taken_in.values_list("checksum", "patient__pseudonym"))
+def _why_left_out(
+    project: Project, entry: Entry, twin: Known | None, owner: Owner, choices: Choices, seen: bool
+) -> str:
+    if entry.problem:
+        return entry.problem
+    here = [one for one in twin.holders if one.project == project.pk] if twin else []
+    # Without answers, it may be a frame of ours that was annotated elsewhere.
+    if twin and here and twin.is_same and (twin.is_exact or any(one.has_answers for one in here)):
+        return "The image is in this project already."
+    if owner.problem:
+        return owner.problem
+    if seen:
+        return "The image is an exact copy of another in the upload."
+    if choices.empty == SKIP and 0 < entry.answers == entry.empty_entries:
+        return "The image is listed with no shapes, and you chose to leave those out."
+    return ""
+
+
+def _remarks(placed: Placed, twin: Known | None, owner: Owner) -> Iterator[str]:
+    if twin:
+        yield KNOWN
+    elif owner.is_recognised:
+        yield FOLLOWS
+    elif owner.is_in_use:
+        yield IN_USE
+    if owner.is_contradicted:
+        yield OTHER_PATIENT
+    if owner.split and placed.entry.split not in ("", owner.split):
+        yield OTHER_SPLIT
+    if not placed.takes_answers:
+        yield NO_SECOND_RATER
+
+
+def _recorders_masks() -> list[list[float]]:
+    profile = DeviceProfile.objects.filter(is_default=True).first()
+    return profile.masks if profile else []
 
 
 def _masks_by_checksum() -> Mapping[str, list[list[float]]]:
-    profile = DeviceProfile.objects.filter(is_default=True).first()
-    masks = defaultdict[str, list[list[float]]](lambda: list(profile.masks) if profile else [])
+    masks: dict[str, list[list[float]]] = defaultdict(list)
     for checksum, drawn in Upload.objects.exclude(masks=[]).values_list("checksum", "masks"):
-        masks[checksum] += [mask for mask in drawn if mask not in masks[checksum]]
+        masks[checksum] += drawn
     return masks
-
-
-def _told_by(entry: Entry, choices: Choices) -> str:
-    if choices.patient_by == "one":
-        return checked_pseudonym(choices.patient_value)
-    if choices.patient_by == "image":
-        return entry.checksum
-    rule = PatientRule(choices.patient_by, choices.patient_value)  # type: ignore[arg-type]
-    return (patient_of(ImportedImage(entry.path, (0, 0), fields=entry.fields), rule) or "").strip()
-
-
-def _pseudonym(project: Project, told_by: str, choices: Choices) -> str:
-    if choices.patient_by == "one":
-        return told_by
-    if choices.keep_pseudonyms and choices.patient_by != "image":
-        if not is_pseudonym(told_by):
-            raise BadInput(f"Not all of these are pseudonyms, so none is kept. {PSEUDONYM_RULE}")
-        return told_by
-    return coded(project, told_by)
-
-
-def coded(project: Project, told_by: str) -> str:
-    """Keyed, so that it cannot be traced back, and the same in a later import to this project."""
-    keyed = salted_hmac("import.patient", f"{project.pk}:{told_by.casefold()}", algorithm="sha256")
-    return f"IMP{project.pk}-{keyed.hexdigest()[:10].upper()}"

@@ -5,9 +5,9 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass, field
 from typing import Self
+from uuid import uuid4
 
 from django.conf import settings
 
@@ -25,9 +25,11 @@ from endostudio.vision.formats import (
 from endostudio.vision.formats.notes import Note
 from endostudio.vision.formats.readers import assembly
 from endostudio.vision.pipeline import isolated
+from endostudio.vision.stored_format import StoredFormat
 from endostudio.vision.types import Progress
 
-FILE = "preview.json"
+FILE, SIGNATURES_FILE = "preview.json", "signatures.npz"
+STORED = StoredFormat("The preview of this import")
 MISSING = "The image is not in the upload."
 # The preview holds them all, and is worked out again at each change of a choice.
 MOST_IMAGES = 10_000
@@ -43,6 +45,18 @@ class SourceLabel:
 
 
 @dataclass(frozen=True)
+class Twin:
+    """A stored picture that an image looks like."""
+
+    sha256: str
+    is_same: bool
+    is_cropped: bool
+    """The image is that picture as we stored it, with no screen around it."""
+    masks: list[list[float]]
+    """What is hidden on that picture, in fractions of the image."""
+
+
+@dataclass(frozen=True)
 class Entry:
     """One image."""
 
@@ -52,6 +66,9 @@ class Entry:
     answers: int
     checksum: str
     problem: str
+    empty_entries: int = 0
+    """How many of its answers are an `Answer.is_empty_entry`."""
+    twins: list[Twin] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -62,16 +79,33 @@ class Preview:
     columns: list[str]
     patient_column: str
     notes: list[str]
+    is_our_export: bool = False
+
+    @property
+    def empty_images(self) -> int:
+        return sum(bool(entry.empty_entries and not entry.problem) for entry in self.entries)
 
     def save(self, source: Import) -> None:
-        (source.folder / FILE).write_text(json.dumps(asdict(self)))
+        """In one step, as its page may be reading it."""
+        content = asdict(self)
+        content["source_format"] = content.pop("format")
+        draft = source.folder / f"{uuid4().hex}.part"
+        draft.write_text(json.dumps(STORED.stamped(content)))
+        draft.replace(source.folder / FILE)
 
     @classmethod
     def of(cls, source: Import) -> Self:
         stored = json.loads((source.folder / FILE).read_text())
+        if isinstance(stored["format"], str):
+            # The first release had the source's format in the place of this file's own.
+            stored |= {"format": 1, "source_format": stored["format"]}
+        stored = STORED.upgraded(stored)
         stored["labels"] = [SourceLabel(**label) for label in stored["labels"]]
-        stored["entries"] = [Entry(**entry) for entry in stored["entries"]]
-        return cls(**stored)
+        stored["entries"] = [
+            Entry(**entry | {"twins": [Twin(**twin) for twin in entry.get("twins", ())]})
+            for entry in stored["entries"]
+        ]
+        return cls(stored.pop("source_format"), **stored)
 
 
 @contextmanager
@@ -91,7 +125,8 @@ def opened(run: JobRun, source: Import, progress: Progress) -> Iterator[Imported
         yield dataset
 
 
-def preview_of(dataset: ImportedSet, progress: Progress) -> Preview:
+def preview_of(source: Import, dataset: ImportedSet, progress: Progress) -> Preview:
+    """It also writes the signatures by which `twins` then recognises the images."""
     files = [image.file for image in dataset.images if image.file]
     if not files:
         raise BadInput(
@@ -100,8 +135,12 @@ def preview_of(dataset: ImportedSet, progress: Progress) -> Preview:
         )
     if len(files) > MOST_IMAGES:
         raise BadInput(f"An import takes up to {MOST_IMAGES:,} images. Send this one in parts.")
-    found = isolated.run("check-stills", {"files": files, "limits": limits()}, progress)
-    problems: dict[Path | None, str] = {None: MISSING, **dict(zip(files, found, strict=True))}
+    request = {
+        "files": [image.file for image in dataset.images],
+        "result": source.folder / SIGNATURES_FILE,
+        "limits": limits(),
+    }
+    problems = isolated.run("check-stills", request, progress)
     uses = Counter(
         shape.label for one in dataset.images for answer in one.answers for shape in answer.shapes
     )
@@ -113,10 +152,11 @@ def preview_of(dataset: ImportedSet, progress: Progress) -> Preview:
             for label in dataset.labels
             if uses[label.id]
         ],
-        entries=[_entry(image, problems[image.file]) for image in dataset.images],
+        entries=list(map(_entry, dataset.images, problems)),
         columns=dataset.columns,
         patient_column=rule.value if rule else "",
         notes=[note.with_examples() for note in notes_on(dataset)],
+        is_our_export=dataset.is_our_export,
     )
 
 
@@ -130,5 +170,12 @@ def _entry(image: ImportedImage, problem: str) -> Entry:
     if image.file:
         with image.file.open("rb") as content:
             checksum = hashlib.file_digest(content, "sha256").hexdigest()
-    split = image.split or ""
-    return Entry(image.path, dict(image.fields), split, len(image.answers), checksum, problem)
+    return Entry(
+        image.path,
+        dict(image.fields),
+        image.split or "",
+        len(image.answers),
+        checksum,
+        problem if image.file else MISSING,
+        sum(answer.is_empty_entry for answer in image.answers),
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endostudio.annotation.services.answers import MOST_SHAPES
-from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Placed, kinds_for
+from endostudio.datasets.importing.plan import NEW, NO_FINDING, SKIP, Choices, Placed, kinds_for
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import, WaitingAnswer
 from endostudio.inference.services.registry import sha256_of
@@ -44,7 +44,10 @@ def cleaned(
     assert image.file is not None
     analysis = Analysis.load(folder / ANALYSIS)
     answers = []
-    for answer in image.answers:
+    for answer in image.answers if placed.takes_answers else ():
+        if answer.is_empty_entry and choices.empty != NO_FINDING:
+            notes.add("An entry with no shapes is not taken as an answer.", image.path)
+            continue
         kept = list(_on_still(answer.shapes, image, analysis, choices, notes))
         if reason := _why_unusable(answer, kept, choices):
             notes.add(reason, image.path)

@@ -9,8 +9,17 @@ from django.conf import settings
 from django.db import transaction
 
 from endostudio.datasets.importing import preview as reading
-from endostudio.datasets.importing import staging, storing
-from endostudio.datasets.importing.plan import NEW, SKIP, Choices, Plan, kinds_for, plan_for
+from endostudio.datasets.importing import staging, storing, twins
+from endostudio.datasets.importing.plan import (
+    NEW,
+    NO_FINDING,
+    SKIP,
+    UNANSWERED,
+    Choices,
+    Plan,
+    kinds_for,
+    plan_for,
+)
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import, import_quarantine_of
 from endostudio.datasets.services import splits
@@ -65,12 +74,16 @@ def _move(arriving: Path, folder: Path) -> None:
 
 def run_preview(run: JobRun, import_id: int) -> None:
     if source := _in_state(import_id, State.READING):
-        with reading.opened(run, source, run.part(0, 0.4)) as dataset:
-            preview = reading.preview_of(dataset, run.part(0.4, 1))
+        preview = twins.recognised(source, _read(run, source, 0.8), run.part(0.8, 1))
         preview.save(source)
         with run.saving():
             source.state, source.format = State.PREVIEW, preview.format
             source.save()
+
+
+def _read(run: JobRun, source: Import, share: float) -> Preview:
+    with reading.opened(run, source, run.part(0, share / 2)) as dataset:
+        return reading.preview_of(source, dataset, run.part(share / 2, share))
 
 
 def _in_state(import_id: int, state: str) -> Import | None:
@@ -118,6 +131,8 @@ def _check_labels(member: Member, project: Project, preview: Preview, choices: C
 
 
 def _planned(source: Import, preview: Preview, choices: Choices) -> Plan:
+    if preview.empty_images and choices.empty not in (NO_FINDING, UNANSWERED, SKIP):
+        raise BadInput("Choose what becomes of the images that are listed with no shapes.")
     plan = plan_for(source.project, preview, choices)
     if not plan.images:
         raise BadInput(f"No image is left to import. {next(iter(plan.left_out))}")
@@ -128,7 +143,11 @@ def run_import(run: JobRun, import_id: int, **arguments: str) -> None:
     if (source := _in_state(import_id, State.IMPORTING)) is None:
         return
     staging.clear(source.pk, run)
-    preview, choices = Preview.of(source), Choices.of(source)
+    # The first release's previews knew neither twins nor empty entries.
+    is_complete = (source.folder / reading.SIGNATURES_FILE).exists()
+    preview = Preview.of(source) if is_complete else _read(run, source, 0.01)
+    preview, choices = twins.recognised(source, preview, run.part(0, 0.01)), Choices.of(source)
+    preview.save(source)
     plan = _planned(source, preview, choices)
     images = _clean(run, source, plan, choices)
     site, label_ids = choices.site or source.project.site, storing.label_ids(preview, choices)
@@ -186,7 +205,8 @@ def _clean(run: JobRun, source: Import, plan: Plan, choices: Choices) -> list[st
             images.append(storing.cleaned(placed, original, out / str(number), choices, changes))
     # As plain text a note has no examples, and so none of the source's names.
     left_out = [f"Left out: {note}" for note in plan.left_out]
-    source.notes = [*map(str, reading.notes_on(dataset)), *left_out, *map(str, changes)]
+    source.notes = [*map(str, reading.notes_on(dataset)), *left_out]
+    source.notes += map(str, (*plan.recognised, *changes))
     return images
 
 

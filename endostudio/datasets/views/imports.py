@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from endostudio.datasets.importing.forms import ChoicesForm, PatientsForm, UploadForm
-from endostudio.datasets.importing.plan import Choices, plan_for
+from endostudio.datasets.importing.plan import SKIP, UNANSWERED, Choices, Placed, plan_for
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import
 from endostudio.datasets.services import imports
@@ -87,6 +87,7 @@ def _outcome(source: Import, preview: Preview, rule: PatientsForm) -> dict[str, 
     except BadInput as refusal:
         return context | {"refusal": str(refusal)}
     context["left_out"] = [note.with_examples() for note in plan.left_out]
+    context["recognised"] = [note.with_examples() for note in plan.recognised]
     if choices is None:
         return context
     patients = list(plan.by_patient.values())
@@ -96,8 +97,15 @@ def _outcome(source: Import, preview: Preview, rule: PatientsForm) -> dict[str, 
         "examples": patients[:EXAMPLES],
         "each_image": choices.patient_by == "image",
         "leaking": sum(len(used) > 1 for used in plan.splits.values()),
-        "short_of_raters": sum(one.entry.answers < source.project.raters for one in plan.images),
+        "short_of_raters": sum(
+            _answers(one, choices) < source.project.raters for one in plan.images
+        ),
     }
+
+
+def _answers(image: Placed, choices: Choices) -> int:
+    unanswered = image.entry.empty_entries if choices.empty in (UNANSWERED, SKIP) else 0
+    return image.entry.answers - unanswered if image.takes_answers else 0
 
 
 @member_page(Permission.EXPORT, ACT)

@@ -5,14 +5,19 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from endostudio.datasets.importing.plan import Choices, coded
+from endostudio.datasets.importing.owners import coded
+from endostudio.datasets.importing.plan import Choices
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import
+from endostudio.ingest.models import Frame
 from endostudio.platform.models import Patient
 
 
 def checksums_of(patient: Patient) -> list[str]:
-    return sorted(set(patient.uploads.exclude(checksum="").values_list("checksum", flat=True)))
+    """Of their files, and of the pictures that we made of those."""
+    files = patient.uploads.exclude(checksum="").values_list("checksum", flat=True)
+    pictures = Frame.objects.filter(recording__patient=patient).values_list("sha256", flat=True)
+    return sorted({*files, *pictures})
 
 
 def imports_with(pseudonym: str, checksums: Collection[str]) -> list[Import]:
@@ -32,11 +37,13 @@ def _holds(source: Import, pseudonym: str, checksums: set[str]) -> bool:
     if source.state == Import.State.IMPORTING and Choices.of(source).patient_by == "one":
         names.add(Choices.of(source).patient_value)
     names = {name.strip() for name in names}
-    names |= {coded(source.project, name) for name in names}
+    hospitals = {"", *(entry.fields.get("hospital", "") for entry in entries)}
+    names |= {coded(source.project, name, hospital) for name in names for hospital in hospitals}
     # A bare number in a file's name is more likely to count frames.
     has_letter = re.search("[a-z]", pseudonym)
     in_path = re.compile(rf"(?<![a-z0-9]){re.escape(pseudonym)}(?![a-z0-9])", re.IGNORECASE)
     return pseudonym in map(str.lower, names) or any(
-        entry.checksum in checksums or (has_letter and in_path.search(entry.path))
+        not checksums.isdisjoint([entry.checksum, *(twin.sha256 for twin in entry.twins)])
+        or (has_letter and in_path.search(entry.path))
         for entry in entries
     )

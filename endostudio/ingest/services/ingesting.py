@@ -10,10 +10,11 @@ from endostudio.inference.selectors import deployed
 from endostudio.inference.services.registry import sha256_of
 from endostudio.ingest.models import Recording, Upload
 from endostudio.ingest.selectors import edits_of, limits
-from endostudio.ingest.services import drop_folder, hiding, uploads
+from endostudio.ingest.services import drop_folder, hiding, recognition, uploads
 from endostudio.ingest.services.frames import apply_selection
 from endostudio.ingest.services.rendering import create_frames, rendering, selection_from
 from endostudio.platform import media
+from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Project
 from endostudio.vision.errors import BadInput
@@ -53,6 +54,11 @@ def ingest(run: JobRun, upload_id: int) -> None:
     with rendering(
         run, upload, analysis, stills, playback=analysis.is_video, progress=run.part(0.6, 1)
     ) as rendered:
+        if earlier := recognition.clashing_copy(upload, analysis, rendered, run.part(1, 1)):
+            with run.saving():
+                _set_aside(upload, earlier)
+                purge_after_commit(upload.folder)
+            return
         analysis.save(saved := run.scratch / "analysis.npz")
         upload.analysis_key = media.store(f"{rendered.folder}/{saved.name}", saved)
         upload.analysis_sha256 = sha256_of(saved)
@@ -96,14 +102,18 @@ def _set_aside_as_duplicate(upload: Upload) -> bool:
     ]
     upload.duplicate_of = next(iter(clashing or copies), None)
     if clashing:
-        upload.state = Upload.State.DUPLICATE
-        upload.save()
-        uploads.delete_original(upload)
+        _set_aside(upload, clashing[0])
     elif earlier := upload.duplicate_of:
         # What someone has hidden in one copy must not come back in the other.
         upload.masks += [mask for mask in earlier.masks if mask not in upload.masks]
         upload.cuts = earlier.cuts
     return bool(clashing)
+
+
+def _set_aside(upload: Upload, earlier: Upload) -> None:
+    upload.state, upload.duplicate_of = Upload.State.DUPLICATE, earlier
+    upload.save()
+    uploads.delete_original(upload)
 
 
 def _for_contact_sheet(analysis: Analysis) -> list[int]:

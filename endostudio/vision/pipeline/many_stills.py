@@ -4,27 +4,48 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from endostudio.vision.decoding import Limits, read_stills
 from endostudio.vision.deidentify.geometry import Box
+from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline.options import BadgeReader, Edits
 from endostudio.vision.pipeline.reading import analyse
 from endostudio.vision.pipeline.rendering import render
+from endostudio.vision.pipeline.stages import view_on
+from endostudio.vision.signatures import CELLS, signature_of
 from endostudio.vision.types import Progress
 
 ANALYSIS = "analysis.npz"
 
 
-def check(files: Sequence[str], limits: Limits, progress: Progress) -> list[str]:
-    """For each file, why it cannot be used, or an empty string."""
-    problems = []
+def check(
+    files: Sequence[str | None], result: Path, limits: Limits, progress: Progress
+) -> list[str]:
+    """For each file, why it cannot be used, or an empty string.
+
+    `result` gets two signatures for each in `cells`, of all of it and of the endoscope's view,
+    and that view's place in `crops`.
+    """
+    problems = [""] * len(files)
+    cells = np.zeros((len(files), 2, CELLS), np.uint16)
+    crops = np.zeros((len(files), 4))
     for number, file in enumerate(files):
         progress("Opening the images", number / len(files))
+        if file is None:
+            continue
         try:
-            pages = sum(1 for _ in islice(read_stills(Path(file), limits), 2))
-            problems.append("" if pages == 1 else "The file holds several pictures.")
+            still, *more = islice(read_stills(Path(file), limits), 2)
         except BadInput as error:
-            problems.append(str(error))
+            problems[number] = str(error)
+            continue
+        problems[number] = "The file holds several pictures." if more else ""
+        screen = Screen.of_still(0, still)
+        view = view_on(screen)
+        cells[number] = signature_of(still), signature_of(view.cut_from(screen.rgb))
+        crops[number] = np.divide(view.crop, view.screen * 2)
+    np.savez(result, cells=cells.reshape(-1, CELLS), crops=crops)
     return problems
 
 

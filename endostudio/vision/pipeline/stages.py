@@ -106,7 +106,7 @@ def analyse_stills(
         overlay = Overlay(method.badge_reader)
         screen = overlay.follow(Screen.of_still(index, still))
         probe = microscopy.probe_view(screen.rgb, screen.size) if method.is_microscopy else None
-        view = probe or _view_on(screen)
+        view = probe or view_on(screen)
         judge.add(screen, view)
         views.append(view)
         modalities.append(modality.of_still(judge.nbi_probabilities[-1], *overlay.badge.finish()))
@@ -119,7 +119,7 @@ def analyse_stills(
     )
 
 
-def _view_on(screen: Screen) -> View:
+def view_on(screen: Screen) -> View:
     outline = find_outline(screen.rgb, screen.size)
     return outline.view() if outline else View.whole(screen.size)
 

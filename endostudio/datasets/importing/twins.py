@@ -1,0 +1,159 @@
+"""Which of an upload's images the institution has already, and whose they are."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from django.db.models import Exists, OuterRef, QuerySet
+
+from endostudio.annotation.models import Annotation
+from endostudio.datasets.importing.adoption import stand_ins
+from endostudio.datasets.importing.preview import SIGNATURES_FILE, Entry, Preview, Twin
+from endostudio.datasets.models import Import, Item, WaitingAnswer
+from endostudio.ingest.models import Frame, Signature, Upload
+from endostudio.ingest.selectors import analysis_of, edits_of
+from endostudio.ingest.services import recognition
+from endostudio.platform.batches import batches_of
+from endostudio.vision.pipeline import Box
+from endostudio.vision.types import Progress
+
+WHOLE = Box(0, 0, 1, 1)
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A frame, or else a version's item, that holds a picture."""
+
+    pseudonym: str
+    split: str
+    project: int | None = None
+    """None if no project has it: it is only in a version, or its import was undone."""
+    has_answers: bool = False
+    has_experts_answers: bool = False
+
+
+@dataclass(frozen=True)
+class Known:
+    """What holds an image. Only the surest kind of match that there is counts."""
+
+    holders: list[Holder]
+    is_exact: bool
+    is_same: bool
+
+
+def recognised(source: Import, preview: Preview, progress: Progress) -> Preview:
+    """With each entry's twins, as they are now."""
+    with np.load(source.folder / SIGNATURES_FILE) as stored:
+        cells, crops = stored["cells"], stored["crops"].tolist()
+    signed = Signature.objects.values("sha256")
+    unsigned = _only_in_versions().exclude(image_sha256__in=signed)
+    recognition.sign(dict(unsigned.values_list("image_sha256", "image_key")), progress)
+    found = recognition.matches_of(cells, progress)
+    hidden = _HiddenParts({match.sha256 for matches in found.values() for match in matches})
+    only_in_versions = set(_only_in_versions().values_list("image_sha256", flat=True))
+
+    def twins_of(position: int, entry: Entry) -> Iterator[Twin]:
+        if entry.checksum in only_in_versions:
+            yield Twin(entry.checksum, is_same=True, is_cropped=True, masks=[])
+        for row, crop in ((2 * position, WHOLE), (2 * position + 1, Box(*crops[position]))):
+            for match in found.get(row, []):
+                masks = hidden.on(crop, match.sha256) if match.is_same else []
+                yield Twin(match.sha256, match.is_same, crop == WHOLE, masks)
+
+    entries = [
+        replace(one, twins=list(twins_of(position, one)))
+        for position, one in enumerate(preview.entries)
+    ]
+    return replace(preview, entries=entries)
+
+
+def forget_unheld() -> None:
+    """Deletes the signatures of pictures that were deleted, or replaced by masked ones."""
+    unheld = Signature.objects.exclude(sha256__in=Frame.objects.values("sha256"))
+    unheld = unheld.exclude(sha256__in=Item.objects.values("image_sha256"))
+    for batch in batches_of(list(unheld.values_list("pk", flat=True))):
+        Signature.objects.filter(pk__in=batch).delete()
+
+
+def known_among(entries: Sequence[Entry]) -> list[Known | None]:
+    holders = _holders(entries)
+
+    def known(entry: Entry) -> Known | None:
+        same = [twin.sha256 for twin in entry.twins if twin.is_same]
+        tiers = [entry.checksum], same, [twin.sha256 for twin in entry.twins]
+        for tier, hashes in enumerate(tiers):
+            if found := [holder for one in hashes for holder in holders.get(one, ())]:
+                # Its copies in other projects were saved again, and are the same all the same.
+                copies = [holder for one in same for holder in holders.get(one, ())]
+                owners = {holder.pseudonym for holder in found}
+                found += [holder for holder in copies if holder.pseudonym in owners]
+                return Known(found, is_exact=tier == 0, is_same=tier < 2)
+        return None
+
+    return [known(entry) for entry in entries]
+
+
+def _holders(entries: Sequence[Entry]) -> dict[str, list[Holder]]:
+    """By the hash of a stored picture, or of the file that it was made from."""
+    twins = {twin.sha256 for entry in entries for twin in entry.twins}
+    checksums = {entry.checksum for entry in entries} - {""}
+    holders: dict[str, list[Holder]] = defaultdict(list)
+    for column, hashes in (("sha256", twins | checksums), ("upload__checksum", checksums)):
+        for sha256, holder in _frames_by(column, hashes):
+            holders[sha256].append(holder)
+    for batch in batches_of(twins - holders.keys()):
+        items = Item.objects.filter(image_sha256__in=batch)
+        for sha256, patient, split in set(items.values_list("image_sha256", "patient", "split")):
+            holders[sha256].append(Holder(patient, split))
+    return holders
+
+
+def _frames_by(column: str, hashes: Collection[str]) -> Iterator[tuple[str, Holder]]:
+    undone = set(Import.objects.filter(state=Import.State.UNDONE).values_list("pk", flat=True))
+    answers = Annotation.objects.filter(frame=OuterRef("pk"))
+    for batch in batches_of(hashes):
+        rows = Frame.objects.filter(**{f"{column}__in": batch}).order_by()
+        for sha256, pseudonym, split, project, import_id, *work in rows.values_list(
+            *(column, "recording__patient__pseudonym", "recording__patient__split"),
+            *("project", "upload__import_id", "has_work"),
+            Exists(WaitingAnswer.objects.filter(frame=OuterRef("pk"))),
+            Exists(answers.exclude(author__in=stand_ins())),
+        ):
+            is_gone = import_id in undone and not any(work)
+            yield sha256, Holder(pseudonym, split, None if is_gone else project, any(work), work[2])
+
+
+def _only_in_versions() -> QuerySet[Item]:
+    """Such as those that hospitals have shared with a consortium."""
+    return Item.objects.exclude(image_sha256__in=Frame.objects.values("sha256"))
+
+
+class _HiddenParts:
+    """What was masked on a stored picture, so that an older copy does not bring it back."""
+
+    def __init__(self, hashes: Collection[str]) -> None:
+        masked = Upload.objects.exclude(masks=[], edits=None).exclude(analysis_key="")
+        self._frames = {
+            frame.sha256: frame
+            for batch in batches_of(hashes)
+            for frame in Frame.objects.filter(sha256__in=batch, upload__in=masked)
+            .select_related("upload")
+            .defer("embedding")
+        }
+        self._analysis_of = lru_cache(maxsize=8)(analysis_of)
+
+    def on(self, crop: Box, sha256: str) -> list[list[float]]:
+        """In fractions of an image, of which the stored picture is the part `crop`."""
+        if (frame := self._frames.get(sha256)) is None:
+            return []
+        analysis, size = self._analysis_of(frame.upload), (frame.width, frame.height)
+        corners = np.reshape(astuple(crop), (2, 2))
+        masks = []
+        for mask in edits_of(frame.upload, pending=True).masks:
+            on_still = analysis.to_still(frame.index, mask.on(analysis.view(frame.index).screen))
+            inside = (on_still / size).clip(0, 1)
+            if (inside[1] > inside[0]).all():
+                masks.append((corners[0] + inside * (corners[1] - corners[0])).ravel().tolist())
+        return masks

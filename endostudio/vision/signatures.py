@@ -1,0 +1,95 @@
+"""Recognises a picture after it was scaled, saved again or partly masked."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.deidentify.geometry import View
+from endostudio.vision.types import Rgb
+
+SIDE = 24
+CELLS = SIDE * SIDE
+UNSEEN = 0
+"""A cell that is masked, or outside the view. Any other holds its mean grey."""
+
+SAME, ALIKE = 0.05, 0.15
+"""The squared difference of two pictures' detail, as a share of that detail."""
+
+Signatures = NDArray[np.uint16]
+"""One row of `CELLS` for each picture."""
+
+_CELL_PIXELS = 6
+_STEPS = 16
+"""For each grey level. Whole levels would drown the detail of smooth mucosa."""
+_BLACK = 12
+_LEAST_SHARED = 0.15
+"""Of the picture's area. Less than this cannot tell one picture from another."""
+_LEAST_DETAIL = 0.7
+"""In grey levels. Pictures with less are blank, and all alike."""
+_MOST_DETAIL = 6
+"""Or a few glints, or an edge that every picture has, would outweigh the tissue."""
+_MOST_SHADING = 6
+"""In grey levels. Two screens can share their only detail, a panel of text, and not their view."""
+_AT_ONCE = 512
+
+
+def signature_of(picture: Rgb) -> Signatures:
+    side = SIDE * _CELL_PIXELS
+    small = cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)
+    blocks = (SIDE, _CELL_PIXELS, SIDE, _CELL_PIXELS)
+    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).reshape(blocks).mean(axis=(1, 3))
+    has_black = (small.max(axis=2) <= _BLACK).reshape(blocks).any(axis=(1, 3))
+    return np.where(has_black, UNSEEN, (grey * _STEPS).round()).astype("<u2").ravel()
+
+
+def from_bytes(content: bytes) -> Signatures:
+    return np.frombuffer(content, "<u2").reshape(-1, CELLS)
+
+
+def uncropped(still: Rgb, view: View) -> Rgb:
+    """The screen that a still was cut from, at the still's scale, and black around it."""
+    scale = still.shape[1] / view.crop.width
+    left, top = round(view.crop.left * scale), round(view.crop.top * scale)
+    right = max(round(view.screen[0] * scale) - left - still.shape[1], 0)
+    bottom = max(round(view.screen[1] * scale) - top - still.shape[0], 0)
+    return np.pad(still, ((top, bottom), (left, right), (0, 0)))
+
+
+def matches(wanted: Signatures, stored: Signatures, most: int) -> Iterator[tuple[int, int, float]]:
+    """Pairs that are alike, up to `most` for each wanted one: both rows, and their difference."""
+    their_detail, they_see = _detail_of(stored)
+    their_squares = their_detail**2
+    for start in range(0, len(wanted), _AT_ONCE):
+        detail, sees = _detail_of(wanted[start : start + _AT_ONCE])
+        # Each is a sum over the cells that both pictures show.
+        shared = sees @ they_see.T
+        squares = detail**2 @ they_see.T + sees @ their_squares.T
+        difference = 1 - 2 * (detail @ their_detail.T) / np.maximum(squares, 1)
+        is_telling = (shared >= _LEAST_SHARED * CELLS) & (squares >= 2 * shared * _LEAST_DETAIL**2)
+        is_alike = is_telling & (difference <= ALIKE)
+        for row in np.flatnonzero(is_alike.any(axis=1)).tolist():
+            columns = np.flatnonzero(is_alike[row])
+            for column in columns[difference[row, columns].argsort()[:most]].tolist():
+                if _shading_between(wanted[start + row], stored[column]) <= _MOST_SHADING:
+                    yield start + row, column, float(difference[row, column])
+
+
+def _shading_between(first: Signatures, second: Signatures) -> float:
+    """What differs after brightness and contrast, which another decoder may change."""
+    seen = (first != UNSEEN) & (second != UNSEEN)
+    ours, theirs = (cells[seen] / _STEPS for cells in (first, second))
+    gain = np.clip(ours.std() / max(theirs.std(), 1e-6), 0.8, 1.25)
+    return float(np.std(ours - gain * theirs))
+
+
+def _detail_of(signatures: Signatures) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Each cell less its neighbours, as all pictures of one scope share their broad shading."""
+    cells = signatures.reshape(-1, SIDE, SIDE).astype(np.float32) / _STEPS
+    middle = cells[:, 1:-1, 1:-1]
+    around = cells[:, :-2, 1:-1], cells[:, 2:, 1:-1], cells[:, 1:-1, :-2], cells[:, 1:-1, 2:]
+    seen = np.all([part != UNSEEN for part in (middle, *around)], axis=0)
+    detail = (middle - np.mean(around, axis=0)) * seen
+    detail = np.clip(detail, -_MOST_DETAIL, _MOST_DETAIL)
+    return detail.reshape(len(cells), -1), seen.reshape(len(cells), -1).astype(np.float32)
