@@ -115,6 +115,7 @@ KINDS: dict[str, dict[str, str]] = {
         "version.removed": "Removed dataset version {id}, which never froze",
         "version.combined": "Combined datasets into version {id}",
         "import.started": "Started import {id}",
+        "import.undone": "Undid import {id}",
     },
     "Sharing": {
         "consortium.code-made": "Made joining code {id} for the consortium",

@@ -1,9 +1,10 @@
 from django.urls import path
 
 from endostudio.platform.api.base import routes
+from endostudio.workflows.api import imports as imports_api
 from endostudio.workflows.api import labels as labels_api
 from endostudio.workflows.api import redaction as redaction_api
-from endostudio.workflows.views import deletion, labels, project_settings, redaction
+from endostudio.workflows.views import deletion, imports, labels, project_settings, redaction
 
 pages = [
     path("projects/<int:pk>/settings/", project_settings.project_settings, name="project-settings"),
@@ -18,9 +19,13 @@ pages = [
     path("frames/<int:pk>/before/", redaction.frame_before, name="frame-before"),
     path("recordings/<int:pk>/before/", redaction.video_before, name="video-before"),
     path("recordings/<int:pk>/delete/", deletion.delete_recording, name="delete-recording"),
+    path("imports/<int:pk>/undo/", imports.undo_import, name="undo-import"),
     path("frames/<int:pk>/delete/", deletion.delete_still, name="delete-still"),
 ]
 
 api = routes(
-    labels=labels_api.LabelActs, recordings=redaction_api.Recordings, frames=redaction_api.Frames
+    imports=imports_api.Imports,
+    labels=labels_api.LabelActs,
+    recordings=redaction_api.Recordings,
+    frames=redaction_api.Frames,
 )

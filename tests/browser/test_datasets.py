@@ -7,7 +7,7 @@ from endostudio.datasets.models import DatasetVersion
 from endostudio.ingest.models import Recording
 from endostudio.platform.tenancy import scope
 from tests.datasets.sources import SPOT, screen, task
-from tests.datasets.support import annotated, freeze, share
+from tests.datasets.support import annotated, finished, freeze, receive, share, zipped
 from tests.support.hospital import Hospital
 from tests.support.pages import assert_accessible
 
@@ -100,3 +100,24 @@ def test_import_a_folder(hospital, page_of, tmp_path):
 
     expect(page.get_by_role("link", name="Check and confirm")).to_be_visible()
     assert [one.patient.pseudonym for one in Recording.objects.all()] == ["LAR-1", "LAR-2"]
+
+    # One picture comes back from CVAT under another name, beside a frame that nobody opened.
+    files = {"x/back.png": screen(0), "x/unopened.png": screen(5)}
+    listed = [{"id": at, "file_name": name} for at, name in enumerate(files)]
+    coco = {"images": listed, "annotations": [], "categories": []}
+    source = finished(receive(hospital, zipped(files | {"coco.json": coco})))
+    page = page_of(hospital.admin, **TABLET)
+    page.goto(hospital.url("import", source.pk))
+    expect(page.get_by_role("radio", checked=True)).to_have_count(0)
+    page.get_by_label("How to tell the patient").select_option("folder")
+    page.get_by_label("Nobody may have looked").check()
+    expect(page.get_by_text("x/unopened.png of LAR-1")).to_be_visible()
+    assert_accessible(page)
+    press(page, "Import")
+    hospital.work()
+    page.get_by_role("link", name="Undo this import").click()
+    expect(page.get_by_text("Images that are deleted")).to_be_visible()
+    press(page, "Undo the import")
+    hospital.work()
+    expect(page.get_by_role("heading", name="This import was undone")).to_be_visible()
+    assert Recording.objects.count() == 2

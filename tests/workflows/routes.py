@@ -12,9 +12,13 @@ PAGES = {
     "withdrawn-versions": route("recording", get=ALL),
     "freeze-all-again": route("recording", post=ENGINEERS),
     "delete-recording": route("recording", get=ALL, post=ALL),
+    "undo-import": route("source", get=ADMINS, post=ADMINS),
     "delete-still": route("frame", get=ALL, post=ALL),
 }
 API = {
+    "api-imports-list": route(get=ENGINEERS),
+    "api-imports-detail": route("source", get=ENGINEERS),
+    "api-imports-undo": route("source", post=ADMINS),
     "api-recordings-confirm": route("recording", post=ALL),
     "api-recordings-cut": route("recording", post=ALL),
     "api-recordings-edits": route("recording", get=ALL, delete=ALL),

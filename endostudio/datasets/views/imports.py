@@ -56,6 +56,7 @@ def import_page(request: MemberRequest, pk: int) -> HttpResponse:
     rows = Import.objects.select_related("project", "job").annotate(waiting=Count("answers"))
     source = get_object_or_404(rows, pk=pk)
     context: dict[str, Any] = {"project": source.project, "source": source}
+    context["may_undo"] = request.member.may(Permission.MANAGE)
     if request.htmx.trigger == "working" and not (source.job and source.job.is_active):
         return HttpResponseClientRefresh()
     if not imports.awaits_choices(source):

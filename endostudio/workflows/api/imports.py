@@ -1,0 +1,44 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.datasets.models import Import
+from endostudio.platform.api.base import Readable, documents_filters
+from endostudio.platform.api.serializers import ConsequencesSerializer, JobSerializer
+from endostudio.platform.permissions import Permission
+from endostudio.workflows import import_undo
+
+
+class ImportSerializer(serializers.ModelSerializer):
+    job = JobSerializer(allow_null=True)
+    state = serializers.CharField(help_text=f"One of: {', '.join(Import.State.values)}.")
+    notes = serializers.ListField(child=serializers.CharField())
+
+    class Meta:
+        model = Import
+        fields = ["id", "project", "created_at", "state", "job", "images", "patients", "notes"]
+
+
+class UndoImportSerializer(serializers.Serializer):
+    dry_run = serializers.BooleanField(default=False, help_text="Only says what it would touch.")
+
+
+@documents_filters
+class Imports(Readable):
+    to_read, to_write = Permission.EXPORT, Permission.MANAGE
+    queryset = Import.objects.select_related("job")
+    serializer_class = ImportSerializer
+    id_filters = {"project": "project"}
+
+    @extend_schema(request=UndoImportSerializer, responses=ConsequencesSerializer)
+    @action(detail=True, methods=["post"])
+    def undo(self, request: Request, pk: int) -> Response:
+        """Starts a job. Experts' work and frozen versions stay."""
+        source = self.get_object()
+        wish = self.validated(UndoImportSerializer)
+        consequences = import_undo.consequences_of(source)
+        if not wish["dry_run"]:
+            import_undo.undo(self.member, source)
+        return Response(ConsequencesSerializer(consequences).data)

@@ -1,0 +1,135 @@
+"""Taking an import out of its project again, and keeping whatever was built on it."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from endostudio.analysis.hrme.models import Result
+from endostudio.annotation.models import Annotation, DiscardedDraft, Draft, Review, Version
+from endostudio.annotation.services import states
+from endostudio.datasets import holdings
+from endostudio.datasets.importing.adoption import stand_ins
+from endostudio.datasets.models import DatasetVersion, Import, Item
+from endostudio.ingest.models import Frame, QualityCorrection, Recording
+from endostudio.ingest.services.frames import frames_changed
+from endostudio.platform.batches import batches_of
+from endostudio.platform.consequences import Consequences
+from endostudio.platform.errors import Conflict
+from endostudio.platform.jobs import control
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.platform.models import Label, Member
+from endostudio.platform.services import audit
+from endostudio.platform.tenancy import crossing
+from endostudio.workflows import deletion
+
+UNDO_IMPORT = "undo-import"
+BATCH = 20
+State = Import.State
+
+
+def consequences_of(source: Import) -> Consequences:
+    """It refuses as undoing would."""
+    _require_done(source)
+    frames = _frames_of(source)
+    worked_on, held, free = _sorted(frames)
+    answers = _answers_of(source).count() + source.answers.count()
+    reviewed = Annotation.objects.filter(author__in=stand_ins(source.pk)).filter(_is_reviewed())
+    exports = {
+        export.pk
+        for batch in batches_of(free, 5000)
+        for export in holdings.exports_holding(frames.filter(pk__in=batch))
+    }
+    counts = {
+        "Images that are deleted": len(free),
+        "Imported answers that are deleted": answers,
+        "Images that stay, with your experts' work on them": len(worked_on),
+        "Imported answers that stay, as a reviewer has judged them": reviewed.count(),
+        "Images that leave the project, and stay in its versions": len(held),
+        "Exports that are deleted": len(exports),
+    }
+    notes = [
+        f"{version} stays as it was, with the imported frames and answers."
+        for version in holdings.versions_holding(frames).order_by("pk")
+    ]
+    if added := Label.objects.filter(pk__in=source.added_labels.values()):
+        names = ", ".join(f"“{label}”" for label in added)
+        notes.append(f"The labels that it added stay, and can be retired: {names}.")
+    notes.append("Patients who are left with nothing are removed. The others keep their split.")
+    notes.append("To have these images again, you will need to import them anew.")
+    return Consequences(f"Undo import {source.pk}?", "Undo the import", counts, notes)
+
+
+@transaction.atomic
+def undo(member: Member, source: Import) -> None:
+    _require_done(source)
+    source.state = State.UNDOING
+    source.job = control.start(UNDO_IMPORT, source, import_id=source.pk)
+    source.save()
+    audit.record(member, "import.undone", source.pk)
+
+
+def _require_done(source: Import) -> None:
+    source.refresh_from_db()
+    if source.state in Import.UNFINISHED:
+        raise Conflict("This import has not entered the project. Discard it instead.")
+    if source.state != State.DONE:
+        raise Conflict("This import has been undone already.")
+
+
+def run_undo(run: JobRun, import_id: int) -> None:
+    """In batches, each of which looks again: an expert may have begun on a frame meanwhile."""
+    source = Import.objects.get(pk=import_id)
+    ids = list(_frames_of(source).order_by("recording", "pk").values_list("pk", flat=True))
+    for number, batch in enumerate(batches_of(ids, BATCH)):
+        run.report("Undoing the import", number * BATCH / len(ids))
+        with crossing(), run.saving():
+            _take_out(source, Frame.objects.filter(pk__in=batch))
+    with run.saving():
+        source.state = State.UNDONE
+        source.save()
+
+
+def _take_out(source: Import, frames: QuerySet[Frame]) -> None:
+    worked_on, held, free = _sorted(frames)
+    source.answers.filter(frame__in=frames).delete()
+    answers = _answers_of(source).filter(frame__in=frames)
+    answers.update(current=None)
+    Version.objects.filter(annotation__in=answers).delete()
+    answers.delete()
+
+    frames.filter(pk__in=held).update(status=Frame.Status.DROPPED, has_work=False)
+    for recording in Recording.objects.filter(frames__in=held).distinct():
+        frames_changed.send(Recording, recording=recording)
+    for frame in frames.filter(pk__in=[*worked_on, *held], state__isnull=False):
+        states.settle(frame)
+    deletion.remove(Frame.objects.filter(pk__in=free))
+
+
+def _frames_of(source: Import) -> QuerySet[Frame]:
+    return Frame.objects.filter(project=source.project_id, upload__import_id=source.pk)
+
+
+def _answers_of(source: Import) -> QuerySet[Annotation]:
+    """But for those that a review rests on."""
+    return Annotation.objects.filter(author__in=stand_ins(source.pk)).exclude(_is_reviewed())
+
+
+def _is_reviewed() -> Exists:
+    return Exists(Review.objects.filter(frame=OuterRef("frame")))
+
+
+def _sorted(frames: QuerySet[Frame]) -> tuple[set[int], set[int], set[int]]:
+    """The ids of those with experts' work, of the others that a version holds, and of the rest."""
+    frame = OuterRef("pk")
+    worked_on = frames.filter(
+        Exists(Annotation.objects.filter(frame=frame).exclude(author__in=stand_ins()))
+        | Exists(Review.objects.filter(frame=frame))
+        | Exists(Draft.objects.filter(frame=frame))
+        | Exists(DiscardedDraft.objects.filter(frame=frame))
+        | Exists(QualityCorrection.objects.filter(upload=OuterRef("upload")))
+        | Exists(Result.objects.filter(frame=frame, biopsy__isnull=False))
+    )
+    frozen = Item.objects.filter(version__state=DatasetVersion.State.FROZEN)
+    items = frozen.filter(recording__in=frames.values("recording")).only("name", "recording")
+    kept, everything = (set(one.values_list("pk", flat=True)) for one in (worked_on, frames))
+    held = (everything - kept) & {item.frame_id or 0 for item in items.iterator()}
+    return kept, held, everything - kept - held
