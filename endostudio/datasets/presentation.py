@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from endostudio.annotation.overlays import Mark, path_of
 from endostudio.datasets import contents, summary
-from endostudio.datasets.agreed import Filters
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.ingest.models import MODALITY_NAMES, Frame
 from endostudio.platform.models import Site, Split
@@ -79,16 +78,3 @@ def previews_of(version: DatasetVersion) -> Iterator[Preview]:
             for shape in shapes.load(item.shapes)
         ]
         yield Preview(item, marks, str(COLUMN_NAMES[summary.column_of(item, version)]))
-
-
-def described_filters(version: DatasetVersion) -> list[str]:
-    filters = Filters(**version.filters)
-    labels = [label.name for label in contents.labels_of(version) if label.id in filters.labels]
-    parts = [
-        " or ".join(str(Site(site).label) for site in filters.sites),
-        " or ".join(MODALITY_NAMES[modality] for modality in filters.modalities),
-        " or ".join(labels),
-        "" if filters.no_finding else "Only frames with a finding",
-        "Only reviewed frames" if filters.reviewed_only else "",
-    ]
-    return [part for part in parts if part]

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Exists, OuterRef
-
 from endostudio.datasets import contents
+from endostudio.datasets.changes import changes_of
 from endostudio.datasets.models import DatasetVersion, Item
 from endostudio.datasets.services.splits import empty_split_notes
+from endostudio.datasets.version_filters import notes_on_filters
 from endostudio.platform.models import Split
 from endostudio.vision import balancing
 
@@ -22,8 +22,10 @@ def summarise(version: DatasetVersion) -> None:
     """Sets `FIELDS` from the version's items, without saving."""
     version.counts = _counts(version)
     version.folds = _folds(version)
-    version.changes = _changes(version)
-    version.notes = list(dict.fromkeys([*version.notes, *_warnings(version)]))
+    version.changes = changes_of(version)
+    version.notes = list(
+        dict.fromkeys([*version.notes, *notes_on_filters(version), *_warnings(version)])
+    )
 
 
 def column_of(item: Item, version: DatasetVersion) -> str:
@@ -55,25 +57,6 @@ def _folds(version: DatasetVersion) -> dict[str, int]:
         if item.split != Split.TEST
     )
     return balancing.deal(tally, [1] * version.fold_count, fixed=version.folds)
-
-
-def _changes(version: DatasetVersion) -> dict[str, int]:
-    frozen = DatasetVersion.objects.filter(state=DatasetVersion.State.FROZEN)
-    earlier = frozen.filter(series=version.series, number__lt=version.number)
-    if (last := earlier.order_by("number").last()) is None:
-        return {}
-    same_frame = last.items.filter(name=OuterRef("name"))
-    same_answer = same_frame.filter(shapes_sha256=OuterRef("shapes_sha256"))
-    kept = version.items.filter(Exists(same_frame)).count()
-    patients = [set(one.items.values_list("patient").distinct()) for one in (version, last)]
-    return {
-        "since": last.number,
-        "added": version.counts["frames"] - kept,
-        "removed": last.counts["frames"] - kept,
-        "changed": kept - version.items.filter(Exists(same_answer)).count(),
-        "new_patients": len(patients[0] - patients[1]),
-        "labels": sum(label not in last.labels for label in version.labels),
-    }
 
 
 def _warnings(version: DatasetVersion) -> Iterator[str]:

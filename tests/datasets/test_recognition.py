@@ -75,7 +75,7 @@ def test_pictures_that_were_renamed_and_saved_again_are_recognised(hospital, oth
     at_home = plan_for(hospital.project, Preview.of(source), rule)
     assert counts(at_home.left_out) == {"The image is in this project already.": 2}
     page = hospital.browser(hospital.admin).get(hospital.url("import", source.pk))
-    assert plan.KNOWN in page.text and "train/A/export.jpg (P-1, test)" in page.text
+    assert plan.KNOWN in page.text and "train/A/export.jpg of P-1 in test" in page.text
 
     imports.begin(hospital.admin, source, rule)
     source = finished(source)
@@ -129,7 +129,7 @@ def test_a_contradiction_is_shown_and_no_new_picture_is_guessed(hospital):
     assert [one.pseudonym for one in mixed.images] == ["P-1", "P-2"]
     assert counts(mixed.left_out) == {owners.MIXED_PATIENT: 1, owners.SEVERAL_OWNERS: 1}
     assert counts(mixed.recognised) == {plan.KNOWN: 2, plan.OTHER_PATIENT: 2}
-    assert next(iter(mixed.left_out)).examples == ["A/new.png (P-1 or P-2)"]
+    assert next(iter(mixed.left_out)).examples == ["A/new.png of P-1 or P-2"]
 
     named = planned(project, entry("p-4/1.png", doubled))
     assert [one.pseudonym for one in named.images] == ["P-4"]

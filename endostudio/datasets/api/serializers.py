@@ -1,6 +1,7 @@
 from rest_framework import serializers
 
 from endostudio.datasets import holdings
+from endostudio.datasets.changes import true_changes
 from endostudio.datasets.models import FORMAT_NAMES, DatasetVersion, Export
 from endostudio.datasets.selectors import visible_versions
 from endostudio.datasets.services.versions import MOST_FOLDS
@@ -70,6 +71,10 @@ class DatasetVersionSerializer(serializers.ModelSerializer):
     state = serializers.CharField(
         source="standing", help_text="One of: freezing, frozen, suspended, withdrawn."
     )
+    changes = serializers.SerializerMethodField()
+
+    def get_changes(self, version: DatasetVersion) -> dict[str, int]:
+        return true_changes(version)
 
     class Meta:
         model = DatasetVersion

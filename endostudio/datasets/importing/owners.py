@@ -42,8 +42,8 @@ class Owner:
     def example(self, entry: Entry) -> str:
         if not self.candidates:
             return entry.path
-        split = f", {Split(self.split).label.lower()}" if self.split else ""
-        return f"{entry.path} ({' or '.join(self.candidates[:3])}{split})"
+        split = f" in {Split(self.split).label.lower()}" if self.split else ""
+        return f"{entry.path} of {' or '.join(self.candidates[:3])}{split}"
 
 
 def owners_of(

@@ -22,7 +22,7 @@ NEW, SKIP = "new", "skip"
 NO_FINDING, UNANSWERED = "no-finding", "unanswered"
 
 KNOWN = "The picture is here already, and keeps its patient and split."
-FOLLOWS = "The picture is new, and joins the known patient of others that the source puts with it."
+FOLLOWS = "The picture is new, but other pictures of its patient are known, so it joins them."
 OTHER_PATIENT = "The source gives a known picture another patient. It stays with the one it has."
 OTHER_SPLIT = "The source has a known patient in another split. They stay in the one they have."
 IN_USE = "The pseudonym is in use here, and is taken to be the same patient."

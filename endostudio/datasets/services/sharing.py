@@ -110,6 +110,7 @@ def share(member: Member, version: DatasetVersion, partnership: Partnership) -> 
             number=version.number,
             name=version.name,
             hospital=member.institution.name,
+            filters=disguise.filters(version.filters),
             fold_count=version.fold_count,
             unresolved_frames=version.unresolved_frames,
             labels=[disguise.label(label) for label in version.labels],
@@ -166,6 +167,10 @@ class _Disguise:
     def label(self, label: dict[str, Any]) -> dict[str, Any]:
         code = label["code"] or LOCAL + self.code("label", label["id"])
         return label | {"id": label["index"], "code": code}
+
+    def filters(self, filters: dict[str, Any]) -> dict[str, Any]:
+        chosen = filters.get("labels", [])
+        return filters | {"labels": [self._index_of[pk] for pk in chosen if pk in self._index_of]}
 
     def patient(self, pseudonym: str) -> str:
         return f"patient-{self.code('patient', pseudonym.lower())}"

@@ -6,7 +6,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
 
-from endostudio.datasets import presentation, quality
+from endostudio.datasets import changes, presentation, quality, version_filters
 from endostudio.datasets.agreed import standing_of
 from endostudio.datasets.forms import ExportForm, FreezeForm, ShareForm
 from endostudio.datasets.models import DatasetVersion, Item, Partnership
@@ -65,11 +65,16 @@ def version(request: MemberRequest, pk: int) -> HttpResponse:
 
 
 def _contents(shown: DatasetVersion) -> dict[str, Any]:
+    changed = changes.true_changes(shown)
+    since = changed.get("since", 0)
     return {
         "columns": presentation.columns_of(shown).values(),
         "tables": presentation.tables_of(shown),
         "previews": list(presentation.previews_of(shown)) if shown.is_frozen else [],
-        "filters": presentation.described_filters(shown),
+        "filters": version_filters.described_filters(shown),
+        "since": since,
+        "changes": changes.rows_of(changed),
+        "why_not_the_last": changes.why_not_the_last(shown, since),
         "sources": DatasetVersion.objects.filter(pk__in=shown.sources),
     }
 
