@@ -63,7 +63,7 @@ def changes_of(version: DatasetVersion) -> dict[str, int]:
 
 def true_changes(version: DatasetVersion) -> dict[str, int]:
     """Those stored, unless the first release took them from a version with other filters."""
-    last = version.changes and _earlier(version).filter(number=version.changes["since"]).first()
+    last = _earlier(version).filter(number=version.changes.get("since", 0)).first()
     return version.changes if last and are_filtered_alike(last, version) else {}
 
 

@@ -79,7 +79,7 @@ def test_masks_saved_for_a_recorder_cover_its_next_file(hospital, exam, tmp_path
     hospital.work()
     profiles.save_profile(hospital.admin, first.recording, "Theatre 2", is_default=True)
     hospital.confirm(first.recording)
-    second = hospital.ingest(tmp_path / "1.png", "P-2")
+    second = hospital.ingest(tmp_path / "1.png")
     assert [brightest_under_mask(pixels(upload.frames.get())) for upload in (first, second)] == [
         0,
         0,
