@@ -1,6 +1,7 @@
 import numpy as np
 from PIL import Image
 
+from endostudio.analysis.hrme.models import Biopsy, Result
 from endostudio.datasets.models import DatasetVersion, Export
 from endostudio.datasets.services import replacements
 from endostudio.ingest.models import Frame, Recording, Upload
@@ -66,6 +67,17 @@ def test_nobody_deletes_what_experts_have_worked_on(hospital):
         refused = hospital.api(hospital.admin).post(deletion_url(row))
         assert refused.status_code == 409 and "Experts have worked" in refused.data["detail"]
     assert stored_keys() == kept
+
+
+def test_a_biopsys_histology_outlasts_its_patients_last_image(hospital):
+    (frame,) = hospital.frames(1)
+    owner = {"project": hospital.project, "patient": frame.recording.patient}
+    biopsy = Biopsy.objects.create(**owner, histology="carcinoma", image_count=1)
+    Result.objects.create(frame=frame, biopsy=biopsy)
+    deletion.delete_recording(frame.recording, hospital.admin)
+    assert not Frame.objects.exists() and Biopsy.objects.get().histology == "carcinoma"
+    served = hospital.api(hospital.admin).get(f"/api/v1/hrme-biopsies/{biopsy.pk}/").data
+    assert served["images_deleted"] == 1
 
 
 def test_only_the_datasets_that_hold_the_still_are_withdrawn(hospital):

@@ -89,7 +89,7 @@ class Biopsy(TenantModel):
         CARCINOMA = "carcinoma", "Carcinoma"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="biopsies")
-    patient = models.ForeignKey(Patient, models.CASCADE, related_name="biopsies")
+    patient = models.ForeignKey(Patient, models.PROTECT, related_name="biopsies")
     # Empty until the pathologist has reported.
     histology = models.CharField(max_length=20, choices=Histology, blank=True)
     # How many images a person gave it. If it has fewer, some were deleted since.

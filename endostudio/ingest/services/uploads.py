@@ -3,10 +3,12 @@
 import fcntl
 import os
 import shutil
+from contextlib import suppress
 from typing import IO
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import ProtectedError
 from django.template.defaultfilters import filesizeformat
 
 from endostudio.ingest.models import DeviceProfile, Upload, quarantine_of
@@ -136,4 +138,6 @@ def delete_original(upload: Upload) -> None:
 
 def forget_if_unused(patient: Patient) -> None:
     """A mistyped pseudonym should not outlive its only upload."""
-    Patient.objects.filter(pk=patient.pk, uploads=None, recordings=None, findings=None).delete()
+    unused = Patient.objects.filter(pk=patient.pk, uploads=None, recordings=None, findings=None)
+    with suppress(ProtectedError):  # They have something else, such as a biopsy.
+        unused.delete()
