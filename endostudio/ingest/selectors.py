@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from django.conf import settings
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Max, Min, Q, QuerySet
 
 from endostudio.ingest.models import Edit, Frame, Recording, Upload
 from endostudio.platform import media
@@ -76,6 +76,11 @@ def distinct_edits(recording: Recording) -> list[Edit]:
     rows = Edit.objects.filter(upload__recording=recording)
     firsts = rows.order_by().values("group").annotate(first=Min("pk")).values("first")
     return list(rows.filter(pk__in=firsts).select_related("member__user"))
+
+
+def newest_frame_id(recording: Recording) -> int:
+    """Rises when a still joins a set, and not when the set is masked."""
+    return recording.frames.aggregate(newest=Max("pk", default=0))["newest"]
 
 
 def unfinished_jobs(recording: Recording) -> list[Job]:

@@ -61,6 +61,10 @@ def run_apply_edits(run: JobRun, recording_id: int) -> None:
     for upload in recording.uploads.filter(needs_rendering=True):
         edited_copies.render_from_original(run, upload, run.report)
         purge_unused(upload)
+    # What a killed worker stored may lack a mask that was drawn since.
+    for upload in recording.uploads.filter(edits__isnull=False).distinct():
+        run.report("Masking the pictures", 0)
+        purge_unused(upload)
     share = 0.2 if recording.is_video else 1
     edited_copies.copy_stills(run, recording, run.part(0, share))
     # Pictures on which the masks cover only black are now known to stay.

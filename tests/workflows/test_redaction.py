@@ -1,8 +1,10 @@
 import hashlib
 import io
+import re
 from zipfile import ZipFile
 
 import pytest
+from django.db.models import F
 
 from endostudio.annotation.models import Annotation, FrameState
 from endostudio.datasets.models import DatasetVersion, Export, Item, Share
@@ -12,6 +14,7 @@ from endostudio.inference.models import ModelVersion
 from endostudio.ingest.models import Edit, EditedStill, Frame, Recording, Upload
 from endostudio.ingest.services import frames, hiding
 from endostudio.operations.backup.verifying import verify
+from endostudio.platform import media
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import JobRun, run_job
@@ -242,6 +245,62 @@ def test_an_edit_made_during_the_work_is_in_its_result(hospital, monkeypatch):
     hospital.confirm(frame.recording)
     assert is_black(pixels(frame), TOP) and is_black(pixels(frame), BOTTOM)
     assert len(stored_keys()) == 3
+
+
+def test_a_killed_workers_copies_do_not_outlast_a_later_mask(hospital, tmp_path):
+    (frame,) = hospital.frames(1)
+    job = mask(hospital, frame, TOP)
+    (left := tmp_path / "0.jpg").write_bytes(b"Masked at the top, with a name at the bottom")
+    key = media.store(f"{frame.upload.folder}/{job.pk}-0/stills-0/0.jpg", left)
+    mask(hospital, frame, BOTTOM)
+    hospital.work()
+    hospital.confirm(frame.recording)
+    assert key not in stored_keys() and verify().is_clean
+
+
+def two_files(hospital):
+    """Each is a set of its own, which awaits its first check."""
+    (first,), (second,) = (hospital.frames(1, confirmed=False) for _ in range(2))
+    return first, second
+
+
+def join_set(frame, recording):
+    Upload.objects.filter(pk=frame.upload_id).update(recording=recording)
+    Frame.objects.filter(pk=frame.pk).update(recording=recording)
+    Recording.objects.filter(pk=recording.pk).update(revision=F("revision") + 1)
+
+
+def test_undoing_a_stills_mask_leaves_the_same_one_on_the_whole_set(hospital):
+    first, second = two_files(hospital)
+    join_set(second, first.recording)
+    mask(hospital, first)
+    alone = Edit.objects.get().group
+    for _ in range(2):
+        mask(hospital, first, every_still=True)
+    assert Edit.objects.values("group").distinct().count() == 2
+
+    redaction.take_back(first.recording, hospital.admin, [alone])
+    assert all(is_black(shown(hospital, frame), TOP) for frame in (first, second))
+
+
+def test_confirming_a_mask_releases_no_still_that_came_after_the_check(hospital):
+    first, late = two_files(hospital)
+    recording, client = first.recording, hospital.browser(hospital.admin)
+    check, review = (hospital.url(to, recording.pk) for to in ("privacy-check", "confirm-edits"))
+
+    def review_button():
+        form = re.search(rf'<form action="{review}">.*?</form>', client.get(check).text)[0]
+        return dict(re.findall(r'name="(\w+)" value="(\w*)"', form))
+
+    mask(hospital, first)
+    hospital.work()
+    pressed = review_button()
+    assert "confirm for good" in client.get(review, pressed).text
+    join_set(late, recording)
+
+    refused = client.get(review, pressed, follow=True)
+    assert refused.redirect_chain == [(check, 302)] and "Pictures were added" in refused.text
+    assert "confirm for good" in client.get(review, review_button()).text
 
 
 def test_twins_share_each_edit_and_keep_their_recorders_masks(hospital):

@@ -55,7 +55,12 @@ def add(files: QuerySet[Upload], wanted: Sequence[Edit], member: Member) -> list
     """Also to the same files in other projects. Returns the recordings that it touched."""
     targets = with_twins(files)
     known = {(edit.upload_id, edit.place) for edit in Edit.objects.filter(upload__in=targets)}
-    groups = {edit.place: (uuid4(), edit) for edit in wanted}
+    groups = {
+        edit.place: (uuid4(), edit)
+        for edit in wanted
+        # A double click makes one edit. Any other is whole, as each can be undone by itself.
+        if any((upload.pk, edit.place) not in known for upload in targets)
+    }
     Edit.objects.bulk_create(
         Edit(
             upload=upload,
@@ -67,8 +72,6 @@ def add(files: QuerySet[Upload], wanted: Sequence[Edit], member: Member) -> list
         )
         for upload in targets
         for group, edit in groups.values()
-        # A double click makes one edit.
-        if (upload.pk, edit.place) not in known
     )
     for upload in targets.annotate(waiting=Count("edits")):
         if len(upload.masks) + len(upload.cuts) + upload.waiting > MOST_EDITS:

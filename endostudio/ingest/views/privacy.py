@@ -11,6 +11,7 @@ from endostudio.ingest.models import Edit, Frame, Recording
 from endostudio.ingest.selectors import (
     distinct_edits,
     edits_of,
+    newest_frame_id,
     unfinished_jobs,
     video_of,
     within_cuts,
@@ -55,6 +56,7 @@ def privacy_check(request: MemberRequest, pk: int) -> HttpResponse:
     ]
     context = {
         "recording": recording,
+        "newest": newest_frame_id(recording),
         "page": page_of(request, recording.frames.filter(ON_SHEET), SHEET_SIZE),
         "jobs": jobs,
         "busy": any(job.is_active for job in jobs),

@@ -11,7 +11,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from endostudio.datasets.services import replacements
 from endostudio.ingest.forms import ConfirmForm
 from endostudio.ingest.models import Frame, Recording
-from endostudio.ingest.selectors import unfinished_jobs, video_of
+from endostudio.ingest.selectors import newest_frame_id, unfinished_jobs, video_of
 from endostudio.ingest.services import edits, privacy
 from endostudio.platform import media
 from endostudio.platform.errors import Conflict
@@ -81,6 +81,11 @@ def confirm_edits(request: MemberRequest, pk: int) -> HttpResponse:
     recording = get_object_or_404(Recording.objects.select_related("project", "patient"), pk=pk)
     if not recording.has_edits:
         return _onward_from(recording) if recording.is_confirmed else go_to("privacy-check", pk)
+    # This page shows only the pictures that change, and confirming releases them all.
+    checked = request.GET.get("newest")
+    if checked and checked != str(newest_frame_id(recording)) and not request.htmx:
+        messages.error(request, "Pictures were added or deleted meanwhile. Please look again.")
+        return go_to("privacy-check", pk)
     if request.method == "POST":
         redaction.confirm(recording, member=request.member, **values_of(PreviewForm(request.POST)))
         messages.success(request, "Confirmed. The frames are ready to annotate.")
