@@ -15,6 +15,7 @@ from django.utils import timezone
 from endostudio.analysis.hrme.services import calibrating
 from endostudio.datasets.importing.plan import NEW
 from endostudio.datasets.importing.preview import Preview
+from endostudio.datasets.models import Import
 from endostudio.datasets.selectors import combinable_versions
 from endostudio.datasets.services import sharing, versions
 from endostudio.erasure.models import Archive, Erasure
@@ -401,6 +402,15 @@ def previewed_import(site):
     source = small_set(site.hospital)
     typed = {"patient_by": "image"} | {f"label-{one.id}": NEW for one in Preview.of(source).labels}
     return Visit(typed, site.hospital.url("import", source.pk))
+
+
+@scene("undo-import")
+def finished_import(site):
+    Job.objects.update(state=Job.State.DONE)
+    visit = previewed_import(site)
+    open_form(visitor(site.hospital.admin.user), visit.page).send(**visit.typed)
+    site.hospital.work()
+    return PRESS.on(site.hospital.url("undo-import", Import.objects.latest("pk").pk))
 
 
 @scene("consortium")
