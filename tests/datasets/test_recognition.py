@@ -5,6 +5,7 @@ import io
 import json
 from dataclasses import replace
 
+import pytest
 from PIL import Image
 
 from endostudio.datasets.importing import owners, plan
@@ -14,10 +15,13 @@ from endostudio.datasets.models import Item
 from endostudio.datasets.services import imports
 from endostudio.erasure.services import patients as erasure
 from endostudio.ingest.models import Frame, Signature, Upload
+from endostudio.platform import media
 from endostudio.platform.models import Patient
 from endostudio.platform.services.projects import create_project
 from endostudio.platform.tenancy import scope
+from endostudio.vision.decoding import Video
 from endostudio.vision.formats import FORMATS
+from endostudio.vision.pipeline import Box
 from tests.datasets.sources import SPOT, screen, task
 from tests.datasets.support import (
     annotated,
@@ -30,6 +34,8 @@ from tests.datasets.support import (
     zipped,
 )
 from tests.support.stored import pixels, stored_keys
+from tests.vision.formats.datasets import encoded
+from tests.workflows.support import mask
 
 
 def as_jpeg(content, scale=1):
@@ -97,6 +103,20 @@ def test_pictures_that_were_renamed_and_saved_again_are_recognised(hospital, oth
 
     erasure.erase(hospital.admin, Patient.objects.get(pseudonym="P-1"), "P-1")
     assert list(Signature.objects.values_list("sha256", flat=True)) == [frames[3].sha256]
+
+
+def test_an_export_from_before_a_mask_comes_back_masked(hospital):
+    (frame,) = hospital.ingest(screen(1), "P-1").frames.all()
+    hospital.confirm(frame.recording)
+    hospital.answer(frame, hospital.square())
+    old = archive_of(export(hospital, version=freeze(hospital))).fp.getvalue()
+    mask(hospital, frame, Box(0, 0, 1, 0.9))
+    hospital.work()
+    hospital.confirm(frame.recording)
+    second = create_project(name="Second study")
+    preview = Preview.of(finished(receive(hospital, old, second)))
+    (image,) = plan_for(second, preview, Choices("image")).images
+    assert image.pseudonym == "P-1" and image.masks[0] == pytest.approx([0, 0, 1, 0.9], abs=0.01)
 
 
 def test_every_format_of_ours_brings_the_stored_bytes_back(hospital):
@@ -194,3 +214,22 @@ def test_unopened_frames_are_asked_about_with_nothing_preselected(hospital):
     assert [answer.frame for answer in source.answers.all()] == [drawn_on]
     hospital.confirm(unopened.recording)
     assert Frame.objects.get(pk=unopened.pk).state.status == "open"
+
+
+@pytest.mark.parametrize("name", ["colon_polyp.mp4", "gastroscopy_wl_lci_overlay.mp4"])
+def test_a_real_video_is_known_by_its_screens_and_when_encoded_anew(hospital, public_data, name):
+    upload = hospital.ingest(video := public_data / "videos" / name, "P-1")
+    chosen = set(upload.frames.filter(status="selected").values_list("index", flat=True))
+    files = {}
+    with Video(video) as frames:
+        for frame in frames.frames():
+            if frame.index in chosen:
+                files[f"{frame.index}.jpg"] = encoded(frame.rgb(), "JPEG")
+    files["tasks.json"] = [task(name, []) for name in files]
+    preview = Preview.of(finished(receive(hospital, zipped(files))))
+    back = plan_for(hospital.project, preview, Choices("image"))
+    print("SEEN", counts(back.recognised), len(chosen))
+    assert counts(back.recognised)[plan.KNOWN] == len(chosen)
+
+    with media.open_file(upload.video_key) as cleaned:
+        assert hospital.ingest(cleaned.read(), "P-2").duplicate_of == upload

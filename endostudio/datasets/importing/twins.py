@@ -20,6 +20,7 @@ from endostudio.vision.pipeline import Box
 from endostudio.vision.types import Progress
 
 WHOLE = Box(0, 0, 1, 1)
+CUT = "The picture has since been cut from its video."
 
 
 @dataclass(frozen=True)
@@ -48,22 +49,29 @@ def recognised(source: Import, preview: Preview, progress: Progress) -> Preview:
     with np.load(source.folder / SIGNATURES_FILE) as stored:
         cells, crops = stored["cells"], stored["crops"].tolist()
     signed = Signature.objects.values("sha256")
-    unsigned = _only_in_versions().exclude(image_sha256__in=signed)
+    unsigned = _only_in_versions().exclude(image_key="").exclude(image_sha256__in=signed)
     recognition.sign(dict(unsigned.values_list("image_sha256", "image_key")), progress)
     found = recognition.matches_of(cells, progress)
-    hidden = _HiddenParts({match.sha256 for matches in found.values() for match in matches})
-    only_in_versions = set(_only_in_versions().values_list("image_sha256", flat=True))
+    successors = _successors({entry.checksum for entry in preview.entries})
+    hashes = {match.sha256 for matches in found.values() for match in matches}
+    hidden = _HiddenParts(hashes | {frame.sha256 for frame in successors.values() if frame})
 
     def twins_of(position: int, entry: Entry) -> Iterator[Twin]:
-        if entry.checksum in only_in_versions:
+        if entry.checksum in successors:
             yield Twin(entry.checksum, is_same=True, is_cropped=True, masks=[])
+        if (frame := successors.get(entry.checksum)) and frame.status != Frame.Status.CUT:
+            masks = hidden.on(entry, WHOLE, frame.sha256)
+            yield Twin(frame.sha256, is_same=True, is_cropped=True, masks=masks)
         for row, crop in ((2 * position, WHOLE), (2 * position + 1, Box(*crops[position]))):
             for match in found.get(row, []):
-                masks = hidden.on(crop, match.sha256) if match.is_same else []
+                masks = hidden.on(entry, crop, match.sha256) if match.is_same else []
                 yield Twin(match.sha256, match.is_same, crop == WHOLE, masks)
 
+    cut = {old for old, frame in successors.items() if frame and frame.status == Frame.Status.CUT}
     entries = [
-        replace(one, twins=list(twins_of(position, one)))
+        replace(one, problem=CUT)
+        if one.checksum in cut
+        else replace(one, twins=list(twins_of(position, one)))
         for position, one in enumerate(preview.entries)
     ]
     return replace(preview, entries=entries)
@@ -72,7 +80,7 @@ def recognised(source: Import, preview: Preview, progress: Progress) -> Preview:
 def forget_unheld() -> None:
     """Deletes the signatures of pictures that were deleted, or replaced by masked ones."""
     unheld = Signature.objects.exclude(sha256__in=Frame.objects.values("sha256"))
-    unheld = unheld.exclude(sha256__in=Item.objects.values("image_sha256"))
+    unheld = unheld.exclude(sha256__in=Item.objects.exclude(image_key="").values("image_sha256"))
     for batch in batches_of(list(unheld.values_list("pk", flat=True))):
         Signature.objects.filter(pk__in=batch).delete()
 
@@ -126,8 +134,16 @@ def _frames_by(column: str, hashes: Collection[str]) -> Iterator[tuple[str, Hold
 
 
 def _only_in_versions() -> QuerySet[Item]:
-    """Such as those that hospitals have shared with a consortium."""
+    """Those shared with a consortium, and those that were masked or cut after freezing."""
     return Item.objects.exclude(image_sha256__in=Frame.objects.values("sha256"))
+
+
+def _successors(checksums: Collection[str]) -> dict[str, Frame | None]:
+    """For the files that only a version knows: its frame as it is today, if there is one."""
+    items = _only_in_versions().only("image_sha256", "name", "recording").iterator()
+    ids = {item.image_sha256: item.frame_id for item in items if item.image_sha256 in checksums}
+    frames = Frame.objects.only("sha256", "status").in_bulk(set(ids.values()) - {None})
+    return {sha256: frames.get(pk) for sha256, pk in ids.items()}
 
 
 class _HiddenParts:
@@ -144,9 +160,11 @@ class _HiddenParts:
         }
         self._analysis_of = lru_cache(maxsize=8)(analysis_of)
 
-    def on(self, crop: Box, sha256: str) -> list[list[float]]:
+    def on(self, entry: Entry, crop: Box, sha256: str) -> list[list[float]]:
         """In fractions of an image, of which the stored picture is the part `crop`."""
-        if (frame := self._frames.get(sha256)) is None:
+        frame = self._frames.get(sha256)
+        # The very same file inherits its twin's edits, which can then be taken back together.
+        if frame is None or frame.upload.checksum == entry.checksum:
             return []
         analysis, size = self._analysis_of(frame.upload), (frame.width, frame.height)
         corners = np.reshape(astuple(crop), (2, 2))
