@@ -161,7 +161,12 @@ def test_assist_and_proposals_replace_what_they_cover(hospital, page_of, boxes_f
     editor.click(40, 60)
     expect(assisted).to_have_count(1)
     editor.expect_tags(POLYP)
+    # A rough stroke across a lesion is replaced too.
+    editor.press("b")
+    editor.drag((125, 45), (165, 85))
+    editor.press("a")
     editor.drag((120, 40), (170, 90))
+    expect(assisted).to_have_count(2)
     editor.expect_tags(POLYP, NONE)
     # The label is pressed before the outline has come.
     held = []

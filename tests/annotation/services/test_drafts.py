@@ -8,9 +8,10 @@ from endostudio.annotation.editor_data import frame_data
 from endostudio.annotation.models import Claim, Draft
 from endostudio.annotation.services import drafts, queue
 from endostudio.annotation.services.answers import Sitting
+from endostudio.ingest.models import Frame
 from endostudio.ingest.services.frames import set_chosen
-from endostudio.ingest.services.privacy import delete_files
 from endostudio.platform.models import AuditEvent
+from endostudio.workflows.deletion import delete_recording
 
 WORK = [{"some": "work"}]
 
@@ -59,7 +60,9 @@ def test_a_draft_brings_a_dropped_frame_back_and_an_emptied_one_is_no_work(hospi
     drafts.save(frame, hospital.annotator, Sitting(key, 1), [{"a": "point"}])
     assert queue.hand_out(hospital.project, hospital.annotator) == [frame.pk]
     drafts.save(frame, hospital.annotator, Sitting(key, 2), [])
-    assert delete_files(frame.recording, hospital.admin)
+    assert not has_work(frame)
+    delete_recording(frame.recording, hospital.admin)
+    assert not Frame.objects.exists()
 
 
 def test_discarding_the_only_work_frees_the_frame_and_a_late_save_changes_nothing(hospital, frame):

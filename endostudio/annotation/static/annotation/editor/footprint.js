@@ -101,6 +101,8 @@ function sharedArea(first, second) {
   return inBoth * across * down;
 }
 
+const extentOf = ({ bounds: [left, top, right, bottom] }) => (right - left) * (bottom - top);
+
 // Whether the two mark one thing, so that a frame should have only one of them.
 export function isSameFinding(first, second) {
   const labels = [first, second].map(labelOf);
@@ -109,8 +111,12 @@ export function isSameFinding(first, second) {
   const [ours, theirs] = [first, second].map(footprintOf);
   const shared = sharedArea(ours, theirs);
   const overlap = shared / (ours.area + theirs.area - shared);
-  if (!isSameLabel) return overlap >= (labels.includes(null) ? SAME_LESION : SAME_DESPITE_LABELS);
   // Patches lie within outlines and across each other on purpose.
-  if (isBox(first) || isBox(second)) return overlap >= SAME_DESPITE_LABELS;
-  return overlap >= SAME_LESION || shared >= MOSTLY_INSIDE * Math.min(ours.area, theirs.area);
+  const hasBox = isBox(first) || isBox(second);
+  if (isSameLabel ? hasBox : !labels.includes(null)) return overlap >= SAME_DESPITE_LABELS;
+  if (overlap >= SAME_LESION) return true;
+  if (hasBox || shared < MOSTLY_INSIDE * Math.min(ours.area, theirs.area)) return false;
+  // With no label to go by, a few strokes across a lesion are that lesion, and a spot in it is not.
+  const [smaller, larger] = [ours, theirs].map(extentOf).sort((a, b) => a - b);
+  return isSameLabel || smaller >= SAME_LESION * larger;
 }

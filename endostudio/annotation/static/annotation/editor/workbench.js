@@ -227,9 +227,9 @@ export class Workbench {
   }
 
   async acceptProposals() {
+    if (!this.#proposals.length) return;
     await this.canvas.finishDrawing();
     const proposed = this.#proposals.map(({ result }) => result);
-    if (!proposed.length) return;
     const shapes = proposed.filter((result) => !isClass(result));
     const replaced = this.#replacedBy(shapes);
     const classes = [...proposed.filter(isClass).flatMap(oneClassEach), ...this.#classes];
