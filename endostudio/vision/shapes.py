@@ -23,6 +23,7 @@ Size = tuple[int, int]
 
 MOST_POINTS = 5000
 FARTHEST = 1e6
+_WIDEST_RUN_BITS = 35
 
 
 class Kind(StrEnum):
@@ -83,6 +84,28 @@ def runs_of(mask: Mask) -> tuple[int, ...]:
     flat = mask.ravel(order="F")
     edges = np.flatnonzero(np.diff(flat, prepend=False))
     return tuple(np.diff(edges, prepend=0, append=flat.size).tolist())
+
+
+def expanded_runs(counts: str) -> tuple[int, ...]:
+    """COCO's compressed RLE, read here because pycocotools trusts such text with its memory.
+
+    A character is 48 plus five bits of a signed number and a sixth that says more follow. From the
+    fourth on, a run is stored as its difference from the run two before it.
+    """
+    runs: list[int] = []
+    value = shift = 0
+    for character in counts:
+        bits = ord(character) - 48
+        if not 0 <= bits < 64 or shift >= _WIDEST_RUN_BITS:
+            raise BadInput("A mask's run lengths are damaged.")
+        value |= (bits & 0x1F) << shift
+        shift += 5
+        if not bits & 0x20:
+            if bits & 0x10:
+                value -= 1 << shift
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return tuple(runs)
 
 
 def corners_of(box: Shape) -> tuple[Point, ...]:

@@ -118,10 +118,11 @@ def _lesions(answers: Sequence[Answer], size: Size) -> Iterator[Candidate]:
     ]
     drawn = pixel_votes.by_rater(outline for outlines in lesions for outline in outlines)
     not_outvoted = covered(drawn, math.ceil(raters / 2))
+    all_kept = covered(kept) if kept else None
 
     def would_vanish(footprint: Footprint) -> bool:
         is_supported = 2 * footprint.overlap(not_outvoted) > footprint.area
-        return is_supported and not any(footprint.overlap(part) for part in kept)
+        return is_supported and not (all_kept and footprint.overlap(all_kept))
 
     for outlines, parts in zip(lesions, shared, strict=True):
         marked = defaultdict(list)
@@ -134,20 +135,18 @@ def _lesions(answers: Sequence[Answer], size: Size) -> Iterator[Candidate]:
             Subject.LESION,
             raters,
             dict(marked),
-            [] if loses_a_part else _shared_shapes(outlines, parts, size),
+            [] if loses_a_part else _shared_shapes(outlines, parts),
             fmean([first.dice(second) for first, second in pairs] or [0]),
             is_contested,
         )
 
 
-def _shared_shapes(
-    outlines: Sequence[Outline], parts: Sequence[Footprint], size: Size
-) -> list[Shape]:
+def _shared_shapes(outlines: Sequence[Outline], parts: Sequence[Footprint]) -> list[Shape]:
     if len({outline.rater for outline in outlines}) == 1:
         return [outline.shape for outline in outlines]
     if pixel_votes.is_boxed(outlines):
         return [Shape(Kind.BOX, 0, part.corners, origin=ORIGIN) for part in parts]
-    return [Shape(Kind.MASK, 0, runs=part.runs(size), origin=ORIGIN) for part in parts]
+    return [Shape(Kind.MASK, 0, runs=part.runs, origin=ORIGIN) for part in parts]
 
 
 def _landmark(marked: Mapping[int, Sequence[Shape]], raters: int, size: Size) -> Candidate:

@@ -8,7 +8,7 @@ import shapely
 
 from endostudio.vision.consensus.footprints import Footprint
 from endostudio.vision.consensus.scores import Answer
-from endostudio.vision.shapes import REGIONS, Kind, Shape, Size, mask_of
+from endostudio.vision.shapes import REGIONS, Kind, Shape, Size
 
 CLOSE_DICE = 0.5
 
@@ -54,13 +54,13 @@ def _outlines_in(answers: Sequence[Answer], size: Size) -> Iterator[Outline]:
     drawn = [sorted((s for s in answer if s.kind in REGIONS), key=_content) for answer in answers]
     for rater in sorted(range(len(drawn)), key=lambda rater: list(map(_content, drawn[rater]))):
         for shape in drawn[rater]:
-            footprint = Footprint.of(mask_of(shape, size))
+            footprint = Footprint.of(shape, size)
             parts = footprint.parts() if shape.kind == Kind.MASK else []
             if len(parts) < 2:
                 yield Outline(rater, shape, footprint)
                 continue
             for part in parts:
-                yield Outline(rater, replace(shape, runs=part.runs(size)), part)
+                yield Outline(rater, replace(shape, runs=part.runs), part)
 
 
 def _content(shape: Shape) -> tuple[str, tuple[tuple[float, float], ...], tuple[int, ...], int]:

@@ -12,6 +12,8 @@ from pycocotools import mask as coco_mask
 from endostudio.vision.shapes import REGIONS, Kind, Shape, Size, rle_of
 
 Answer = Sequence[Shape]
+Coverage = dict[int, Any]
+"""For each label, COCO's RLE of all its regions."""
 
 # Two raters' landmarks are the same one within this share of the image's diagonal.
 LANDMARK_TOLERANCE = 0.03
@@ -22,25 +24,27 @@ def dice(first: Answer, second: Answer, size: Size) -> float:
 
     Only like labels match. Two answers of "no finding" agree fully.
     """
-    scores = (
-        _region_dice(first, second, size),
-        _landmark_dice(first, second, size),
-        _class_dice(first, second),
-    )
-    return min(scores)
+    return agreement([first, second], size)
 
 
 def agreement(answers: Sequence[Answer], size: Size) -> float:
     """The mean Dice over all pairs of two or more answers."""
-    return fmean(dice(first, second, size) for first, second in combinations(answers, 2))
+    covering = [(answer, _coverage(answer, size)) for answer in answers]
+    return fmean(
+        min(
+            _region_dice(ours, theirs),
+            _landmark_dice(first, second, size),
+            _class_dice(first, second),
+        )
+        for (first, ours), (second, theirs) in combinations(covering, 2)
+    )
 
 
 def landmark_reach(size: Size) -> float:
     return LANDMARK_TOLERANCE * math.hypot(*size)
 
 
-def _region_dice(first: Answer, second: Answer, size: Size) -> float:
-    ours, theirs = _coverage(first, size), _coverage(second, size)
+def _region_dice(ours: Coverage, theirs: Coverage) -> float:
     overlaps = (
         coco_mask.merge([ours[label], theirs[label]], intersect=True)
         for label in ours.keys() & theirs.keys()
@@ -66,7 +70,7 @@ def _ratio(shared: int, total: int) -> float:
     return 2 * shared / total if total else 1.0
 
 
-def _coverage(answer: Answer, size: Size) -> dict[int, Any]:
+def _coverage(answer: Answer, size: Size) -> Coverage:
     by_label = defaultdict(list)
     for shape in answer:
         if shape.kind in REGIONS:

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from endostudio.vision.formats import FORMATS, Split, transformed
 from endostudio.vision.formats.geometry import bounds_of, outline_of
-from endostudio.vision.formats.readers.coco import expanded_runs
-from endostudio.vision.shapes import REGIONS, fitted, mask_of, rle_of
+from endostudio.vision.shapes import REGIONS, expanded_runs, fitted, mask_of, rle_of
 from tests.vision.formats.datasets import (
     BLEEDING,
     CYST,

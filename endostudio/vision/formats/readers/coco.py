@@ -18,12 +18,11 @@ from endostudio.vision.formats.readers.reading import (
     size_of,
     text_of,
 )
-from endostudio.vision.shapes import Kind, Shape
+from endostudio.vision.shapes import Kind, Shape, expanded_runs
 
 Json = dict[str, Any]
 
 _BOOKKEEPING = ("id", "file_name", "license", "flickr_url", "coco_url", "date_captured")
-_WIDEST_RUN_BITS = 35
 
 
 def read(reading: Reading, documents: Sequence[str]) -> None:
@@ -148,25 +147,3 @@ def _add_keypoints(reading: Reading, entry: Entry, annotation: Json, category: J
             names = category.get("keypoints")
             name = names[position] if names else f"{category['name']} {position + 1}"
             entry.add(Kind.POINT, reading.label(name, LabelKind.POINT), [(x, y)])
-
-
-def expanded_runs(counts: str) -> tuple[int, ...]:
-    """COCO's compressed RLE, read here because pycocotools trusts such text with its memory.
-
-    A character is 48 plus five bits of a signed number and a sixth that says more follow. From the
-    fourth on, a run is stored as its difference from the run two before it.
-    """
-    runs: list[int] = []
-    value = shift = 0
-    for character in counts:
-        bits = ord(character) - 48
-        if not 0 <= bits < 64 or shift >= _WIDEST_RUN_BITS:
-            raise BadInput("A mask's run lengths are damaged.")
-        value |= (bits & 0x1F) << shift
-        shift += 5
-        if not bits & 0x20:
-            if bits & 0x10:
-                value -= 1 << shift
-            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
-            value = shift = 0
-    return tuple(runs)
