@@ -23,6 +23,12 @@ class Answer:
     """It has no shapes, and the input does not say that anyone looked at the image."""
 
 
+def is_false_negative(kept: Sequence[Answer], lost: int) -> bool:
+    """Whether "no finding" has a majority only since `lost` answers with shapes were dropped."""
+    saw_nothing = sum(not answer.shapes for answer in kept)
+    return len(kept) < 2 * saw_nothing <= len(kept) + lost
+
+
 @dataclass
 class ImportedImage:
     path: str

@@ -138,6 +138,16 @@ def task(image, *answers, **fields):
     return {"data": {"image": image}, "annotations": list(answers), **fields}
 
 
+def test_an_unreadable_answer_does_not_hand_the_majority_to_no_finding(tmp_path):
+    lost = answer(box())
+    lost["result"][0]["value"]["x"] = 500
+    tasks = [task("tie.jpg", lost, answer()), task("outvoted.jpg", lost, answer(), answer())]
+    images = {task["data"]["image"]: picture() for task in tasks}
+    dataset = read(put(tmp_path, {"export.json": tasks, **images}))
+    assert [(one.path, one.agreed_shapes()) for one in dataset.images] == [("outvoted.jpg", [])]
+    assert noted(dataset.notes, "another answer is unreadable") == 1
+
+
 def test_only_submitted_answers_count_and_raters_stay_apart(tmp_path):
     tasks = [
         task(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from endostudio.vision.decoding.annotated import read_still_header
 from endostudio.vision.errors import BadInput
-from endostudio.vision.formats.imported import Answer, ImportedImage
+from endostudio.vision.formats.imported import Answer, ImportedImage, is_false_negative
 from endostudio.vision.formats.model import Split
 from endostudio.vision.formats.readers.finder import Finder, Match, beside
 from endostudio.vision.formats.readers.fitting import fitted_shapes
@@ -19,6 +19,9 @@ MISSING = "An image is missing. Its annotations are read without it."
 UNSIZED = "An image is missing, and its annotations do not state its size: add the images."
 UNANNOTATED = "An image with no annotation is left out: nobody said that it shows no finding."
 NOTHING_LEFT = 'An answer with no readable shape is left out, so as not to pass for "no finding".'
+NO_MAJORITY_LEFT = (
+    'An image is left out, as "no finding" would win only because another answer is unreadable.'
+)
 NO_FINDING = 'An answer that was given with no shapes is read as "no finding".'
 EMPTY_ENTRY = (
     "An image that is listed with no shapes is left out, as perhaps nobody looked at it. "
@@ -123,6 +126,9 @@ def _image(
             is_vouched_for = entry.is_submitted or entry.document in reading.our_documents
             is_empty_entry = not shapes and not is_vouched_for
             image.answers.append(Answer(shapes, entry.rater, entry.lead_time, is_empty_entry))
+    if is_false_negative(image.answers, lost=len(entries) - len(image.answers)):
+        reading.notes.add(NO_MAJORITY_LEFT, path)
+        image.answers = []
     return image
 
 
