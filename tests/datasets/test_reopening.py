@@ -17,7 +17,8 @@ from endostudio.vision import shapes
 from endostudio.vision.outcomes import Findings, Negative, Reason, Unresolved
 from tests.datasets.support import export, freeze, share
 
-reopen = import_module("endostudio.datasets.migrations.0007_reopen_wrongly_settled").reopen
+migration = import_module("endostudio.datasets.migrations.0007_reopen_wrongly_settled")
+reopen = migration.reopen
 
 
 @pytest.fixture
@@ -43,6 +44,19 @@ def settled(hospital):
 
 def outcome(frame):
     return outcome_of(FrameState.objects.get(frame=frame))
+
+
+def test_with_no_answers_to_compare_it_needs_no_consensus_and_changes_nothing(
+    hospital, monkeypatch
+):
+    monkeypatch.setattr(migration, "consensus", None)
+    reopen(apps, None)
+    assert not FrameState.objects.exists()
+
+    hospital.answer(*hospital.frames(1), hospital.square())
+    before = list(FrameState.objects.values())
+    reopen(apps, None)
+    assert list(FrameState.objects.values()) == before
 
 
 def test_a_reviewers_own_choice_stands_and_a_false_majority_does_not(hospital, settled):

@@ -2,6 +2,9 @@
 
 Frames that it settled so go back to review, and whatever was made of them says so. No answer is
 changed, and no version's content.
+
+It asks `vision.consensus`, so that it reopens just what the running release would not agree.
+tests/upgrade/test_agreement.py and tests/datasets/test_reopening.py pin what it must find.
 """
 
 from collections import defaultdict
