@@ -15,6 +15,7 @@ class Annotation(TenantModel):
     author = models.ForeignKey(Member, models.PROTECT, related_name="annotations")
     # A reviewer's replacement for the raters' answers. It does not vote.
     is_correction = models.BooleanField(default=False)
+    # None once its author has withdrawn it.
     current = models.OneToOneField("Version", models.PROTECT, null=True, related_name="+")
     # Set while a reviewer waits for the author to look again.
     returned_by = models.ForeignKey("Review", models.PROTECT, null=True, related_name="+")

@@ -48,6 +48,10 @@ def require_confirmed(frame: Frame) -> None:
         raise Conflict("This recording is back in the privacy check. Work on it is kept.")
 
 
+def answers_by(member: Member) -> QuerySet[Annotation]:
+    return member.annotations.filter(is_correction=False, current__isnull=False)
+
+
 def answers_on(frame: Frame) -> QuerySet[Annotation]:
     votes = frame.annotations.filter(is_correction=False, current__isnull=False)
     return votes.select_related("current")
@@ -95,14 +99,15 @@ def unblinded(member: Member) -> Q:
     """Frames on which seeing others' answers can no longer sway this member's own."""
     if not member.may(Permission.ANNOTATE):
         return Q()
-    answered = Annotation.objects.filter(author=member, is_correction=False).values("frame")
+    answered = answers_by(member).values("frame")
     return ~Q(frame__state__status=Status.OPEN) | Q(frame__in=answered)
 
 
 def visible_annotations(member: Member) -> QuerySet[Annotation]:
+    standing = Annotation.objects.filter(current__isnull=False)
     if member.may(Permission.REVIEW) or member.may(Permission.EXPORT):
-        return Annotation.objects.filter(unblinded(member))
-    return Annotation.objects.filter(author=member)
+        return standing.filter(unblinded(member))
+    return standing.filter(author=member)
 
 
 def proposals_for(frame: Frame, member: Member) -> QuerySet[Proposal]:

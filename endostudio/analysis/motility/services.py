@@ -89,8 +89,10 @@ def _store(one: Marked, member: Member, before: Annotation | None, is_picked: bo
     if before is None and not is_picked:
         # It was never this expert's answer, so it must not count as one.
         drafts.save(one.frame, member, one.sitting, to_results(one.shapes, one.frame))
+    elif not one.shapes:
+        answers.withdraw(one.frame, member, one.sitting.drafts)
     elif before is None or not _is_untouched(one, before):
-        answers.submit(one.frame, member, one.shapes, not one.shapes, one.sitting)
+        answers.submit(one.frame, member, one.shapes, False, one.sitting)
 
 
 def _is_untouched(one: Marked, before: Annotation) -> bool:
@@ -106,9 +108,13 @@ def _withdraw_phase(answer: Annotation, terms: Terms, sitting: answers.Sitting) 
     assert answer.current
     had = geometry.load(answer.current.shapes)
     kept = [shape for shape in had if not isinstance(terms[shape.label], Phase | Diagnosis)]
-    if kept != had:
+    if kept == had:
+        return
+    if kept:
         again = answers.Sitting(key=sitting.key, sequence=sitting.sequence)
-        answers.submit(answer.frame, answer.author, kept, not kept, again)
+        answers.submit(answer.frame, answer.author, kept, False, again)
+    else:
+        answers.withdraw(answer.frame, answer.author)
 
 
 def frame_at(recording: Recording, time_s: float) -> Frame | Job:

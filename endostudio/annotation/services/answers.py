@@ -57,16 +57,29 @@ def submit(
 ) -> Version:
     shapes = checked(frame, author, shapes, no_finding)
     with transaction.atomic():
-        was_decided = FrameState.objects.filter(frame=frame, reviewed=True).exists()
         version = store_version(frame, author, shapes, sitting)
-        if not states.settle(frame).reviewed and was_decided:
-            audit.record(author, "review.reopened", frame.pk)
+        _settle_after_answer(frame, author)
         queue.note_answered(frame, author)
         reception.note(version)
     # Only after the commit, so that the conflicting version is kept.
     if version.conflicted:
         raise VersionConflict(version.annotation)
     return version
+
+
+@transaction.atomic
+def withdraw(frame: Frame, author: Member, seen: Sequence[tuple[UUID, int]] = ()) -> None:
+    """The author says nothing of the frame any longer. Their versions stay in its history."""
+    own = frame.annotations.filter(author=author, is_correction=False)
+    own.update(current=None, returned_by=None)
+    drop_drafts(frame, author, seen)
+    _settle_after_answer(frame, author)
+
+
+def _settle_after_answer(frame: Frame, author: Member) -> None:
+    was_decided = FrameState.objects.filter(frame=frame, reviewed=True).exists()
+    if not states.settle(frame).reviewed and was_decided:
+        audit.record(author, "review.reopened", frame.pk)
 
 
 def store_version(frame: Frame, author: Member, shapes: list[Shape], sitting: Sitting) -> Version:

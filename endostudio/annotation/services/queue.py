@@ -10,14 +10,13 @@ from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
 from endostudio.annotation.models import (
-    Annotation,
     Assignment,
     Claim,
     FrameState,
     Proposal,
     QueueOrder,
 )
-from endostudio.annotation.selectors import least_certain_first, released_states
+from endostudio.annotation.selectors import answers_by, least_certain_first, released_states
 from endostudio.ingest.models import Frame
 from endostudio.platform.models import Member, Patient, Project
 from endostudio.platform.permissions import Permission
@@ -68,7 +67,7 @@ def _tiers(
     if returned.exists():
         yield states.filter(pk__in=returned)
 
-    answered = Annotation.objects.filter(frame=OuterRef("pk"), author=member, is_correction=False)
+    answered = answers_by(member).filter(frame=OuterRef("pk"))
     unanswered = states.filter(~Exists(answered))
     skipped = member.claims.filter(skipped=True).values("frame")
     drafted = member.drafts.filter(is_correction=False).exclude(results=[]).values("frame")
@@ -128,7 +127,7 @@ def look_alikes(frame: Frame) -> list[int]:
 @transaction.atomic(savepoint=False)
 def hold(frame: Frame, member: Member, duration: timedelta) -> None:
     """An answer of theirs counts already, so going back to it takes no second place."""
-    if frame.annotations.filter(author=member).exists():
+    if frame.annotations.filter(author=member, current__isnull=False).exists():
         return
     until = timezone.now() + duration
     held = Claim.objects.filter(frame=frame, member=member)

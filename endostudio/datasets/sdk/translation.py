@@ -44,7 +44,7 @@ def project_of(project: Project, progress: Mapping[str, Any]) -> Json:
 
 
 def submitted_annotations(member: Member) -> QuerySet[Annotation]:
-    return visible_annotations(member).exclude(current=None).select_related("current", "frame")
+    return visible_annotations(member).select_related("current", "frame")
 
 
 def labels() -> Labels:

@@ -1,8 +1,13 @@
+import pytest
+
+from endostudio.annotation.editor_data import frame_data
 from endostudio.annotation.models import Annotation, Draft, FrameState, Version
 from endostudio.annotation.selectors import answers_on, basis_of
 from endostudio.annotation.services import reviews
+from endostudio.annotation.services.states import outcome_of
 from endostudio.platform.models import AuditEvent
 from endostudio.vision.motility.terms import Diagnosis
+from endostudio.vision.outcomes import Reason, Unresolved
 from tests.analysis.motility.support import body_for, frames_of, send, told
 from tests.support.motility import poses
 
@@ -21,6 +26,27 @@ def test_another_frame_takes_the_phase_and_the_old_one_keeps_its_points(hospital
     readings = told(hospital, frames)
     assert frames_of(readings["own"]) == frames_of(readings["agreed"]) == [f.pk for f in picked]
     assert readings["agreed"]["flaw"] == ""
+
+
+@pytest.mark.parametrize("is_sent_empty", [False, True])
+def test_a_frame_given_up_with_nothing_on_it_is_unanswered(hospital, frames, is_sent_empty):
+    first = body_for(frames[:3])
+    first["marked"][0]["results"] = first["marked"][0]["results"][-2:]
+    body = body_for([frames[3], *frames[1:3]], seen=send(hospital, frames, first).json()["seen"])
+    if is_sent_empty:
+        body["marked"].append(first["marked"][0] | {"sequence": 2, "results": []})
+    saved, again = (send(hospital, frames, body).json() for _ in range(2))
+    assert saved == again
+
+    state = FrameState.objects.get(frame=frames[0])
+    assert (outcome_of(state), state.answers) == (Unresolved(Reason.UNANSWERED), 0)
+    assert told(hospital, frames)["agreed"]["flaw"] == ""
+    assert len(frame_data(frames[0], hospital.annotator)["history"]) == 1
+    listed = hospital.api(hospital.annotator).get("/api/v1/annotations/").json()["results"]
+    assert {one["frame"] for one in listed} == {frame.pk for frame in frames[1:4]}
+
+    send(hospital, frames[:3], seen=saved["seen"])
+    assert frames_of(told(hospital, frames)["agreed"]) == [frame.pk for frame in frames[:3]]
 
 
 def test_a_retry_and_an_untouched_frame_make_no_new_version(hospital, frames):
