@@ -76,6 +76,21 @@ def matches(wanted: Signatures, stored: Signatures, most: int) -> Iterator[tuple
                     yield start + row, column, float(difference[row, column])
 
 
+def earlier_copies(pictures: Signatures, most: int = 8) -> list[list[int]]:
+    """For each row, those before it that are the same picture, among the `most` nearest."""
+    found: list[set[int]] = [set() for _ in pictures]
+    for row, column, difference in matches(pictures, pictures, most):
+        if row != column and difference <= SAME:
+            found[max(row, column)].add(min(row, column))
+    return [sorted(rows) for rows in found]
+
+
+def is_blank(picture: Signatures) -> bool:
+    """Whether most of it has no detail. The rest may be the recorder's text, or the view's edge."""
+    detail, seen = _detail_of(picture)
+    return not seen.any() or bool(np.median(np.abs(detail[seen > 0])) < _LEAST_DETAIL / 2)
+
+
 def _shading_between(first: Signatures, second: Signatures) -> float:
     """What differs after brightness and contrast, which another decoder may change."""
     seen = (first != UNSEEN) & (second != UNSEEN)

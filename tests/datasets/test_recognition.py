@@ -5,10 +5,11 @@ import io
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from endostudio.datasets.importing import owners, plan
+from endostudio.datasets.importing import owners, plan, storing
 from endostudio.datasets.importing.plan import Choices, plan_for
 from endostudio.datasets.importing.preview import Entry, Preview
 from endostudio.datasets.models import Item
@@ -22,7 +23,7 @@ from endostudio.platform.tenancy import scope
 from endostudio.vision.decoding import Video
 from endostudio.vision.formats import FORMATS
 from endostudio.vision.pipeline import Box
-from tests.datasets.sources import SPOT, screen, task
+from tests.datasets.sources import IN_THE_SURROUND, SPOT, screen, task
 from tests.datasets.support import (
     annotated,
     archive_of,
@@ -103,6 +104,40 @@ def test_pictures_that_were_renamed_and_saved_again_are_recognised(hospital, oth
 
     erasure.erase(hospital.admin, Patient.objects.get(pseudonym="P-1"), "P-1")
     assert list(Signature.objects.values_list("sha256", flat=True)) == [frames[3].sha256]
+
+
+def test_one_upload_puts_no_picture_under_two_patients_and_makes_no_tie_a_negative(hospital):
+    images = {
+        "train/A/first.png": screen(1),
+        "train/A/saved-again.jpg": as_jpeg(screen(1)),
+        "test/B/scaled.jpg": as_jpeg(screen(1), 1.5),
+        "test/B/tie.png": screen(2),
+        "test/B/black.png": encoded(np.zeros((320, 480, 3), np.uint8)),
+    }
+    tasks = [task(name, [("Spot", IN_THE_SURROUND)], []) for name in images]
+    source = finished(receive(hospital, zipped({"tasks.json": tasks, **images})))
+    preview = Preview.of(source)
+    assert [one.is_blank for one in preview.entries] == [False] * 4 + [True]
+
+    singly = plan_for(hospital.project, preview, Choices("image"))
+    assert [len(own) for own in singly.by_patient.values()] == [3, 1, 1]
+    rule = Choices("folder", "1", labels={str(preview.labels[0].id): plan.NEW})
+    by_folder = plan_for(hospital.project, preview, rule)
+    assert [image.position for image in by_folder.images] == [0, 1, 3, 4]
+    assert counts(by_folder.left_out) == {plan.UNDER_TWO_PATIENTS: 1}
+
+    imports.begin(hospital.admin, source, rule)
+    source = finished(source)
+    tie = Frame.objects.get(upload__checksum=preview.entries[3].checksum)
+    assert not source.answers.filter(frame=tie).exists()
+    assert storing.NO_MAJORITY_LEFT in str(source.notes)
+
+
+def test_a_known_blank_picture_does_not_claim_the_rest_of_a_patient(hospital):
+    (frame,) = hospital.frames(1, "P-1")
+    blank = replace(entry("B/black.png", frame), is_blank=True)
+    known, new = planned(create_project(name="Second study"), blank, entry("B/new.png")).images
+    assert known.pseudonym == "P-1" != new.pseudonym
 
 
 def test_an_export_from_before_a_mask_comes_back_masked(hospital):

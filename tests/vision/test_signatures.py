@@ -1,6 +1,7 @@
 import csv
 import io
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -46,6 +47,15 @@ def test_blank_pictures_and_screens_that_share_only_a_panel_are_not_alike():
     for screen in screens:
         screen[:, :150] = np.random.default_rng(0).integers(20, 255, (200, 150, 1))
     assert pairs(screens, screens) == {(0, 0), (1, 1)}
+
+
+def test_a_dark_view_is_blank_whatever_the_recorder_wrote_on_it():
+    chance = np.random.default_rng(0)
+    dark = chance.normal(30, 2, (480, 640, 3)).astype(np.uint8)
+    cv2.putText(dark, "NBI x1.0", (100, 250), cv2.FONT_HERSHEY_SIMPLEX, 3, (255, 255, 255), 6)
+    tissue = Exam(seed=0, frames=50, size=(640, 400)).frame(25)
+    assert signatures.is_blank(signatures.signature_of(dark))
+    assert not signatures.is_blank(signatures.signature_of(tissue))
 
 
 @pytest.mark.parametrize(

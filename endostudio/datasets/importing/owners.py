@@ -83,8 +83,9 @@ def owners_of(
         _candidates(one, name, says) for one, name, says in zip(known, stated, told, strict=True)
     ]
     fellows: dict[str, set[str]] = defaultdict(set)
-    for name, candidates in zip(stated, own, strict=True):
-        fellows[name.lower()] |= candidates if name else set()
+    for entry, name, candidates in zip(preview.entries, stated, own, strict=True):
+        # Any two patients can have the same black frame, so it says nothing of their others.
+        fellows[name.lower()] |= candidates if name and not entry.is_blank else set()
 
     def owner(told_by: str, name: str, candidates: set[str]) -> Owner:
         in_use = {name.lower()} & here.keys()

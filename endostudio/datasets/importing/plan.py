@@ -26,6 +26,7 @@ FOLLOWS = "The picture is new, but other pictures of its patient are known, so i
 OTHER_PATIENT = "The source gives a known picture another patient. It stays with the one it has."
 OTHER_SPLIT = "The source has a known patient in another split. They stay in the one they have."
 IN_USE = "The pseudonym is in use here, and is taken to be the same patient."
+UNDER_TWO_PATIENTS = "The upload has the same picture under another patient, who keeps it."
 NO_SECOND_RATER = (
     "Your experts have answered the picture in another project. Its imported answer could be "
     "their own, so it does not count as a rater, and the picture goes to the experts."
@@ -109,12 +110,22 @@ def plan_for(project: Project, preview: Preview, choices: Choices) -> Plan:
     owners = owners_of(project, preview, known, *rule)
     recorders, drawn = _recorders_masks(), _masks_by_checksum()
     plan, seen = Plan([], Notes(), Notes()), set()
+    taken: dict[int, Owner] = {}
     for position, entry in enumerate(preview.entries):
         twin, owner = known[position], owners[position]
-        if reason := _why_left_out(project, entry, twin, owner, choices, entry.checksum in seen):
+        of_copies = [taken[at] for at in entry.earlier_copies if at in taken]
+        if of_copies and choices.patient_by == "image" and not (owner.problem or twin):
+            owner = of_copies[0]
+        reason = _why_left_out(project, entry, twin, owner, choices, entry.checksum in seen)
+        if not reason and any(
+            one.pseudonym.lower() != owner.pseudonym.lower() for one in of_copies
+        ):
+            reason = UNDER_TWO_PATIENTS
+        if reason:
             plan.left_out.add(reason, owner.example(entry))
             continue
         seen.add(entry.checksum)
+        taken[position] = owner
         # A recorder's masks are places on its screen, which a picture of ours no longer has.
         is_cropped = any(one.is_same and one.is_cropped for one in entry.twins)
         masks = [*([] if is_cropped else recorders), *drawn.get(entry.checksum, ())]

@@ -9,11 +9,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Self
 from uuid import uuid4
 
+import numpy as np
 from django.conf import settings
 
 from endostudio.datasets.models import Import
 from endostudio.ingest.selectors import limits
 from endostudio.platform.jobs.runner import JobRun, Superseded
+from endostudio.vision import signatures
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import (
     ImportedImage,
@@ -69,6 +71,9 @@ class Entry:
     empty_entries: int = 0
     """How many of its answers are an `Answer.is_empty_entry`."""
     twins: list[Twin] = field(default_factory=list)
+    earlier_copies: list[int] = field(default_factory=list)
+    """The positions of the entries before it that are the same picture."""
+    is_blank: bool = False
 
 
 @dataclass(frozen=True)
@@ -141,6 +146,10 @@ def preview_of(source: Import, dataset: ImportedSet, progress: Progress) -> Prev
         "limits": limits(),
     }
     problems = isolated.run("check-stills", request, progress)
+    with np.load(source.folder / SIGNATURES_FILE) as stored:
+        views = stored["cells"][1::2]
+    copies = signatures.earlier_copies(views)
+    blank = map(signatures.is_blank, views)
     uses = Counter(
         shape.label for one in dataset.images for answer in one.answers for shape in answer.shapes
     )
@@ -152,7 +161,7 @@ def preview_of(source: Import, dataset: ImportedSet, progress: Progress) -> Prev
             for label in dataset.labels
             if uses[label.id]
         ],
-        entries=list(map(_entry, dataset.images, problems)),
+        entries=list(map(_entry, dataset.images, problems, copies, blank)),
         columns=dataset.columns,
         patient_column=rule.value if rule else "",
         notes=[note.with_examples() for note in notes_on(dataset)],
@@ -165,7 +174,7 @@ def notes_on(dataset: ImportedSet) -> list[Note]:
     return [note for note in dataset.notes if note.reason != assembly.MISSING]
 
 
-def _entry(image: ImportedImage, problem: str) -> Entry:
+def _entry(image: ImportedImage, problem: str, earlier_copies: list[int], is_blank: bool) -> Entry:
     checksum = ""
     if image.file:
         with image.file.open("rb") as content:
@@ -178,4 +187,6 @@ def _entry(image: ImportedImage, problem: str) -> Entry:
         checksum,
         problem if image.file else MISSING,
         sum(answer.is_empty_entry for answer in image.answers),
+        earlier_copies=earlier_copies,
+        is_blank=is_blank,
     )

@@ -17,12 +17,14 @@ from endostudio.platform.models import Label, Project
 from endostudio.platform.services.labels import add_label
 from endostudio.vision import shapes
 from endostudio.vision.formats import Answer, ImportedImage, transformed
+from endostudio.vision.formats.imported import is_false_negative
 from endostudio.vision.formats.notes import Notes
 from endostudio.vision.pipeline import Analysis
 from endostudio.vision.pipeline.many_stills import ANALYSIS
 from endostudio.vision.shapes import REGIONS, Kind, Shape
 
 STILL, THUMBNAIL = "0.png", "0.thumb.jpg"
+NO_MAJORITY_LEFT = "“No finding” would win only because another answer is dropped, so all are."
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def cleaned(
 ) -> Cleaned:
     assert image.file is not None
     analysis = Analysis.load(folder / ANALYSIS)
-    answers = []
+    answers, lost = [], 0
     for answer in image.answers if placed.takes_answers else ():
         if answer.is_empty_entry and choices.empty != NO_FINDING:
             notes.add("An entry with no shapes is not taken as an answer.", image.path)
@@ -51,8 +53,12 @@ def cleaned(
         kept = list(_on_still(answer.shapes, image, analysis, choices, notes))
         if reason := _why_unusable(answer, kept, choices):
             notes.add(reason, image.path)
+            lost += 1
         else:
             answers.append(replace(answer, shapes=kept))
+    if is_false_negative(answers, lost):
+        notes.add(NO_MAJORITY_LEFT, image.path)
+        answers = []
     digests = sha256_of(folder / STILL), sha256_of(folder / ANALYSIS)
     return Cleaned(placed, folder, analysis, image.file.stat().st_size, *digests, answers)
 
