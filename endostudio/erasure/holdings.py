@@ -9,6 +9,7 @@ from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.annotation import models as annotation
 from endostudio.datasets.models import DatasetVersion, Export, Item, WaitingAnswer
 from endostudio.ingest.models import (
+    Appearance,
     Edit,
     EditedStill,
     EditedVideo,
@@ -44,6 +45,7 @@ OWNED: dict[type[TenantModel], str] = {
     annotation.Version: f"annotation__{_OF_FRAME}",
     annotation.Annotation: _OF_FRAME,
     QualityCorrection: "upload__patient",
+    Appearance: _OF_FRAME,
     Edit: "upload__patient",
     EditedStill: _OF_FRAME,
     EditedVideo: "upload__patient",

@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Self
 
 from django.conf import settings
 from django.db import models
@@ -197,7 +198,7 @@ class Edit(TenantModel):
     """
 
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="edits")
-    # The same on every file that one act covered: the stills of a set, and twins in other projects.
+    # The same on every file that one act covered: the stills of a set, twins and copies.
     group = models.UUIDField()
     # Empty if it was made before authors were kept.
     member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
@@ -215,6 +216,13 @@ class Edit(TenantModel):
                 name="mask_or_cut",
             ),
         ]
+
+    @classmethod
+    def at(cls, place: tuple[float, ...], **fields: object) -> Self:
+        """Unsaved."""
+        if len(place) > 2:
+            return cls(mask=list(place), **fields)
+        return cls(start_s=place[0], end_s=place[1], **fields)
 
     @property
     def place(self) -> tuple[float, ...]:
@@ -258,6 +266,19 @@ class Signature(TenantModel):
 
     class Meta(TenantModel.Meta):
         constraints = [models.UniqueConstraint("institution", "sha256", name="one_signature_each")]
+
+
+class Appearance(TenantModel):
+    """A frame shows a picture that another file shows too, such as an export that came back."""
+
+    frame = models.ForeignKey(Frame, models.CASCADE, related_name="+")
+    # The id of the frame that was recognised. A plain number, so that its copies outlive it.
+    picture = models.BigIntegerField(db_index=True)
+    # Where the picture lies on this file's screen, in the form of a mask.
+    box = models.JSONField()
+
+    class Meta(TenantModel.Meta):
+        constraints = [models.UniqueConstraint("frame", "picture", name="one_appearance_each")]
 
 
 class QualityCorrection(TenantModel):

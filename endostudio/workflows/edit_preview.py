@@ -17,6 +17,8 @@ from endostudio.workflows.losses import Losses, losses_of
 class EditPreview:
     revision: int
     edits: list[Edit]
+    cuts: list[Edit]
+    """From the video, which is another recording if this one holds copies of its frames."""
     twins: list[Recording]
     frames: QuerySet[Frame]
     """Those that change, in the twins too."""
@@ -36,12 +38,15 @@ def preview_of(recording: Recording) -> EditPreview:
     pending = edits.pending_on(recording)
     touched, own = edits.recordings_of(pending), distinct_edits(recording)
     frames = pictures.changing_frames().filter(upload__in=pending.values("upload"))
+    of_videos = pending.filter(start_s__isnull=False, upload__recording__is_video=True)
+    cuts = list({edit.group: edit for edit in of_videos.select_related("upload")}.values())
     return EditPreview(
         revision=recording.revision,
         edits=own,
+        cuts=cuts,
         twins=[one for one in touched if one != recording],
         frames=frames,
-        seconds_cut=_length_of(edit.place for edit in own if edit.mask is None),
+        seconds_cut=_length_of(edit.place for edit in cuts),
         losses=losses_of(frames),
         is_ready=not any(map(pictures.lacks_copies, touched)),
     )

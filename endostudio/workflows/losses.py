@@ -12,8 +12,8 @@ from endostudio.datasets import holdings
 from endostudio.datasets.models import DatasetVersion, Export, Item, Share
 from endostudio.datasets.services import withdrawal
 from endostudio.erasure.services import archives
+from endostudio.ingest.copies import with_copies
 from endostudio.ingest.models import Frame, Recording
-from endostudio.ingest.selectors import with_twins
 from endostudio.platform.models import Job, Member
 from endostudio.platform.services import audit
 from endostudio.training.models import Run
@@ -89,7 +89,7 @@ def destroy_copies(
 
 
 def withdrawn_with(recording: Recording) -> QuerySet[DatasetVersion]:
-    """Withdrawn versions that held the recording or a twin, and can be frozen again."""
-    recordings = with_twins(recording.uploads.all()).values("recording")
+    """Withdrawn versions that held the recording or a copy, and can be frozen again."""
+    recordings = with_copies(recording.uploads.all()).values("recording")
     former = Item.objects.filter(recording__in=recordings, image_key="")
     return DatasetVersion.objects.filter(pk__in=former.values("version")).order_by("pk")

@@ -19,7 +19,7 @@ from endostudio.datasets.services import splits
 from endostudio.erasure import holdings
 from endostudio.erasure.services import patients
 from endostudio.ingest import dropped_files
-from endostudio.ingest.models import EditedStill, EditedVideo, Frame, QualityCorrection
+from endostudio.ingest.models import Appearance, EditedStill, EditedVideo, Frame, QualityCorrection
 from endostudio.ingest.services import drop_choices, uploads
 from endostudio.platform import media
 from endostudio.platform.jobs import control
@@ -141,4 +141,5 @@ def leave_edits(hospital, theirs):
     word = f"planted{uuid4().hex}"
     key = media.write(f"{frame.upload.folder}/edited.mp4", io.BytesIO(word.encode()), len(word))
     EditedVideo.objects.create(upload=frame.upload, video_key=key)
+    Appearance.objects.create(frame=frame, picture=frame.pk, box=[0, 0, 1, 1])
     return [word, EditedStill.objects.get(frame=frame).sha256]

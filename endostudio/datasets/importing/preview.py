@@ -3,10 +3,10 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
-from typing import Self
+from typing import Any, Self
 from uuid import uuid4
 
 import numpy as np
@@ -14,6 +14,7 @@ from django.conf import settings
 
 from endostudio.datasets.models import Import
 from endostudio.ingest.selectors import limits
+from endostudio.ingest.services.appearances import Sighting
 from endostudio.platform.jobs.runner import JobRun, Superseded
 from endostudio.vision import signatures
 from endostudio.vision.errors import BadInput
@@ -55,7 +56,13 @@ class Twin:
     is_cropped: bool
     """The image is that picture as we stored it, with no screen around it."""
     masks: list[list[float]]
-    """What is hidden on that picture, in fractions of the image."""
+    """What is black for good on that picture, in fractions of the image."""
+    sightings: list[Sighting] = field(default_factory=list)
+    """Of the frames that hold it, if it is the same."""
+
+
+def _twin(sightings: Sequence[Sequence[Any]] = (), **fields: Any) -> Twin:
+    return Twin(**fields, sightings=[Sighting(*one) for one in sightings])
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,7 @@ class Preview:
         stored = STORED.upgraded(stored)
         stored["labels"] = [SourceLabel(**label) for label in stored["labels"]]
         stored["entries"] = [
-            Entry(**entry | {"twins": [Twin(**twin) for twin in entry.get("twins", ())]})
+            Entry(**entry | {"twins": [_twin(**twin) for twin in entry.get("twins", ())]})
             for entry in stored["entries"]
         ]
         return cls(stored.pop("source_format"), **stored)

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 
 from endostudio.datasets.importing import storing
 from endostudio.datasets.importing.plan import Plan
 from endostudio.datasets.models import Import, WaitingAnswer
-from endostudio.ingest.models import Frame, Recording, Upload
-from endostudio.ingest.services import hiding
+from endostudio.ingest.models import Appearance, Frame, Recording, Upload
+from endostudio.ingest.services import appearances, hiding
 from endostudio.platform import media
 from endostudio.platform.batches import batches_of
 from endostudio.platform.errors import Conflict
@@ -43,10 +44,15 @@ def write(
                 folders.enter_context(media.purged_on_failure(upload.folder))
                 frames.append(storing.store_frame(upload, image, run.name))
             waiting = list(answers.on(frames, batch))
+            sightings = {
+                upload: [one for twin in image.placed.entry.twins for one in twin.sightings]
+                for upload, image in zip(uploads, batch, strict=True)
+            }
             with run.saving():
                 Upload.staged.bulk_update(uploads, ["analysis_key"])
                 Frame.objects.bulk_create(frames)
                 WaitingAnswer.objects.bulk_create(waiting)
+                appearances.record(sightings)
 
 
 def _sets(run: JobRun, source: Import, plan: Plan, site: str) -> Iterator[tuple[str, Recording]]:
@@ -66,9 +72,10 @@ def _sets(run: JobRun, source: Import, plan: Plan, site: str) -> Iterator[tuple[
 
 
 def reveal(source: Import) -> None:
-    """Four statements, however large the import, and some for files that other projects have."""
-    elsewhere = Upload.objects.values("checksum")
-    twins = list(Upload.staged.filter(staged_by=source.pk, checksum__in=elsewhere))
+    """Four statements, however large the import, and some for pictures that were here already."""
+    same_file = Q(checksum__in=Upload.objects.values("checksum"))
+    same_picture = Q(pk__in=Appearance.objects.values("frame__upload"))
+    twins = list(Upload.staged.filter(same_file | same_picture, staged_by=source.pk))
     try:
         with transaction.atomic():
             for model in (Patient, Recording, Upload, Frame):

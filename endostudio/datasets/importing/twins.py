@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
@@ -12,14 +11,13 @@ from endostudio.annotation.models import Annotation
 from endostudio.datasets.importing.adoption import stand_ins
 from endostudio.datasets.importing.preview import SIGNATURES_FILE, Entry, Preview, Twin
 from endostudio.datasets.models import Import, Item, WaitingAnswer
-from endostudio.ingest.models import Frame, Signature, Upload
-from endostudio.ingest.selectors import analysis_of, edits_of
-from endostudio.ingest.services import recognition
+from endostudio.ingest.models import Frame, Signature
+from endostudio.ingest.services import appearances, recognition
+from endostudio.ingest.services.appearances import WHOLE, Stored
 from endostudio.platform.batches import batches_of
 from endostudio.vision.pipeline import Box
 from endostudio.vision.types import Progress
 
-WHOLE = Box(0, 0, 1, 1)
 CUT = "The picture has since been cut from its video."
 
 
@@ -46,26 +44,36 @@ class Known:
 
 def recognised(source: Import, preview: Preview, progress: Progress) -> Preview:
     """With each entry's twins, as they are now."""
-    with np.load(source.folder / SIGNATURES_FILE) as stored:
-        cells, crops = stored["cells"], stored["crops"].tolist()
+    with np.load(source.folder / SIGNATURES_FILE) as saved:
+        cells, crops = saved["cells"], saved["crops"].tolist()
     signed = Signature.objects.values("sha256")
     unsigned = _only_in_versions().exclude(image_key="").exclude(image_sha256__in=signed)
     recognition.sign(dict(unsigned.values_list("image_sha256", "image_key")), progress)
     found = recognition.matches_of(cells, progress)
-    successors = _successors({entry.checksum for entry in preview.entries})
-    hashes = {match.sha256 for matches in found.values() for match in matches}
-    hidden = _HiddenParts(hashes | {frame.sha256 for frame in successors.values() if frame})
+    checksums = {entry.checksum for entry in preview.entries}
+    successors = _successors(checksums)
+    hashes = {match.sha256 for matches in found.values() for match in matches if match.is_same}
+    hashes |= {frame.sha256 for frame in successors.values() if frame}
+    stored = appearances.stored_by_hash(hashes | checksums, progress)
+
+    def same(entry: Entry, sha256: str, box: Box) -> Twin:
+        holders = stored.get(sha256, [])
+        sightings = [appearances.sighting_of(one, 0, box) for one in holders]
+        return Twin(sha256, True, box == WHOLE, _masks_of(holders, entry, box), sightings)
 
     def twins_of(position: int, entry: Entry) -> Iterator[Twin]:
-        if entry.checksum in successors:
-            yield Twin(entry.checksum, is_same=True, is_cropped=True, masks=[])
-        if (frame := successors.get(entry.checksum)) and frame.status != Frame.Status.CUT:
-            masks = hidden.on(entry, WHOLE, frame.sha256)
-            yield Twin(frame.sha256, is_same=True, is_cropped=True, masks=masks)
-        for row, crop in ((2 * position, WHOLE), (2 * position + 1, Box(*crops[position]))):
-            for match in found.get(row, []):
-                masks = hidden.on(entry, crop, match.sha256) if match.is_same else []
-                yield Twin(match.sha256, match.is_same, crop == WHOLE, masks)
+        """The surest first."""
+        if entry.checksum in successors or entry.checksum in stored:
+            yield same(entry, entry.checksum, WHOLE)
+        if frame := successors.get(entry.checksum):
+            yield same(entry, frame.sha256, WHOLE)
+        rows = (2 * position, WHOLE), (2 * position + 1, Box(*crops[position]))
+        near = [(match, box) for row, box in rows for match in found.get(row, [])]
+        for match, box in sorted(near, key=lambda pair: pair[0]):
+            if match.is_same:
+                yield same(entry, match.sha256, box)
+            else:
+                yield Twin(match.sha256, is_same=False, is_cropped=box == WHOLE, masks=[])
 
     cut = {old for old, frame in successors.items() if frame and frame.status == Frame.Status.CUT}
     entries = [
@@ -146,32 +154,13 @@ def _successors(checksums: Collection[str]) -> dict[str, Frame | None]:
     return {sha256: frames.get(pk) for sha256, pk in ids.items()}
 
 
-class _HiddenParts:
-    """What was masked on a stored picture, so that an older copy does not bring it back."""
-
-    def __init__(self, hashes: Collection[str]) -> None:
-        masked = Upload.objects.exclude(masks=[], edits=None).exclude(analysis_key="")
-        self._frames = {
-            frame.sha256: frame
-            for batch in batches_of(hashes)
-            for frame in Frame.objects.filter(sha256__in=batch, upload__in=masked)
-            .select_related("upload")
-            .defer("embedding")
-        }
-        self._analysis_of = lru_cache(maxsize=8)(analysis_of)
-
-    def on(self, entry: Entry, crop: Box, sha256: str) -> list[list[float]]:
-        """In fractions of an image, of which the stored picture is the part `crop`."""
-        frame = self._frames.get(sha256)
-        # The very same file inherits its twin's edits, which can then be taken back together.
-        if frame is None or frame.upload.checksum == entry.checksum:
-            return []
-        analysis, size = self._analysis_of(frame.upload), (frame.width, frame.height)
-        corners = np.reshape(astuple(crop), (2, 2))
-        masks = []
-        for mask in edits_of(frame.upload, pending=True).masks:
-            on_still = analysis.to_still(frame.index, mask.on(analysis.view(frame.index).screen))
-            inside = (on_still / size).clip(0, 1)
-            if (inside[1] > inside[0]).all():
-                masks.append((corners[0] + inside * (corners[1] - corners[0])).ravel().tolist())
-        return masks
+def _masks_of(holders: Sequence[Stored], entry: Entry, box: Box) -> list[list[float]]:
+    """So that an older copy does not bring back what was confirmed. It inherits the rest."""
+    moved = (
+        Box(*mask).carried(one.box, box)
+        for one in holders
+        # The very same file gets its twin's masks as they are.
+        if one.frame.upload.checksum != entry.checksum
+        for mask in one.frame.upload.masks
+    )
+    return [list(astuple(mask)) for mask in moved if mask]

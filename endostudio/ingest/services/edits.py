@@ -1,4 +1,4 @@
-"""Making, taking back and confirming masks and cuts, on a recording and on its twins.
+"""Making, taking back and confirming masks and cuts, on a recording and on its twins and copies.
 
 These are steps of `workflows.redaction`, which sees to every other copy of the pictures.
 """
@@ -9,9 +9,9 @@ from uuid import UUID, uuid4
 
 from django.db.models import Count, F, Q, QuerySet
 
-from endostudio.ingest import pictures
+from endostudio.ingest import copies, pictures
 from endostudio.ingest.models import Edit, EditedStill, EditedVideo, Frame, Recording, Upload
-from endostudio.ingest.selectors import analysis_of, with_twins
+from endostudio.ingest.selectors import analysis_of
 from endostudio.ingest.services import hiding
 from endostudio.ingest.services.frames import frames_changed
 from endostudio.ingest.services.rendering import FILE_FIELDS, VIDEO_FIELDS
@@ -52,31 +52,25 @@ def cut_of(recording: Recording, start_s: float, end_s: float) -> Edit:
 
 
 def add(files: QuerySet[Upload], wanted: Sequence[Edit], member: Member) -> list[Recording]:
-    """Also to the same files in other projects. Returns the recordings that it touched."""
-    targets = with_twins(files)
-    known = {(edit.upload_id, edit.place) for edit in Edit.objects.filter(upload__in=targets)}
-    groups = {
-        edit.place: (uuid4(), edit)
-        for edit in wanted
-        # A double click makes one edit. Any other is whole, as each can be undone by itself.
-        if any((upload.pk, edit.place) not in known for upload in targets)
-    }
+    """Also to their twins and copies. Returns the recordings that it touched."""
+    own = list(files.values_list("pk", flat=True))
+    network = copies.network_of(own)
+    waiting = Edit.objects.filter(upload__in=list(network))
+    known = {(edit.upload_id, edit.place) for edit in waiting}
+    places = dict.fromkeys(edit.place for edit in wanted)
+    reaches = [copies.spread(place, own, network) for place in places]
+    # A double click makes one edit. Any other is whole, as each can be undone by itself.
+    groups = {uuid4(): reach for reach in reaches if not known.issuperset(reach.items())}
     Edit.objects.bulk_create(
-        Edit(
-            upload=upload,
-            group=group,
-            member=member,
-            mask=edit.mask,
-            start_s=edit.start_s,
-            end_s=edit.end_s,
-        )
-        for upload in targets
-        for group, edit in groups.values()
+        Edit.at(place, upload_id=upload, group=group, member=member)
+        for group, reach in groups.items()
+        for upload, place in reach.items()
     )
+    added = Edit.objects.filter(group__in=groups)
+    targets = Upload.objects.filter(pk__in=added.values("upload"))
     for upload in targets.annotate(waiting=Count("edits")):
         if len(upload.masks) + len(upload.cuts) + upload.waiting > MOST_EDITS:
             raise BadInput(f"A file can have up to {MOST_EDITS} masks and cuts.")
-    added = Edit.objects.filter(group__in=[group for group, _ in groups.values()])
     _discard_copies(added)
     touched = recordings_of(added)
     for recording in touched:
@@ -86,8 +80,9 @@ def add(files: QuerySet[Upload], wanted: Sequence[Edit], member: Member) -> list
 
 
 def pending_on(recording: Recording) -> QuerySet[Edit]:
-    """With their rows on the same files in other projects."""
-    return Edit.objects.filter(upload__in=with_twins(recording.uploads.all()))
+    """With all that wait on their twins and copies, since a file's edits are confirmed as one."""
+    edited = recording.uploads.filter(edits__isnull=False)
+    return Edit.objects.filter(upload__in=copies.with_copies(edited))
 
 
 def recordings_of(edits: QuerySet[Edit]) -> list[Recording]:
@@ -109,9 +104,9 @@ def take_back(
     recording: Recording, member: Member, groups: Collection[UUID] | None = None
 ) -> list[Recording]:
     """All that await confirmation, or those named. Returns the recordings that it touched."""
-    doomed = pending_on(recording)
-    if groups is not None:
-        doomed = doomed.filter(group__in=groups)
+    own = set(Edit.objects.filter(upload__recording=recording).values_list("group", flat=True))
+    named = own if groups is None else own.intersection(groups)
+    doomed = pending_on(recording).filter(group__in=named)
     if not may_take_back(doomed, member):
         raise NotAllowed("Only the member who made a mask or cut, or an admin, can take it back.")
     touched = recordings_of(doomed)

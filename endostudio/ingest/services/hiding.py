@@ -1,23 +1,29 @@
 """Keeps frames' statuses, and the work on edited copies, in step with a recording's edits."""
 
-from collections.abc import Iterator, Sequence
-from uuid import uuid4
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from uuid import UUID, uuid4
 
-from django.db.models import F
+from django.db.models import F, Q
 
-from endostudio.ingest import pictures
+from endostudio.ingest import copies, pictures
 from endostudio.ingest.models import Edit, Frame, Recording, Upload
 from endostudio.ingest.selectors import APPLY_EDITS, edits_of, within_cuts
 from endostudio.platform.jobs import control
 from endostudio.platform.models import Job
 
 Status = Frame.Status
+# As a share of the screen: about a pixel, by which two findings of one view can differ.
+MASK_SLACK = 0.002
 
 
 def follow_edits(recording: Recording) -> None:
     """Call it in the transaction that changes the recording's edits, or its stored frames."""
-    if recording.is_video:
-        _mark_cuts(recording.uploads.get())
+    # A still is cut with the frame that it is a copy of.
+    were_cut = recording.frames.filter(status=Status.CUT).values("upload")
+    cut = Q(edits__start_s__isnull=False) | Q(pk__in=were_cut)
+    for upload in recording.uploads.filter(Q() if recording.is_video else cut).distinct():
+        _mark_cuts(upload)
     jobs = control.jobs_on(recording).filter(kind=APPLY_EDITS)
     if pictures.lacks_copies(recording):
         # So no attempt ever saves a copy with edits other than the present ones.
@@ -45,29 +51,44 @@ def _mark_cuts(upload: Upload) -> None:
 
 
 def inherit(arrivals: Sequence[Upload]) -> None:
-    """What is hidden in another project's copy of a file is hidden in a new one too."""
-    by_checksum = {upload.checksum: upload for upload in arrivals if upload.checksum}
-    same = Upload.objects.filter(checksum__in=by_checksum, recording__isnull=False)
-    twins = same.exclude(pk__in=[upload.pk for upload in arrivals]).prefetch_related("edits")
-    one_each = {twin.checksum: twin for twin in twins}
-    inherited = Edit.objects.bulk_create(
-        edit
-        for checksum, twin in one_each.items()
-        for edit in _lacking(by_checksum[checksum], twin)
+    """What is hidden in a twin or copy of a file is hidden in a new one too."""
+    by_id = {upload.pk: upload for upload in arrivals}
+    links = defaultdict(list)
+    for link in copies.links_from(by_id):
+        links[link.source].append(link.reversed())
+    sources = {link.source for incoming in links.values() for link in incoming}
+    others = Upload.objects.prefetch_related("edits").in_bulk(sources)
+    rows = (
+        edit for pk, incoming in links.items() for edit in _lacking(by_id[pk], incoming, others)
     )
+    inherited = Edit.objects.bulk_create(rows, ignore_conflicts=True)
     covered = {edit.upload_id for edit in inherited}
     for recording in Recording.objects.filter(uploads__in=covered).distinct():
         follow_edits(recording)
 
 
-def _lacking(upload: Upload, twin: Upload) -> Iterator[Edit]:
-    for edit in twin.edits.all():
-        edit.pk, edit.upload_id = None, upload.pk
-        yield edit
-    # These were confirmed while the new file was being read.
-    for mask in twin.masks:
-        if mask not in upload.masks:
-            yield Edit(upload=upload, group=uuid4(), mask=mask)
-    for start, end in twin.cuts:
-        if [start, end] not in upload.cuts:
-            yield Edit(upload=upload, group=uuid4(), start_s=start, end_s=end)
+def _lacking(
+    upload: Upload, links: Collection[copies.Link], others: Mapping[int, Upload]
+) -> Iterator[Edit]:
+    waiting: dict[tuple[UUID, int | None], list[copies.Place]] = defaultdict(list)
+    black = [tuple(place) for place in (*upload.masks, *upload.cuts)]
+    for link in links:
+        other = others[link.source]
+        for edit in other.edits.all():
+            if place := link.carry(edit.place):
+                waiting[edit.group, edit.member_id].append(place)
+        for confirmed in (*other.masks, *other.cuts):
+            place = link.carry(tuple(confirmed))
+            if place and not any(_covers(one, place) for one in black):
+                black.append(place)
+                yield Edit.at(place, upload=upload, group=uuid4())
+    for (group, member), places in waiting.items():
+        yield Edit.at(copies.around(places), upload=upload, group=group, member_id=member)
+
+
+def _covers(outer: copies.Place, inner: copies.Place) -> bool:
+    if len(outer) != len(inner):
+        return False
+    slack = MASK_SLACK if copies.is_mask(outer) else 0
+    both = copies.around([outer, inner])
+    return all(abs(side - own) <= slack for side, own in zip(both, outer, strict=True))

@@ -10,7 +10,7 @@ from endostudio.inference.selectors import deployed
 from endostudio.inference.services.registry import sha256_of
 from endostudio.ingest.models import Recording, Upload
 from endostudio.ingest.selectors import edits_of, limits
-from endostudio.ingest.services import drop_folder, hiding, recognition, uploads
+from endostudio.ingest.services import appearances, drop_folder, hiding, recognition, uploads
 from endostudio.ingest.services.frames import apply_selection
 from endostudio.ingest.services.rendering import create_frames, rendering, selection_from
 from endostudio.platform import media
@@ -54,11 +54,13 @@ def ingest(run: JobRun, upload_id: int) -> None:
     with rendering(
         run, upload, analysis, stills, playback=analysis.is_video, progress=run.part(0.6, 1)
     ) as rendered:
-        if earlier := recognition.clashing_copy(upload, analysis, rendered, run.part(1, 1)):
+        likenesses = recognition.likenesses_in(analysis, rendered, run.part(1, 1))
+        if earlier := recognition.clashing_copy(upload, analysis, rendered, likenesses):
             with run.saving():
                 _set_aside(upload, earlier)
                 purge_after_commit(upload.folder)
             return
+        sightings = recognition.sightings_among(upload, likenesses, run.part(1, 1))
         analysis.save(saved := run.scratch / "analysis.npz")
         upload.analysis_key = media.store(f"{rendered.folder}/{saved.name}", saved)
         upload.analysis_sha256 = sha256_of(saved)
@@ -70,6 +72,7 @@ def ingest(run: JobRun, upload_id: int) -> None:
             create_frames(upload, analysis, rendered)
             why_no_frames = "" if chosen else why_none(analysis, selection, cuts)
             apply_selection(upload, chosen, why_no_frames)
+            appearances.record({upload: sightings})
             hiding.inherit([upload])
 
 
@@ -106,7 +109,9 @@ def _set_aside_as_duplicate(upload: Upload) -> bool:
     elif earlier := upload.duplicate_of:
         # What someone has hidden in one copy must not come back in the other.
         upload.masks += [mask for mask in earlier.masks if mask not in upload.masks]
-        upload.cuts = earlier.cuts
+        # Rendering cuts only videos. A still inherits its cut once it is stored.
+        if not earlier.recording or earlier.recording.is_video:
+            upload.cuts = earlier.cuts
     return bool(clashing)
 
 

@@ -1,7 +1,7 @@
 """Finds the institution's stored pictures again in whatever comes in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,13 +9,15 @@ import numpy as np
 from django.db.models import QuerySet
 
 from endostudio.ingest.models import Frame, Signature, Upload
+from endostudio.ingest.services import appearances
+from endostudio.ingest.services.appearances import WHOLE, Sighting
 from endostudio.ingest.services.rendering import Rendered
 from endostudio.platform import media
 from endostudio.platform.batches import batches_of
 from endostudio.vision import signatures
 from endostudio.vision.decoding import read_stills
 from endostudio.vision.errors import BadInput
-from endostudio.vision.pipeline import Analysis
+from endostudio.vision.pipeline import Analysis, Box
 from endostudio.vision.signatures import Signatures
 from endostudio.vision.types import Progress, Rgb
 
@@ -63,22 +65,54 @@ def matches_of(wanted: Signatures, progress: Progress) -> dict[int, list[Match]]
     return dict(found)
 
 
+class Likeness(NamedTuple):
+    """A stored picture that a frame of an arriving file looks like."""
+
+    match: Match
+    frame_index: int
+    box: Box
+    """Where it lies on the arriving screen."""
+
+
+def likenesses_in(analysis: Analysis, rendered: Rendered, progress: Progress) -> list[Likeness]:
+    """The nearest first."""
+    places: list[tuple[int, Box]] = []
+    wanted: list[Signatures] = []
+    for index, files in rendered.stills.items():
+        places += [(index, analysis.to_source(index, WHOLE)), (index, WHOLE)]
+        wanted += _signatures_of(_stored_picture(files["thumbnail_key"]), analysis, index)
+    found = matches_of(np.array(wanted), progress)
+    likenesses = [Likeness(match, *places[row]) for row in found for match in found[row]]
+    return sorted(likenesses, key=lambda one: one.match)
+
+
+def sightings_among(
+    upload: Upload, likenesses: Sequence[Likeness], progress: Progress
+) -> list[Sighting]:
+    """The surest first. It reads files."""
+    exact = Likeness(Match(0, upload.checksum), 0, WHOLE)
+    same = [one for one in (exact, *likenesses) if one.match.is_same]
+    stored = appearances.stored_by_hash({one.match.sha256 for one in same}, progress)
+    return [
+        appearances.sighting_of(frame, one.frame_index, one.box)
+        for one in same
+        for frame in stored.get(one.match.sha256, ())
+    ]
+
+
 def clashing_copy(
-    upload: Upload, analysis: Analysis, rendered: Rendered, progress: Progress
+    upload: Upload, analysis: Analysis, rendered: Rendered, likenesses: Sequence[Likeness]
 ) -> Upload | None:
     """An earlier upload with these pictures: another patient's, or our own export's source."""
     exact = Frame.objects.filter(sha256=upload.checksum)
     if twin := exact.filter(project=upload.project_id).first():
         return twin.upload
-    wanted = [
-        signature
-        for index, files in rendered.stills.items()
-        for signature in _signatures_of(_stored_picture(files["thumbnail_key"]), analysis, index)
-    ]
-    found = matches_of(np.array(wanted), progress)
+    by_index = defaultdict(list)
+    for one in likenesses:
+        by_index[one.frame_index].append(one.match)
     others: Counter[int] = Counter()
-    for number in range(len(rendered.stills)):
-        near = sorted([*found.get(2 * number, []), *found.get(2 * number + 1, [])])
+    for index in rendered.stills:
+        near = by_index[index]
         same = [match.sha256 for match in near if match.is_same]
         # All pictures of one fibre probe share its pattern, so there a likeness is not enough.
         alike = [] if analysis.is_microscopy else [match.sha256 for match in near]

@@ -65,7 +65,7 @@ def privacy_check(request: MemberRequest, pk: int) -> HttpResponse:
         "has_pending_masks": any(edit.mask for edit, _ in listed),
         "twins": [one for one in edits.recordings_of(pending) if one != recording],
         "masks": len({tuple(mask) for upload in files for mask in upload.masks}),
-        "cuts": [cut for upload in files for cut in upload.cuts],
+        "cuts": files[0].cuts if recording.is_video else [],
         "has_pages": not recording.is_video and recording.frames.count() > len(files),
         "has_original": all(upload.has_original for upload in files),
         "retention_days": settings.ORIGINAL_RETENTION_DAYS,

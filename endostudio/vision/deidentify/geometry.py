@@ -1,7 +1,7 @@
 """Places on a screen."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import lru_cache
 from typing import NamedTuple, Self, cast
 
@@ -77,6 +77,13 @@ class Box:
         top, bottom = sorted((self.top * height, self.bottom * height))
         # Without the rounding, 0.1 * 30 would reach into a fourth pixel.
         return Rect.around(*(round(side, 6) for side in (left, top, right, bottom)))
+
+    def carried(self, here: "Box", there: "Box") -> "Box | None":
+        """Its part of a picture that lies `here`, once that lies `there`. None if it has none."""
+        ours, start, end = (np.reshape(astuple(box), (2, 2)) for box in (self, here, there))
+        inside = ((np.sort(ours, axis=0) - start[0]) / (start[1] - start[0])).clip(0, 1)
+        corners = (end[0] + inside * (end[1] - end[0])).round(9)
+        return Box(*corners.ravel().tolist()) if (corners[1] > corners[0]).all() else None
 
 
 @dataclass(frozen=True)

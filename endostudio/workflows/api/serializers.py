@@ -77,7 +77,7 @@ class EditPreviewSerializer(serializers.Serializer):
     digest = serializers.CharField()
     is_ready = serializers.BooleanField(help_text="Until then, losses are the most there can be.")
     edits = EditSerializer(many=True)
-    twins = serializers.SerializerMethodField(help_text="Recordings in other projects.")
+    twins = serializers.SerializerMethodField(help_text="Others that hold these pictures.")
     seconds_cut = serializers.FloatField()
     losses = LossesSerializer()
 

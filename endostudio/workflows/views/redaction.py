@@ -94,11 +94,11 @@ def confirm_edits(request: MemberRequest, pk: int) -> HttpResponse:
     if request.htmx and preview.is_ready:
         return HttpResponseClientRefresh()
     touched = [recording, *preview.twins]
-    pairs = preview.frames.select_related("project").order_by("-has_work", "upload_id", "index")
+    pairs = preview.frames.select_related("project", "recording")
+    pairs = pairs.order_by("-has_work", "upload_id", "index")
     context = {
         "recording": recording,
         "preview": preview,
-        "cuts": [edit for edit in preview.edits if edit.mask is None],
         "jobs": [job for one in touched for job in unfinished_jobs(one)],
         "page": page_of(request, pairs, PAIRS_PER_PAGE),
         "sees_before": edits.may_take_back(edits.pending_on(recording), request.member),

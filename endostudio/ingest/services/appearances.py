@@ -1,0 +1,88 @@
+"""Notes which stored pictures an arriving file shows, so that later masks and cuts reach both."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import astuple
+from functools import lru_cache
+from typing import NamedTuple
+
+from endostudio.ingest.models import Appearance, Frame, Upload
+from endostudio.ingest.selectors import analysis_of
+from endostudio.platform.batches import batches_of
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline import Box
+from endostudio.vision.types import Progress
+
+WHOLE = Box(0, 0, 1, 1)
+
+
+class Stored(NamedTuple):
+    frame: Frame
+    box: Box
+    """The part of its file's screen that the frame shows."""
+
+
+class Sighting(NamedTuple):
+    """A stored frame that was recognised in a frame of an arriving file."""
+
+    frame_index: int
+    box: Sequence[float]
+    """On the arriving screen."""
+    stored_id: int
+    stored_box: Sequence[float]
+
+
+def stored_by_hash(hashes: Collection[str], progress: Progress) -> dict[str, list[Stored]]:
+    """It reads files."""
+    analysis, found = lru_cache(maxsize=8)(analysis_of), defaultdict(list)
+    frames = Frame.objects.exclude(upload__analysis_key="").select_related("upload")
+    for batch in batches_of(hashes):
+        progress("Looking for pictures that are here already", 1)
+        for frame in frames.filter(sha256__in=batch).defer("embedding"):
+            # A lost or damaged file is for `verify` to report.
+            with suppress(FileNotFoundError, BadInput):
+                box = analysis(frame.upload).to_source(frame.index, WHOLE)
+                found[frame.sha256].append(Stored(frame, box))
+    return dict(found)
+
+
+def sighting_of(stored: Stored, index: int, box: Box) -> Sighting:
+    return Sighting(index, list(astuple(box)), stored.frame.pk, list(astuple(stored.box)))
+
+
+def record(arrivals: Mapping[Upload, Sequence[Sighting]]) -> None:
+    """Once their frames are saved, staged or not. Each one's surest sightings come first."""
+    ids = {one.stored_id for sightings in arrivals.values() for one in sightings}
+    stored = Frame.objects.select_related("recording").defer("embedding").in_bulk(ids)
+    ours = {
+        (frame.upload_id, frame.index): frame
+        for frames in (Frame.objects, Frame.staged)
+        for frame in frames.filter(upload__in=list(arrivals)).defer("embedding")
+    }
+    rows = []
+    for upload, sightings in arrivals.items():
+        for one in _telling(upload, sightings, stored):
+            known, arrived = stored[one.stored_id], ours[upload.pk, one.frame_index]
+            rows.append(Appearance(frame=known, picture=known.pk, box=one.stored_box))
+            rows.append(Appearance(frame=arrived, picture=known.pk, box=one.box))
+    Appearance.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def _telling(
+    upload: Upload, sightings: Sequence[Sighting], stored: Mapping[int, Frame]
+) -> Iterator[Sighting]:
+    """A still is one frame of a video, however like it the next one is."""
+    assert upload.recording is not None
+    is_video, taken = upload.recording.is_video, set()
+    for one in sightings:
+        frame = stored.get(one.stored_id)
+        if frame is None or frame.recording.patient_id != upload.patient_id:
+            continue
+        # A few frames that two videos share do not tell how their times correspond.
+        if is_video and frame.recording.is_video:
+            continue
+        pair = frame.pk if is_video else (one.frame_index, frame.upload_id)
+        if pair not in taken:
+            taken.add(pair)
+            yield one
