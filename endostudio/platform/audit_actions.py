@@ -64,6 +64,10 @@ KINDS: dict[str, dict[str, str]] = {
         "review.reopened": "Gave an answer that sent decided frame {id} back to review",
         "motility.reopened": "Gave an answer that left recording {id} with no motility result",
     },
+    "Assignments": {
+        "patient.assigned": "Changed which experts patient {id} is assigned to",
+        "patient.unassigned": "Opened patient {id} to all experts again",
+    },
     "Frames": {
         "frame.dropped": "Dropped frame {id}",
         "frame.chosen": "Brought back frame {id}",

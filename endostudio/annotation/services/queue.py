@@ -20,6 +20,7 @@ from endostudio.annotation.selectors import answers_by, least_certain_first, rel
 from endostudio.ingest.models import Frame
 from endostudio.platform.models import Member, Patient, Project
 from endostudio.platform.permissions import Permission
+from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
 from endostudio.vision.types import ALIKE
 
@@ -167,12 +168,17 @@ def set_order(project: Project, least_certain_first: bool) -> None:
 
 
 @transaction.atomic
-def assign(project: Project, patient: Patient, members: Sequence[Member]) -> None:
+def assign(
+    project: Project, patient: Patient, members: Sequence[Member], by: Member | None = None
+) -> None:
     if not all(member.may(Permission.ANNOTATE) for member in members):
         raise BadInput("Work can be assigned only to members who annotate.")
     if 0 < len(members) < project.raters:
         raise BadInput(f"Each frame needs {project.raters} experts: assign as many, or nobody.")
-    project.assignments.filter(patient=patient).delete()
+    earlier = project.assignments.filter(patient=patient)
+    if set(earlier.values_list("member", flat=True)) != {member.pk for member in members}:
+        audit.record(by, "patient.assigned" if members else "patient.unassigned", patient.pk)
+    earlier.delete()
     Assignment.objects.bulk_create(
         Assignment(project=project, patient=patient, member=member) for member in members
     )

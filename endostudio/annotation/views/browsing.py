@@ -143,6 +143,6 @@ def assign(request: MemberRequest, pk: int, patient_id: int) -> HttpResponse:
     shown = get_object_or_404(Project, pk=pk)
     person = get_object_or_404(Patient, pk=patient_id)
     form = AssignmentForm(request.POST, initial={"members": _assigned(shown, person)})
-    queue.assign(shown, person, list(values_of(form)["members"]))
+    queue.assign(shown, person, list(values_of(form)["members"]), request.member)
     messages.success(request, "Assignment saved.")
     return go_to("patient", pk, patient_id)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from django.db import transaction
+from django.utils import timezone
 
 from endostudio.platform import media
 from endostudio.platform.errors import Unavailable
-from endostudio.platform.jobs.queue import wake
+from endostudio.platform.jobs.queue import lease, wake
 from endostudio.platform.jobs.registry import job_kind
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Job
@@ -17,16 +18,22 @@ PURGE = "purge-files"
 
 
 def purge_after_commit(*folders: str, keys: Sequence[str] = ()) -> None:
-    """At once, or by a job if the store is away."""
-    owner = current_institution()
+    """At once, or by a job if the store is away or this process dies first."""
+    if not folders and not keys:
+        return
+    owner, arguments = current_institution(), {"folders": folders, "keys": keys}
+    # The sweeper wakes it, unless it is gone by then.
+    later = timezone.now() + lease()
+    job = Job.objects.create(kind=PURGE, subject="files", arguments=arguments, due_at=later)
 
     def purge() -> None:
         with scope(owner):
             try:
                 _purge(None, folders, keys)
             except Unavailable:
-                arguments = {"folders": folders, "keys": keys}
-                wake(Job.objects.create(kind=PURGE, subject="files", arguments=arguments))
+                wake(job)
+            else:
+                Job.objects.filter(pk=job.pk).delete()
 
     transaction.on_commit(purge, robust=True)
 

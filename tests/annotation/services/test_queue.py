@@ -9,6 +9,7 @@ from endostudio.annotation.services import answers, drafts, queue
 from endostudio.platform.services.projects import update_project
 from endostudio.platform.tenancy import scope
 from endostudio.vision.errors import BadInput
+from tests.support.audit import recorded
 
 
 def handed(hospital, member, **wishes):
@@ -81,3 +82,6 @@ def test_an_assigned_patient_goes_first_to_the_assignee_and_to_nobody_else(hospi
     assert queue.hand_out(hospital.project, hospital.annotator) == [assigned.pk, anyones.pk]
     with pytest.raises(BadInput, match="who annotate"):
         queue.assign(hospital.project, patient, [hospital.engineer])
+    for members in ([hospital.annotator], [hospital.admin], []):
+        queue.assign(hospital.project, patient, members, hospital.reviewer)
+    assert recorded("patient.") == ["patient.assigned", "patient.assigned", "patient.unassigned"]
