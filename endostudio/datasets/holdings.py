@@ -1,5 +1,7 @@
 """Which versions and exports hold the pictures of some frames."""
 
+from collections.abc import Sequence
+
 from django.db.models import QuerySet
 
 from endostudio.datasets.models import DatasetVersion, Export, Item
@@ -29,12 +31,21 @@ def exports_holding(frames: QuerySet[Frame]) -> list[Export]:
 
 
 def why_suspended(export: Export) -> str:
-    if not export.key:
-        return ""
-    if export.version:
-        return export.version.why_suspended
-    changing = changing_frames().filter(project=export.project_id)
-    return SUSPENDED if _holds(export, list(changing.values_list("pk", "recording"))) else ""
+    return why_each_suspended([export])[0]
+
+
+def why_each_suspended(exports: Sequence[Export]) -> list[str]:
+    changing = changing_frames().filter(project__in={export.project_id for export in exports})
+    places = list(changing.values_list("pk", "recording"))
+
+    def why(export: Export) -> str:
+        if not export.key:
+            return ""
+        if export.version:
+            return export.version.why_suspended
+        return SUSPENDED if _holds(export, places) else ""
+
+    return [why(export) for export in exports]
 
 
 def _holds(export: Export, places: list[tuple[int, int]]) -> bool:

@@ -33,7 +33,7 @@ def listing(rows: QuerySet[Export]) -> dict[str, Any]:
         rows.select_related("job", "member__user").defer("recordings", "frame_ids")[:MOST_LISTED]
     )
     return {
-        "exports": [(row, holdings.why_suspended(row)) for row in latest],
+        "exports": list(zip(latest, holdings.why_each_suspended(latest), strict=True)),
         "exporting": any(row.job and row.job.is_active for row in latest),
         "days_kept": exports.KEPT_FOR.days,
     }
