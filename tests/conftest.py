@@ -1,11 +1,14 @@
+import gc
 import os
 from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from django.contrib.contenttypes.management import create_contenttypes
 from django.core.cache import cache
 from django.db import connection
+from django.db.models.signals import post_migrate
 from hypothesis import settings as hypothesis
 
 from endostudio.platform import media
@@ -33,6 +36,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker("services")
         if item.get_closest_marker("services") and not IN_USE:
             item.add_marker(pytest.mark.skip(reason="`make test-services` runs it"))
+
+
+def pytest_collection_finish():
+    # With PyTorch and every test loaded, each full collection walks millions of lasting objects.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -67,6 +76,9 @@ def django_db_modify_db_settings():
 
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup):
+    # Or every test's flush makes Django's permissions and content types again, which nothing reads.
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    post_migrate.disconnect(create_contenttypes)
     if not IN_USE:
         yield
         return

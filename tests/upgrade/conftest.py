@@ -28,6 +28,15 @@ def named(released):
     return SimpleNamespace(**json.loads((released / "named.json").read_text()))
 
 
+@pytest.fixture(scope="session")
+def migrated(released, tmp_path_factory):
+    """The data folder, migrated once for all the modules that take a copy."""
+    site = Place(tmp_path_factory.mktemp("migrated"))
+    shutil.copytree(released / "data", site.data_dir)
+    site.python(MIGRATE)
+    return site.data_dir
+
+
 @pytest.fixture(
     scope="module",
     params=[
@@ -44,6 +53,5 @@ def upgraded(request, released, tmp_path_factory):
     if site.is_restored:
         site.does("restore", released / "backup.tar")
     else:
-        shutil.copytree(released / "data", site.data_dir)
-        site.python(MIGRATE)
+        shutil.copytree(request.getfixturevalue("migrated"), site.data_dir)
     return site
