@@ -31,12 +31,14 @@ def test_from_a_raw_image_to_a_biopsy_in_the_report(hospital, page_of, tmp_path)
     expect(abnormal).to_be_visible()
     page.keyboard.press("2")
     expect(abnormal).to_be_hidden()
+    page.keyboard.press("3")
     with page.expect_navigation():
         page.keyboard.press("f")
     expect(page.get_by_role("heading", name="Finite-population")).to_be_visible()
+    expect(page.locator("#show-abnormal")).not_to_be_checked()
     page.keyboard.press("ArrowRight")
     expect(page.get_by_role("heading", name="Take another image")).to_be_visible()
-    expect(page.locator("#show-abnormal")).not_to_be_checked()
+    expect(page.locator("#show-excluded")).not_to_be_checked()
 
     page.get_by_role("link", name="Add a biopsy").click()
     for image in (0, 1):

@@ -2,10 +2,11 @@ import pytest
 
 from endostudio.datasets import contents, quality
 from endostudio.datasets.services import splits
-from endostudio.datasets.services.withdrawal import forget_recording
-from endostudio.ingest.models import Frame, Recording
+from endostudio.ingest.models import Frame
 from endostudio.ingest.services.corrections import correct_frame_quality
+from endostudio.platform.tenancy import crossing
 from endostudio.vision.errors import BadInput
+from endostudio.workflows import losses
 from tests.datasets.support import annotated, coco_of, freeze
 
 
@@ -41,7 +42,9 @@ def test_corrections_and_outlined_frames_make_a_version(hospital):
     assert version.items.get(patient="P-2").split == "test"
     assert (before.number, version.number, after.number, after.changes["since"]) == (1, 2, 3, 1)
     assert len(coco_of(hospital, version=version)["images"]) == 3
-    forget_recording(Recording.objects.get(pk=unchosen.recording_id))
+    with crossing():
+        doomed = Frame.objects.filter(pk=unchosen.pk)
+        losses.destroy_copies(unchosen.recording, doomed, "masked", hospital.admin)
     version.refresh_from_db()
     assert version.state == "withdrawn"
 

@@ -4,7 +4,7 @@ import subprocess
 from datetime import timedelta
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import F
 from django.test.utils import CaptureQueriesContext
@@ -14,6 +14,7 @@ from endostudio.operations.doctor import examine, examine_own
 from endostudio.operations.models import Heartbeat
 from endostudio.vision.errors import BadInput
 from tests.support.site import command
+from tests.support.transactions import rolled_back
 
 
 @pytest.fixture
@@ -78,12 +79,11 @@ def test_another_machine_is_judged_by_its_heartbeat(running, part, news, words):
 
 def test_migrations_must_match_the_release(running):
     recorder = MigrationRecorder(connection)
-    with transaction.atomic():
+    with rolled_back():
         recorder.record_applied("platform", "9999_later")
         assert "later release" in found("FAULT")[0]
-        recorder.record_unapplied("operations", "0001_initial")
+        recorder.record_unapplied("operations", "0002_secret_key_digest")
         assert "1 are not applied" in found("FAULT")[0]
-        transaction.set_rollback(True)
 
 
 @pytest.mark.thorough

@@ -6,9 +6,9 @@ from tests.vision.pipeline.test_frame_filter import filter_that_calls_all_too_da
 
 
 def test_ingest_follows_promotion_and_roll_back(hospital, exam, tmp_path):
-    def ingested(index, patient):
+    def ingested(index, site):
         write_png(still := tmp_path / "still.png", exam.frame(index))
-        upload = hospital.ingest(still, patient)
+        upload = hospital.ingest(still, site=site)
         page = hospital.browser(hospital.annotator).get(
             hospital.url("recording", upload.recording_id)
         )
@@ -17,9 +17,9 @@ def test_ingest_follows_promotion_and_roll_back(hospital, exam, tmp_path):
     folder = filter_that_calls_all_too_dark(tmp_path / "model")
     model = registry.register(folder, "Strict", project=hospital.project)
     deploy(hospital, model)
-    quality, judge, page = ingested(0, "P-1")
+    quality, judge, page = ingested(0, "larynx")
     assert (quality, judge) == ("underexposed", model) and f"judged by {model}" in page
 
     deployments.roll_back(hospital.engineer, hospital.project, Task.FRAME_QUALITY)
-    quality, judge, page = ingested(1, "P-2")
+    quality, judge, page = ingested(1, "oral-cavity")
     assert (quality, judge) == ("informative", None) and "by the built-in filter" in page
