@@ -48,7 +48,7 @@ class TimeInVideoField(NumberField):
 
 
 class CutSerializer(serializers.Serializer):
-    start_s = TimeInVideoField(min_value=0)
+    start_s = TimeInVideoField(min_value=0, max_value=10**9)
     end_s = TimeInVideoField(min_value=0)
 
 

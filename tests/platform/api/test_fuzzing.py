@@ -99,9 +99,11 @@ class RealIds:
     def aim(self, case):
         case.headers = {**(case.headers or {}), "X-Operation": case.operation.label}
         path = case.operation.path
-        if len(case.path_parameters or ()) == 1 and self._usually():
-            route = API[resolve(re.sub(r"{\w+}", "1", path)).url_name]
-            case.path_parameters = dict.fromkeys(case.path_parameters, *ids(self.rows, route.rows))
+        if case.path_parameters and self._usually():
+            names = re.findall(r"{(\w+)}", path)
+            example = path.format(**dict.fromkeys(names, 1) | {"edit": self.rows.edit.pk})
+            real_ids = map(str, ids(self.rows, API[resolve(example).url_name].rows))
+            case.path_parameters = dict(zip(names, real_ids, strict=True))
         elif case.path_parameters:
             case.path_parameters = {name: astray(one) for name, one in case.path_parameters.items()}
         self.real = {name: getattr(row, "pk", None) for name, row in vars(self.rows).items()}
