@@ -5,7 +5,7 @@ pooling starts afresh when the processor changes its layout.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -95,6 +95,9 @@ class ViewFollower:
     def __init__(self) -> None:
         self._runs: list[tuple[_Layout, int]] = []
         self._recent: list[_Layout] = []
+        self._outside: dict[Size, _Layout] = {}
+        self._before: tuple[_Layout, list[_Layout], Outline | None] | None = None
+        """The last shot's layout and the recent ones as they were before it, and its outline."""
 
     def follow(self, shot: Shot) -> View | None:
         """The view as far as it is known by now, or None if the shot shows nothing."""
@@ -104,13 +107,30 @@ class ViewFollower:
             cv2.addWeighted(first, 0.5, last, 0.5, 0), 2 / 3, middle, 1 / 3, 0
         )
         outline = find_outline(np.asarray(average, np.uint8), screen)
+        recent = self._recent
         layout = self._layout_of(outline, screen)
+        self._before = replace(layout, _samples=[*layout._samples]), recent, outline
         layout.frames += len(shot)
         self._runs.append((layout, len(shot)))
         if outline is None:
             return None
         layout.add(outline)
         return layout.view()
+
+    def latest_view(self) -> View:
+        """What is kept of a shot that shows nothing, as far as is known by now."""
+        return self._runs[-1][0].view()
+
+    def set_aside(self) -> None:
+        """Takes back all that the last shot taught: a room or a face says nothing of the border."""
+        assert self._before
+        earlier, self._recent, outline = self._before
+        layout, frames = self._runs.pop()
+        vars(layout).update(vars(earlier))
+        outside = self._outside.setdefault(layout.screen, _Layout(layout.screen))
+        if outline:
+            outside.add(outline)
+        self._runs.append((outside, frames))
 
     def _layout_of(self, outline: Outline | None, screen: Size) -> _Layout:
         def fits(layout: _Layout) -> bool:
@@ -125,8 +145,12 @@ class ViewFollower:
     def finish(self) -> tuple[list[View], np.ndarray]:
         """The views, and for each frame the position of its view among them."""
         layouts = dict.fromkeys(layout for layout, _ in self._runs)
-        longest = sorted(layouts, key=lambda layout: -layout.frames)[:16]
+        inside = [layout for layout in layouts if layout not in self._outside.values()]
+        longest = sorted(inside, key=lambda layout: -layout.frames)[:16]
         views = {one: next(filter(one.gives_way_to, longest), one).view() for one in layouts}
+        for screen, outside in self._outside.items():
+            examined = (one for one in longest if one.screen == screen and one.outline)
+            views[outside] = views[next(examined, outside)]
         positions = {view: at for at, view in enumerate(dict.fromkeys(views.values()))}
         runs = np.array([(positions[views[layout]], frames) for layout, frames in self._runs])
         return list(positions), np.repeat(runs[:, 0], runs[:, 1]).astype(np.uint32)

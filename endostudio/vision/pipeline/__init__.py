@@ -1,7 +1,7 @@
 """From a recording to de-identified stills, with no server. See docs/frame-selection.md.
 
-1. `analyse` reads the file once, and learns where the view and the text are and what each frame
-   is worth.
+1. `analyse` reads the file once, and learns where the view and the text are and which frames are
+   outside the patient, and scores each frame.
 2. `choose` picks frames from that `Analysis`, without reading the file.
 3. `render` writes the chosen stills and the cleaned video.
 
@@ -9,19 +9,22 @@
 """
 
 from endostudio.vision.deidentify.geometry import Box
-from endostudio.vision.pipeline.analysis import Analysis
-from endostudio.vision.pipeline.choosing import choose, why_none
+from endostudio.vision.pipeline.analysis import Analysis, Location, Span
 from endostudio.vision.pipeline.options import BadgeReader, Edits, Selection
-from endostudio.vision.pipeline.reading import analyse
+from endostudio.vision.pipeline.reading import analyse, bring_back
 from endostudio.vision.pipeline.rendering import render
+from endostudio.vision.pipeline.selection import choose, why_none
 
 __all__ = [
     "Analysis",
     "BadgeReader",
     "Box",
     "Edits",
+    "Location",
     "Selection",
+    "Span",
     "analyse",
+    "bring_back",
     "choose",
     "render",
     "why_none",

@@ -1,11 +1,12 @@
 """All that was learnt of one file. It holds no pixels and no recognised text."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass, field, replace
+from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from zipfile import BadZipFile
 
 import numpy as np
@@ -13,12 +14,23 @@ from numpy.typing import ArrayLike, NDArray
 
 from endostudio.vision.deidentify.geometry import Box, Rect, Size, View
 from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline.text_masks import MaskIndex, TextEpisode, episodes_in
 from endostudio.vision.stored_format import StoredFormat
 
-FORMAT = StoredFormat("The stored analysis")
+FORMAT = StoredFormat("The stored analysis", [lambda first: first | {"results": []}])
 EMBEDDING_SCALE = 127
 _FACTS = ("is_video", "is_microscopy", "damage")
 _ARRAYS = ("times_s", "modality", "quality", "sharpness", "packed_embeddings", "view_ids", "text")
+
+Span = tuple[int, int]
+"""The first and the last of some frames, both included."""
+
+
+class Location(IntEnum):
+    UNKNOWN = 0
+    """Not judged: microendoscopy, a tissue patch, or an analysis of format 1."""
+    INSIDE = 1
+    OUTSIDE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +47,7 @@ class Analysis:
     """Positions in `Quality`."""
     sharpness: NDArray[np.float32]
     packed_embeddings: NDArray[np.int8]
-    """`embeddings`, times `EMBEDDING_SCALE`."""
+    """`embeddings`, times `EMBEDDING_SCALE`. Zeros for a frame that was found to be outside."""
     views: tuple[View, ...]
     view_ids: NDArray[np.uint32]
     """Positions in `views`."""
@@ -43,6 +55,8 @@ class Analysis:
     """One row for each mask: first frame, last frame, and a `Rect` on the source screen."""
     is_microscopy: bool = False
     """Then `modality` and `quality` were not judged, and all pictures are kept without loss."""
+    results: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Whatever else the detectors found, by name."""
 
     @property
     def still_suffix(self) -> str:
@@ -57,6 +71,37 @@ class Analysis:
         """Unit vectors. The dot product of two is near 1 for frames that look alike."""
         return np.divide(self.packed_embeddings, EMBEDDING_SCALE, dtype=np.float16)
 
+    @cached_property
+    def location(self) -> NDArray[np.uint8]:
+        """Values of `Location`."""
+        return self.results.get("location", np.full(self.frame_count, Location.UNKNOWN, np.uint8))
+
+    @cached_property
+    def outside(self) -> NDArray[np.bool_]:
+        """The frames that are never selected, and that `render` makes black."""
+        return self.location == Location.OUTSIDE
+
+    @property
+    def outside_was_judged(self) -> bool:
+        return not (self.location == Location.UNKNOWN).any()
+
+    def outside_stretches(self) -> list[Span]:
+        return runs_of(self.outside)
+
+    def with_inside(self, spans: Iterable[Span]) -> Self:
+        """As a person decided. `bring_back` also gives these frames their embeddings again."""
+        return self._located(spans, Location.INSIDE)
+
+    def with_outside(self, spans: Iterable[Span]) -> Self:
+        """As a person decided, and so with no margin."""
+        return self._located(spans, Location.OUTSIDE)
+
+    def _located(self, spans: Iterable[Span], location: Location) -> Self:
+        locations = self.location.copy()
+        for first, last in spans:
+            locations[first : last + 1] = location
+        return replace(self, results={**self.results, "location": locations})
+
     def view(self, index: int) -> View:
         return self.views[self.view_ids[index]]
 
@@ -66,8 +111,20 @@ class Analysis:
 
     def text_masks(self, index: int) -> list[Rect]:
         """On the source screen."""
-        showing = (self.text[:, 0] <= index) & (index <= self.text[:, 1])
-        return [Rect(*sides) for sides in self.text[showing, 2:].tolist()]
+        return self._mask_index.at(index)
+
+    @cached_property
+    def _mask_index(self) -> MaskIndex:
+        return MaskIndex(self.text)
+
+    def text_episodes(self) -> list[TextEpisode]:
+        return episodes_in(self.text)
+
+    def without_text(self, numbers: Iterable[int]) -> Self:
+        """Less the masks that a person found false, by their positions in `text_episodes`."""
+        episodes = self.text_episodes()
+        rows = [row for number in numbers for row in episodes[number].rows]
+        return replace(self, text=np.delete(self.text, rows, axis=0))
 
     def masks_on_still(self, index: int, drawn: Iterable[Box]) -> list[Rect]:
         """Those over text, and those that people drew on the source screen."""
@@ -86,16 +143,19 @@ class Analysis:
 
     def text_frames(self) -> list[int]:
         """Few frames that between them show every episode of text that was masked in the view."""
-        frames: list[int] = []
-        for first, last in sorted(_episodes(self.text), key=lambda span: span[1] - span[0]):
-            if not any(first <= frame <= last for frame in frames):
-                frames.append((first + last) // 2)
-        return sorted(frames)
+        shown = np.zeros(self.frame_count, bool)
+        for first, last, *_ in sorted(self.text_episodes(), key=lambda one: one.last - one.first):
+            kept = first + np.flatnonzero(~self.outside[first : last + 1])
+            if len(kept) and not shown[first : last + 1].any():
+                shown[kept[(len(kept) - 1) // 2]] = True
+        return np.flatnonzero(shown).tolist()
 
     def save(self, path: Path | str) -> None:
         views = [astuple(view) for view in self.views]
-        header = FORMAT.stamped({name: getattr(self, name) for name in _FACTS} | {"views": views})
+        facts = {name: getattr(self, name) for name in _FACTS}
+        header = FORMAT.stamped(facts | {"views": views, "results": list(self.results)})
         arrays = {name: getattr(self, name) for name in _ARRAYS}
+        arrays |= {f"results.{name}": result for name, result in self.results.items()}
         with Path(path).open("wb") as file:
             np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
 
@@ -110,21 +170,13 @@ class Analysis:
                 View((width, height), Rect(*crop), tuple((x, y) for x, y in outline))
                 for (width, height), crop, outline in content["views"]
             )
-            return cls(views=views, **{name: content[name] for name in (*_FACTS, *_ARRAYS)})
+            results = {name: content[f"results.{name}"] for name in content["results"]}
+            fields = {name: content[name] for name in (*_FACTS, *_ARRAYS)}
+            return cls(views=views, results=results, **fields)
         except (BadZipFile, EOFError, KeyError, ValueError):
             raise BadInput("The stored analysis is damaged.") from None
 
 
-def _episodes(text: NDArray[np.int32]) -> list[tuple[int, int]]:
-    """First and last frames. Masks that meet in time and place, as text moves, are one episode."""
-    spans: list[tuple[int, int]] = []
-    showing: list[tuple[int, Rect, int]] = []  # The last frame, the place and the episode.
-    for first, last, *sides in sorted(text.tolist()):
-        rect = Rect(*sides)
-        showing = [mask for mask in showing if mask[0] >= first - 1]
-        episode = next((at for _, other, at in showing if rect.within(other).area), len(spans))
-        if episode == len(spans):
-            spans.append((first, last))
-        spans[episode] = spans[episode][0], max(spans[episode][1], last)
-        showing.append((last, rect, episode))
-    return spans
+def runs_of(flags: NDArray[np.bool_]) -> list[Span]:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return [(first, end - 1) for first, end in zip(edges[::2], edges[1::2], strict=True)]

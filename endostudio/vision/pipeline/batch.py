@@ -13,10 +13,10 @@ from endostudio.vision.decoding import is_video, read_stills
 from endostudio.vision.encoding import write_jpeg
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline.analysis import Analysis
-from endostudio.vision.pipeline.choosing import choose, why_none
 from endostudio.vision.pipeline.options import BadgeReader, Edits, Selection
 from endostudio.vision.pipeline.reading import analyse
 from endostudio.vision.pipeline.rendering import CLEANED_VIDEO, LOSSLESS_VIDEO, render
+from endostudio.vision.pipeline.selection import choose, why_none
 from endostudio.vision.types import Modality, Progress, Quality
 
 TABLE = "frames.csv"

@@ -23,6 +23,7 @@ from endostudio.vision.pipeline import (
     Selection,
     analyse,
     batch,
+    bring_back,
     many_stills,
     render,
 )
@@ -32,6 +33,10 @@ _REPORT_EVERY_S = 0.2
 
 def _analyse_to_file(result: Path, **arguments: Any) -> None:
     analyse(**arguments).save(result)
+
+
+def _bring_back_to_file(result: Path, **arguments: Any) -> None:
+    bring_back(**arguments).save(result)
 
 
 def _decode_still(source: Path, result: Path, limits: Limits, **unused: Any) -> None:
@@ -50,6 +55,7 @@ def _boxes(boxes: list[dict[str, float]]) -> tuple[Box, ...]:
 
 TASKS: dict[str, Callable[..., Any]] = {
     "analyse": _analyse_to_file,
+    "bring-back": _bring_back_to_file,
     "render": render,
     "select": batch.select,
     "deidentify": batch.deidentify,

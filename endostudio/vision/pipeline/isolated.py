@@ -19,7 +19,7 @@ from typing import IO, Any
 from endostudio.vision.decoding.limits import DEFAULT_LIMITS, Limits
 from endostudio.vision.deidentify.geometry import Box
 from endostudio.vision.errors import BadInput
-from endostudio.vision.pipeline.analysis import Analysis
+from endostudio.vision.pipeline.analysis import Analysis, Span
 from endostudio.vision.pipeline.options import NO_EDITS, BadgeReader, Edits, unreported
 from endostudio.vision.pipeline.staging import staged
 from endostudio.vision.types import Progress
@@ -41,14 +41,30 @@ def analyse(
     masks: tuple[Box, ...] = (),
     frame_filter: Path | None = None,
     microscopy: bool = False,
+    patches: bool = False,
     progress: Progress = unreported,
 ) -> Analysis:
     with TemporaryDirectory(prefix="endostudio-") as scratch:
         result = Path(scratch) / "analysis"
         options = {"limits": limits, "badge_reader": badge_reader, "masks": masks}
-        method = {"frame_filter": frame_filter, "microscopy": microscopy}
+        method = {"frame_filter": frame_filter, "microscopy": microscopy, "patches": patches}
         run("analyse", {"source": source, "result": result, **options, **method}, progress)
         return Analysis.load(result)
+
+
+def bring_back(
+    source: Path,
+    analysis: Analysis,
+    spans: Sequence[Span],
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    progress: Progress = unreported,
+) -> Analysis:
+    with TemporaryDirectory(prefix="endostudio-") as scratch:
+        analysis.save(stored := Path(scratch) / "analysis")
+        files = {"source": source, "analysis": stored, "result": stored}
+        run("bring-back", files | {"spans": list(spans), "limits": limits}, progress)
+        return Analysis.load(stored)
 
 
 def render(

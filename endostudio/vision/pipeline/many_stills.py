@@ -57,6 +57,7 @@ def clean(
     masks_by_file: Sequence[Sequence[Sequence[float]]],
     progress: Progress,
     microscopy: bool = False,
+    patches: bool = False,
 ) -> None:
     """Writes each file's still, thumbnail and analysis in `out/<its position>/`."""
     for number, file in enumerate(map(Path, files)):
@@ -64,7 +65,12 @@ def clean(
         (folder := out / str(number)).mkdir(parents=True)
         masks = tuple(Box(*sides) for sides in masks_by_file[number])
         analysis = analyse(
-            file, limits=limits, badge_reader=badge_reader, masks=masks, microscopy=microscopy
+            file,
+            limits=limits,
+            badge_reader=badge_reader,
+            masks=masks,
+            microscopy=microscopy,
+            patches=patches,
         )
         render(file, analysis, folder, indices=[0], edits=Edits(masks), limits=limits)
         analysis.save(folder / ANALYSIS)

@@ -1,4 +1,4 @@
-"""The view and the worth of a fibre probe's pictures.
+"""The view and the scores of a fibre probe's pictures.
 
 The view is the probe's whole circle. The endoscope's view finder follows what is lit, and would
 cut off a dim part of the rim, which changes the diameter and so every measurement.
@@ -12,7 +12,7 @@ from endostudio.vision.deidentify.geometry import Rect, Size, View
 from endostudio.vision.deidentify.layouts import Shot, ViewFollower
 from endostudio.vision.deidentify.outline import DIRECTIONS
 from endostudio.vision.modality import NO_COLOUR
-from endostudio.vision.pipeline.judging import Worth
+from endostudio.vision.pipeline.frame_scores import FrameScore
 from endostudio.vision.types import Quality, Rgb
 
 _MARGIN = 1.5
@@ -60,7 +60,7 @@ class ProbeFollower(ViewFollower):
         return [probes[view.screen] or view for view in views], view_ids
 
 
-def worth_of_field(picture: Rgb) -> Worth:
+def score_field(picture: Rgb) -> FrameScore:
     """From detail of about a nucleus's size: the fibres and the lighting are the same in all."""
     smooth = cv2.GaussianBlur(
         cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 2
@@ -72,4 +72,5 @@ def worth_of_field(picture: Rgb) -> Worth:
     detail *= cv2.erode(lit, np.ones((19, 19), np.uint8), borderValue=(0,))
     folded = (detail.ravel() * _SIGNS).reshape(-1, _EMBEDDING_SIZE).sum(axis=0) + 1e-6
     sharpness = float(np.abs(detail).mean())
-    return Worth(Quality.INFORMATIVE, sharpness, NO_COLOUR, folded / np.linalg.norm(folded))
+    embedding = folded / np.linalg.norm(folded)
+    return FrameScore(Quality.INFORMATIVE, sharpness, NO_COLOUR, np.nan, embedding)

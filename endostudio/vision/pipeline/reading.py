@@ -1,11 +1,19 @@
 """Opens a file for analysis."""
 
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from endostudio.vision.decoding import Limits, Video, is_video, read_stills
 from endostudio.vision.decoding.limits import DEFAULT_LIMITS
+from endostudio.vision.decoding.pixels import to_8_bit
 from endostudio.vision.deidentify.geometry import Box
-from endostudio.vision.pipeline.analysis import Analysis
+from endostudio.vision.pipeline import sources
+from endostudio.vision.pipeline.analysis import Analysis, Span
 from endostudio.vision.pipeline.options import BadgeReader, unreported
 from endostudio.vision.types import Progress
 
@@ -20,6 +28,7 @@ def analyse(
     masks: tuple[Box, ...] = (),
     frame_filter: Path | None = None,
     microscopy: bool = False,
+    patches: bool = False,
     progress: Progress = unreported,
 ) -> Analysis:
     """Reads a video or a file of stills once.
@@ -27,7 +36,8 @@ def analyse(
     What lies under `masks` does not count toward a frame's quality or modality. They are not
     stored: give them to `render` as well. `frame_filter` is the folder of a trained model that
     gives the quality classes. With `microscopy`, the view is a fibre probe's circle, and neither
-    quality nor modality is judged.
+    quality, modality nor location is judged. With `patches`, a square still is a tissue patch,
+    and its location is not judged.
     """
     progress(_STAGE, 0)
     moving = is_video(source)
@@ -37,10 +47,33 @@ def analyse(
     method = stages.MICROSCOPY if microscopy else stages.endoscopy(badge_reader, frame_filter)
     if not moving:
         stills = read_stills(source, limits)
-        return stages.analyse_stills(stills, method, masks, lambda: progress(_STAGE, 0.5))
+        return stages.analyse_stills(stills, method, masks, patches, lambda: progress(_STAGE, 0.5))
     with Video(source, limits) as video:
 
         def report(index: int) -> None:
             progress(_STAGE, min(index / (video.expected_frames or index + 1000), 1))
 
         return stages.analyse_video(video, method, masks, report)
+
+
+def bring_back(
+    source: Path,
+    analysis: Analysis,
+    spans: Sequence[Span],
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    progress: Progress = unreported,
+) -> Analysis:
+    """`with_inside`, and those frames' embeddings made again from the original."""
+    from endostudio.vision.pipeline.detection import Frame  # Late, as in `analyse`.
+    from endostudio.vision.pipeline.frame_scores import FrameScorer
+
+    inside = analysis.with_inside(spans)
+    embeddings, scorer = analysis.packed_embeddings.copy(), FrameScorer()
+    missing = np.flatnonzero(~inside.outside & ~embeddings.any(axis=1)).tolist()
+    report = partial(progress, "Bringing frames back")
+    with closing(sources.pictures(source, analysis, missing, False, limits, report)) as pictures:
+        for index, picture in pictures:
+            frame = Frame(analysis.times_s[index], to_8_bit(picture), analysis.view(index))
+            embeddings[index] = scorer.detect(frame)["packed_embeddings"]
+    return replace(inside, packed_embeddings=embeddings)

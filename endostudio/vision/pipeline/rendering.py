@@ -39,6 +39,7 @@ def render(
 ) -> None:
     """Writes `<index>.jpg` (`.png` for stills), `<index>.thumb.jpg` and `cleaned.mp4` in `out`.
 
+    Frames that are cut, or outside the patient, are black in all of them.
     Microscopy gives PNG from video too, and `lossless.mp4` beside `cleaned.mp4`.
     With `from_cleaned`, `source` is such an earlier video, or the cleaned PNG of one index.
     """
@@ -81,7 +82,8 @@ def render(
 class _Cleaner:
     def __init__(self, analysis: Analysis, edits: Edits, from_cleaned: bool) -> None:
         self._analysis, self._masks, self._from_cleaned = analysis, edits.masks, from_cleaned
-        self._cut = is_cut(analysis.times_s, edits.cuts if analysis.is_video else ())
+        cuts = edits.cuts if analysis.is_video else ()
+        self._black = is_cut(analysis.times_s, cuts) | analysis.outside
         widths, heights = zip(*(view.size for view in analysis.views), strict=True)
         self.canvas: Size = max(widths), max(heights)
         """Of the cleaned video. Smaller views lie in its middle, unscaled."""
@@ -96,7 +98,7 @@ class _Cleaner:
             raise BadInput(_MISMATCH)
         for mask in self._analysis.masks_on_still(index, self._masks):
             still[mask.slices] = 0
-        if self._cut[index]:
+        if self._black[index]:
             still[:] = 0
         return still
 

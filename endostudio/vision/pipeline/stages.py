@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import starmap
 from pathlib import Path
@@ -14,7 +14,7 @@ from endostudio.vision import modality
 from endostudio.vision.decoding import Video
 from endostudio.vision.deidentify import badge
 from endostudio.vision.deidentify.geometry import Box, View
-from endostudio.vision.deidentify.layouts import ViewFollower, shots
+from endostudio.vision.deidentify.layouts import Shot, ViewFollower, shots
 from endostudio.vision.deidentify.ocr import Ocr
 from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.deidentify.spotter import Spotter, Suspicion
@@ -23,13 +23,20 @@ from endostudio.vision.deidentify.tracking import SETTLED_FRAMES, Sighting, Text
 from endostudio.vision.pipeline import microscopy
 from endostudio.vision.pipeline.analysis import Analysis
 from endostudio.vision.pipeline.background import ahead
-from endostudio.vision.pipeline.judging import Judge, Worth, worth_of_view
+from endostudio.vision.pipeline.detection import Detection, Detector, Frame, Results
+from endostudio.vision.pipeline.frame_scores import FrameScore, FrameScorer, score_view
 from endostudio.vision.pipeline.options import BadgeReader
+from endostudio.vision.pipeline.outside import LIKELY, OutsideStretches
 from endostudio.vision.types import Modality, Rgb
 
 _MARGIN_S = 0.2
 """Masks come early and stay late by this much, for text that fades or leaves a ghost."""
 _WAITING_PIXELS = 30 * 1920 * 1080
+
+DETECTORS: list[Callable[[], Detector]] = [
+    OutsideStretches,
+]
+"""Run in this order after `FrameScorer`, on all pictures but microendoscopy and tissue patches."""
 
 _spotter, _ocr = cache(Spotter), cache(Ocr)
 
@@ -39,15 +46,20 @@ class Method:
     """What differs between an endoscope's pictures and a fibre probe's."""
 
     badge_reader: BadgeReader | None
-    worth_of: Callable[[Rgb], Worth]
+    score: Callable[[Rgb], FrameScore]
     is_microscopy: bool = False
+    is_patch: bool = False
+
+    def detection(self) -> Detection:
+        further = [] if self.is_microscopy or self.is_patch else DETECTORS
+        return Detection([FrameScorer(self.score), *(make() for make in further)])
 
 
-MICROSCOPY = Method(None, microscopy.worth_of_field, is_microscopy=True)
+MICROSCOPY = Method(None, microscopy.score_field, is_microscopy=True)
 
 
 def endoscopy(badge_reader: BadgeReader, frame_filter: Path | None) -> Method:
-    return Method(badge_reader, partial(worth_of_view, frame_filter=frame_filter))
+    return Method(badge_reader, partial(score_view, frame_filter=frame_filter))
 
 
 class Overlay:
@@ -67,24 +79,37 @@ class Overlay:
 def analyse_video(
     video: Video, method: Method, masks: tuple[Box, ...], report: Callable[[int], None]
 ) -> Analysis:
-    overlay, judge = Overlay(method.badge_reader), Judge(masks, method.worth_of)
+    overlay, detection = Overlay(method.badge_reader), method.detection()
     follower = microscopy.ProbeFollower() if method.is_microscopy else ViewFollower()
 
     screens = map(Screen.of_frame, video.frames())  # 1. Decode and scale down.
     spotted = ((screen, _spotter().look(screen.rgb)) for screen in screens)  # 2. Spot text.
     with closing(ahead(spotted, _frames_that_fit)) as ready:
         for shot in shots(starmap(overlay.follow, ready)):  # 3. Confirm it, and read the badge.
-            view = follower.follow(shot)  # 4. Find the view.
-            for screen in shot:
-                judge.add(screen, view)  # 5. Judge the view's quality and colour.
-                report(screen.index)
+            _detect_in(shot, follower, detection, masks)  # 4. Find the view, and what is in it.
+            report(shot[-1].index)
 
-    # 6. Settle what takes the whole video to know.
+    # 5. Settle what takes the whole video to know.
     views, view_ids = follower.finish()
-    times_s = np.array(judge.times_s)
-    modalities = modality.decide(judge.nbi_probabilities, overlay.badge.finish(), judge.times_s)
+    results = detection.finish()
+    times_s = results["times_s"]
+    probabilities = results["nbi_probability"].tolist()
+    modalities = modality.decide(probabilities, overlay.badge.finish(), times_s.tolist())
     text = _masks(overlay.text.finish(), views, view_ids, times_s)
-    return _assembled(judge, method, modalities, views, view_ids, text, video.damage, is_video=True)
+    analysis = _assembled(results, method, modalities, views, view_ids, text)
+    return replace(analysis, is_video=True, damage=video.damage)
+
+
+def _detect_in(
+    shot: Shot, follower: ViewFollower, detection: Detection, masks: tuple[Box, ...]
+) -> None:
+    view = follower.follow(shot)
+    kept, outside = view or follower.latest_view(), 0
+    for screen in shot:
+        detection.add(frame := Frame(screen.time_s, screen.rgb, kept, view is not None, masks))
+        outside += frame.values["outside_probability"] >= LIKELY
+    if 2 * outside > len(shot):
+        follower.set_aside()
 
 
 def _frames_that_fit(spotted: tuple[Screen, object]) -> int:
@@ -97,26 +122,40 @@ def analyse_stills(
     stills: Iterable[Rgb],
     method: Method,
     masks: tuple[Box, ...],
+    patches: bool,
     report: Callable[[], None],
 ) -> Analysis:
     """The same stages, with each still on its own."""
-    judge = Judge(masks, method.worth_of)
-    views, modalities, text = [], [], []
+    found, views, modalities, text = [], [], [], []
     for index, still in enumerate(stills):
         overlay = Overlay(method.badge_reader)
         screen = overlay.follow(Screen.of_still(index, still))
         probe = microscopy.probe_view(screen.rgb, screen.size) if method.is_microscopy else None
         view = probe or view_on(screen)
-        judge.add(screen, view)
+        detection = replace(method, is_patch=patches and _is_square(still)).detection()
+        detection.add(Frame(screen.time_s, screen.rgb, view, masks=masks))
+        found.append(detection.finish())
         views.append(view)
-        modalities.append(modality.of_still(judge.nbi_probabilities[-1], *overlay.badge.finish()))
+        probability = found[-1]["nbi_probability"].item()
+        modalities.append(modality.of_still(probability, *overlay.badge.finish()))
         text += [
             (index, index, *one.mask) for one in overlay.text.finish() if view.touches(one.line)
         ]
         report()
-    return _assembled(
-        judge, method, modalities, views, np.arange(len(views)), text, "", is_video=False
-    )
+    return _assembled(_joined(found), method, modalities, views, np.arange(len(views)), text)
+
+
+def _is_square(still: Rgb) -> bool:
+    return abs(still.shape[0] - still.shape[1]) <= 2
+
+
+def _joined(stills: list[Results]) -> Results:
+    """A patch among other stills has zeros for what was not sought in it."""
+    samples = {name: result for still in stills for name, result in still.items()}
+    return {
+        name: np.concatenate([still.get(name, np.zeros_like(sample)) for still in stills])
+        for name, sample in samples.items()
+    }
 
 
 def view_on(screen: Screen) -> View:
@@ -139,26 +178,27 @@ def _masks(
 
 
 def _assembled(
-    judge: Judge,
+    results: Results,
     method: Method,
     modalities: list[Modality],
     views: list[View],
     view_ids: NDArray,
     text: Sequence[tuple[int, ...]],
-    damage: str,
-    *,
-    is_video: bool,
 ) -> Analysis:
-    return Analysis(
-        is_video=is_video,
-        damage=damage,
-        times_s=np.array(judge.times_s),
+    further = dict(results)
+    analysis = Analysis(
+        is_video=False,
+        damage="",
+        times_s=further.pop("times_s"),
         modality=np.fromiter(map(list(Modality).index, modalities), np.uint8),
-        quality=np.array(judge.qualities, np.uint8),
-        sharpness=np.array(judge.sharpness, np.float32),
-        packed_embeddings=np.frombuffer(judge.embeddings, np.int8).reshape(len(modalities), -1),
+        quality=further.pop("quality"),
+        sharpness=further.pop("sharpness"),
+        packed_embeddings=further.pop("packed_embeddings"),
         views=tuple(views),
         view_ids=view_ids.astype(np.uint32),
         text=np.array(text, np.int32).reshape(-1, 6),
         is_microscopy=method.is_microscopy,
+        results=further,
     )
+    analysis.packed_embeddings[analysis.outside] = 0  # Nothing that describes a face is stored.
+    return analysis

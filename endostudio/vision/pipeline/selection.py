@@ -13,9 +13,9 @@ _MOST_CANDIDATES = 20_000
 
 
 def choose(analysis: Analysis, selection: Selection, cuts: Sequence[Cut] = ()) -> list[int]:
-    """Frame indices, in order. Stills were chosen by a person, so all of them are kept."""
+    """Frame indices, in order. Stills were chosen by a person, so all inside are kept."""
     if not analysis.is_video:
-        return list(range(analysis.frame_count))
+        return np.flatnonzero(~analysis.outside).tolist()
     unfit = np.any(list(_objections(analysis, selection, cuts).values()), axis=0)
     usable = np.flatnonzero(~unfit)
     if selection.mode == "best":
@@ -40,6 +40,7 @@ def _objections(
     qualities = list(Quality)
     objections = {
         "cut": is_cut(analysis.times_s, cuts),
+        "outside the patient": analysis.outside,
         "too dark": analysis.quality == qualities.index(Quality.UNDEREXPOSED),
         "blurred": analysis.quality == qualities.index(Quality.BLURRED),
         "specular (saliva, bubbles or glare)": analysis.quality

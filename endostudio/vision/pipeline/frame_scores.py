@@ -1,0 +1,101 @@
+"""The frame network's scores for each frame. Frames that look the same share one run of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.modality import NO_COLOUR, nbi_probability
+from endostudio.vision.pipeline.analysis import EMBEDDING_SCALE
+from endostudio.vision.pipeline.detection import Detector, Frame, Values
+from endostudio.vision.quality import QualityModel
+from endostudio.vision.types import Quality, Rgb
+
+_SHARED_FOR_S = 0.15
+"""How long frames that look the same may share one run of the network."""
+_BLANK = 10
+"""Grey levels. A picture with less contrast shows nothing, inside the patient or outside."""
+
+_model = cache(QualityModel)
+
+
+@cache
+def _frame_filter(folder: Path) -> Callable[[Rgb], Quality]:
+    from endostudio.vision.pipeline.frame_filter import FrameFilter  # Late: slow to import.
+
+    return FrameFilter(folder).quality_of
+
+
+@dataclass(frozen=True)
+class FrameScore:
+    quality: Quality
+    sharpness: float
+    nbi_probability: float
+    outside_probability: float
+    embedding: NDArray[np.floating]
+    """A unit vector."""
+
+
+def score_view(picture: Rgb, frame_filter: Path | None = None) -> FrameScore:
+    (found,) = _model().assess([picture])
+    quality = _frame_filter(frame_filter)(picture) if frame_filter else found.quality
+    return FrameScore(quality, found.sharpness, nbi_probability(picture), 0.0, found.embedding)
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    """Enough of a picture to notice a change of focus, light, colour or scene."""
+
+    detail: float
+    colours: NDArray[np.float32]
+    is_blank: bool
+
+    @classmethod
+    def of(cls, picture: Rgb) -> Self:
+        small = cv2.resize(picture, (192, 192), interpolation=cv2.INTER_NEAREST)
+        detail = cv2.norm(cv2.Laplacian(small, cv2.CV_16S), cv2.NORM_L1)
+        cells = cv2.resize(small, (48, 48), interpolation=cv2.INTER_AREA)
+        colours = cv2.resize(cells, (6, 6), interpolation=cv2.INTER_AREA).astype("f")
+        return cls(detail, colours, bool(np.ptp(cells, axis=(0, 1)).max() < _BLANK))
+
+    def resembles(self, other: "Thumbnail") -> bool:
+        return bool(
+            abs(self.detail - other.detail) <= 0.07 * other.detail
+            and np.abs(self.colours - other.colours).mean() <= 0.06 * other.colours.mean()
+        )
+
+
+class FrameScorer(Detector):
+    """`outside_probability` is NaN for a blank frame."""
+
+    def __init__(self, score: Callable[[Rgb], FrameScore] = score_view) -> None:
+        self._score = score
+        self._last: tuple[float, Thumbnail, FrameScore] | None = None
+
+    def detect(self, frame: Frame) -> Values:
+        thumbnail = Thumbnail.of(frame.picture)
+        score = self._shared(frame.time_s, thumbnail)
+        if score is None:
+            score = self._score(frame.picture)
+            self._last = frame.time_s, thumbnail, score
+        quality = score.quality if frame.is_lit else Quality.UNDEREXPOSED
+        outside = np.nan if thumbnail.is_blank else score.outside_probability
+        return {
+            "quality": np.uint8(list(Quality).index(quality)),
+            "sharpness": np.float32(score.sharpness),
+            "nbi_probability": np.float16(score.nbi_probability if frame.is_lit else NO_COLOUR),
+            "outside_probability": np.float16(outside),
+            "packed_embeddings": np.rint(score.embedding * EMBEDDING_SCALE).astype(np.int8),
+        }
+
+    def _shared(self, time_s: float, thumbnail: Thumbnail) -> FrameScore | None:
+        if self._last is None:
+            return None
+        then_s, earlier, score = self._last
+        is_recent = 0 < time_s - then_s < _SHARED_FOR_S
+        return score if is_recent and thumbnail.resembles(earlier) else None

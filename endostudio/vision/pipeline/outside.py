@@ -1,0 +1,54 @@
+"""Decides which frames are outside the patient, from the frame network's and the face scores."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from endostudio.vision.pipeline.analysis import Location, runs_of
+from endostudio.vision.pipeline.detection import Detector, Results
+from endostudio.vision.types import Quality
+
+DOUBTFUL, LIKELY, SURE = 0.2, 0.5, 0.9
+"""Of `outside_probability`."""
+MARGIN_S = 0.5
+"""A stretch begins this much early and ends this much late."""
+_SUSTAINED_S = 0.3
+"""Likely frames that add up to less are a slip of the network, unless one is sure."""
+_SHORTEST_INSIDE_S = 1.0
+"""Between two outside stretches, and after their margins."""
+_LEGIBLE = [list(Quality).index(quality) for quality in (Quality.INFORMATIVE, Quality.SPECULAR)]
+
+
+class OutsideStretches(Detector):
+    def finish(self, results: Results) -> Results:
+        outside = _widened(_found(results), results["times_s"])
+        return {"location": np.where(outside, Location.OUTSIDE, Location.INSIDE).astype(np.uint8)}
+
+
+def _found(results: Results) -> NDArray[np.bool_]:
+    """Hysteresis: evidence anywhere in a run of doubtful or blank frames counts for all of it."""
+    times_s, probability = results["times_s"], results["outside_probability"]
+    step_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0
+    legible = np.isin(results["quality"], _LEGIBLE)
+    likely, sure = probability >= LIKELY, probability >= SURE
+    outside = np.zeros(len(times_s), bool)
+    for first, last in runs_of(~(probability < DOUBTFUL)):
+        run = slice(first, last + 1)
+        # Recordings begin and end outside, so there any likely frame is believed. So is a still.
+        at_an_end = first == 0 or last == len(times_s) - 1
+        outside[run] = (
+            sure[run].any()
+            or (at_an_end and likely[run].any())
+            or np.count_nonzero(likely[run] & legible[run]) * step_s >= _SUSTAINED_S
+        )
+    return outside
+
+
+def _widened(outside: NDArray[np.bool_], times_s: NDArray[np.float64]) -> NDArray[np.bool_]:
+    wide = outside.copy()
+    for first, last in runs_of(outside):
+        start = np.searchsorted(times_s, times_s[first] - MARGIN_S)
+        wide[start : np.searchsorted(times_s, times_s[last] + MARGIN_S, "right")] = True
+    for first, last in runs_of(~wide):
+        if first > 0 and last < len(wide) - 1:
+            wide[first : last + 1] = times_s[last + 1] - times_s[first] < _SHORTEST_INSIDE_S
+    return wide
