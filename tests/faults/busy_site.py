@@ -36,6 +36,9 @@ class BusySite:
         self.run = self.api.post("runs/", **training)
         # The same file twice: one is ingested, and the other only has to arrive intact.
         self.uploads = whole, partial = [Upload(self.api, self.rows, self.video) for _ in range(2)]
+        # A child that was kept from an earlier file could finish this one before it is paused.
+        if kept := self._decoder():
+            kept.suspend()
         whole.send()
         partial.send(len(self.video) // 3)
         self.upload_goes_on = partial.begin_piece(len(self.video) // 3)
@@ -56,15 +59,13 @@ class BusySite:
 
     @contextmanager
     def _children_paused(self):
-        """Holds ingest at its last step, and training after an epoch, until the rest catch up."""
-        decoders, paused = set(), {}
+        """Holds ingest, and training after an epoch, until the rest catch up."""
+        paused = {}
 
         def both_are_held():
             children = self._children()
-            if decoder := children.get("endostudio.vision.pipeline.child"):
-                decoders.add(decoder)
-                if len(decoders) > 1:
-                    paused["ingest"] = decoder
+            if decoder := self._decoder():
+                paused["ingest"] = decoder
             if self.api.get(f"runs/{self.run['id']}/")["epochs"]:
                 paused["train"] = children["endostudio.vision.training.isolated"]
             for child in paused.values():
@@ -77,6 +78,11 @@ class BusySite:
         finally:
             for child in paused.values():
                 child.resume()
+
+    def _decoder(self):
+        """The child of the ingest worker, if it has one."""
+        worker = self._children().get("ingest")
+        return next(iter(worker.children()), None) if worker else None
 
     def _children(self):
         found = {}

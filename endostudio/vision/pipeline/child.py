@@ -1,5 +1,12 @@
-"""The far side of `isolated`: one request on standard input, JSON lines on standard output."""
+"""The far side of `isolated`: a fork server, with requests on standard input.
 
+A request is a line with a task's name, and a line with its arguments in JSON. The server loads the
+models, and forks for each request. Only the fork reads the arguments and the file, so nothing of
+one file is left for the next. The answers are JSON lines on standard output.
+"""
+
+import gc
+import io
 import json
 import os
 import sys
@@ -7,7 +14,8 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,6 +34,7 @@ from endostudio.vision.pipeline import (
     bring_back,
     many_stills,
     render,
+    stages,
 )
 
 _REPORT_EVERY_S = 0.2
@@ -65,6 +74,9 @@ TASKS: dict[str, Callable[..., Any]] = {
     "decode-still": _decode_still,
 }
 
+_FILE_AFTER_FILE = {"analyse", "deidentify"}
+"""The tasks for which it pays to load the models before the fork."""
+
 _FROM_JSON: dict[str, Callable[[Any], Any]] = {
     "source": Path,
     "out": Path,
@@ -97,19 +109,25 @@ def _die_with_parent() -> None:
     os._exit(1)
 
 
-def main() -> None:
-    # Whatever a library prints must not get among the messages.
-    send = partial(_send, os.fdopen(os.dup(sys.stdout.fileno()), "w"))
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+@cache
+def _load_models() -> None:
+    """Analyses a made-up still, which loads whatever a real one needs."""
+    still = np.full((160, 256, 3), (200, 110, 100), np.uint8)
+    cv2.putText(still, "NBI 12", (20, 90), cv2.FONT_HERSHEY_SIMPLEX, 1, (255, 255, 255), 2)
+    with suppress(Exception):  # The fork will meet the same fault, and report it.
+        stages.analyse_stills([still], stages.endoscopy("rapidocr", None), (), lambda: None)
+    gc.freeze()  # Or a fork's first collection would copy every page that holds an object.
+
+
+def _answer(task: str, send: Callable[..., None]) -> None:
     request = json.loads(sys.stdin.readline())
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    cv2.setNumThreads(1)  # On pictures this small, its threads cost more than they save.
     try:
         arguments = {
             name: _FROM_JSON[name](value) if name in _FROM_JSON else value
-            for name, value in request["arguments"].items()
+            for name, value in request.items()
         }
-        send(result=TASKS[request["task"]](**arguments, progress=_Reporter(send)))
+        send(result=TASKS[task](**arguments, progress=_Reporter(send)))
     except BadInput as error:
         send(bad_input=str(error))
     except OSError as error:
@@ -118,6 +136,25 @@ def main() -> None:
         # Its type and place, but not its message, which could hold a name.
         place = traceback.extract_tb(error.__traceback__)[-1]
         send(crash=f"{type(error).__name__} in {Path(place.filename).name}, line {place.lineno}")
+
+
+def main() -> None:
+    # Whatever a library prints must not get among the messages.
+    send = partial(_send, os.fdopen(os.dup(sys.stdout.fileno()), "w"))
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    cv2.setNumThreads(1)  # On pictures this small, its threads cost more than they save.
+    # Unbuffered, so that the arguments stay in the pipe for the fork.
+    for line in io.FileIO(sys.stdin.fileno(), closefd=False):
+        task = line.decode().strip()
+        # The system libraries of macOS cannot be used on both sides of a fork.
+        if task in _FILE_AFTER_FILE and sys.platform != "darwin":
+            _load_models()
+        if (fork := os.fork()) == 0:
+            _answer(task, send)
+            os._exit(0)
+        if os.waitpid(fork, 0)[1]:
+            sys.exit(1)
+        send(ready=True)
 
 
 if __name__ == "__main__":

@@ -1,21 +1,20 @@
 """The pipeline in a child process, where a file that crashes or hangs a decoder can do no harm.
 
-The child reads one JSON request and answers in JSON lines: see `child`. It is killed when it
-takes too long, when it stalls, and when `progress` raises, which is how a caller cancels.
+The child reads a request and answers in JSON lines: see `child`. It is killed when it crashes,
+takes too long or stalls, and when `progress` raises, which is how a caller cancels. Otherwise it
+is kept for the next file.
 """
 
 import json
 import queue
-import subprocess
-import sys
-import threading
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
+from endostudio.vision import child_process
 from endostudio.vision.decoding.limits import DEFAULT_LIMITS, Limits
 from endostudio.vision.deidentify.geometry import Box
 from endostudio.vision.errors import BadInput
@@ -24,8 +23,6 @@ from endostudio.vision.pipeline.options import NO_EDITS, BadgeReader, Edits, unr
 from endostudio.vision.pipeline.staging import staged
 from endostudio.vision.types import Progress
 
-# -P keeps the working directory, which may hold anyone's files, off the import path.
-COMMAND = (sys.executable, "-P", "-m", "endostudio.vision.pipeline.child")
 STALL_S = 300.0
 """The longest that the child may go without finishing a frame."""
 TIME_LIMIT_S = 48 * 3600.0
@@ -91,35 +88,28 @@ def render(
 
 def run(task: str, arguments: dict[str, Any], progress: Progress) -> Any:
     """Runs one of `child.TASKS`, and returns what that returns."""
-    request = json.dumps({"task": task, "arguments": arguments}, default=_plain)
-    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL  # Libraries print file names and metadata.
-    with subprocess.Popen(COMMAND, stdin=pipe, stdout=pipe, stderr=nowhere, text=True) as child:
-        assert child.stdin and child.stdout
-        lines: queue.SimpleQueue[str] = queue.SimpleQueue()
-        listener = threading.Thread(target=_listen, args=(child.stdout, lines), daemon=True)
-        listener.start()
-        try:
-            # The pipe then stays open: its closing tells the child that this process has died.
-            print(request, file=child.stdin, flush=True)
-            return _await_result(lines, progress)
-        finally:
-            child.kill()
-            listener.join()
+    request = json.dumps(arguments, default=_plain)
+    with child_process.borrowed() as child:
+        child.send(task, request)
+        outcome = _await_outcome(child.lines, progress)
+    match outcome:
+        case {"bad_input": str(message)}:
+            raise BadInput(message)
+        case {"os_error": [number, message]}:
+            raise OSError(number, message)
+    return outcome["result"]
 
 
 def _plain(value: Any) -> Any:
-    return str(value) if isinstance(value, Path) else asdict(value)
+    # The child may have been started in another working directory.
+    return str(value.absolute()) if isinstance(value, Path) else asdict(value)
 
 
-def _listen(output: IO[str], lines: queue.SimpleQueue[str]) -> None:
-    for line in output:
-        lines.put(line)
-    lines.put("")
-
-
-def _await_result(lines: queue.SimpleQueue[str], progress: Progress) -> Any:
+def _await_outcome(lines: queue.SimpleQueue[str], progress: Progress) -> dict[str, Any]:
+    """Returns once the fork that read the file is gone."""
     started = heard = time.monotonic()
     stage, done = "Opening the file", 0.0
+    outcome: dict[str, Any] = {}
     while True:
         progress(stage, done)
         if time.monotonic() - started > TIME_LIMIT_S:
@@ -136,12 +126,10 @@ def _await_result(lines: queue.SimpleQueue[str], progress: Progress) -> Any:
         match json.loads(line) if line.endswith("\n") else None:
             case {"progress": [str(stage), float(done)]}:
                 pass
-            case {"result": result}:
-                return result
-            case {"bad_input": str(message)}:
-                raise BadInput(message)
-            case {"os_error": [number, message]}:
-                raise OSError(number, message)
+            case {"result": _} | {"bad_input": _} | {"os_error": _} as message:
+                outcome = message
+            case {"ready": True} if outcome:
+                return outcome
             case {"crash": str(where)}:
                 raise BadInput(f"Processing the file crashed ({where}).")
             case _:

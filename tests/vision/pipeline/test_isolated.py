@@ -2,32 +2,41 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
+from endostudio.vision import child_process
 from endostudio.vision.decoding import Limits, read_stills
+from endostudio.vision.encoding import write_png
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import Box, Edits, isolated
+from tests.support.processes import wait_until
 
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="finds the child through /proc")
+
+def workers():
+    """The pipeline's child of this process, and then its fork."""
+    family = []
+    for one in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            family += [one] if child_process.COMMAND[-1] in one.cmdline() else []
+    return family
 
 
-def workers(parent):
-    """The pipeline's processes that `parent` started."""
-    children = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
-    return [
-        int(pid)
-        for pid in children
-        if b"pipeline.child" in Path(f"/proc/{pid}/cmdline").read_bytes()
-    ]
+@pytest.fixture(scope="module")
+def still(exam, tmp_path_factory):
+    write_png(path := tmp_path_factory.mktemp("still") / "Rossi-Mario.png", exam.frame(30))
+    return path
 
 
 def signalling(number):
     def progress(stage, done):
-        for worker in workers(os.getpid()):
-            os.kill(worker, number)
+        for fork in workers()[1:]:
+            fork.send_signal(number)
 
     return progress
 
@@ -51,7 +60,6 @@ def test_bad_input_passes_through(recording):
         isolated.analyse(recording, limits=Limits(max_seconds=2))
 
 
-@on_linux
 def test_raising_in_progress_ends_the_child_and_leaves_nothing(recording, analysis, tmp_path):
     def cancel(stage, done):
         if stage.startswith("Writing"):
@@ -59,17 +67,17 @@ def test_raising_in_progress_ends_the_child_and_leaves_nothing(recording, analys
 
     with pytest.raises(InterruptedError):
         isolated.render(recording, analysis, tmp_path, indices=[0], playback=True, progress=cancel)
-    assert workers(os.getpid()) == []
+    assert workers() == []
     assert list(tmp_path.iterdir()) == []
 
 
-@on_linux
-def test_a_crash_is_reported(recording):
+def test_a_crash_is_reported_and_the_next_file_is_read(recording, still):
     with pytest.raises(BadInput, match="crashed"):
         isolated.analyse(recording, progress=signalling(signal.SIGKILL))
+    assert workers() == []
+    assert isolated.analyse(still).frame_count == 1
 
 
-@on_linux
 @pytest.mark.parametrize(
     ("limit", "message"), [("STALL_S", "stalled"), ("TIME_LIMIT_S", "too long")]
 )
@@ -77,14 +85,61 @@ def test_a_child_that_hangs_is_ended(recording, monkeypatch, limit, message):
     monkeypatch.setattr(isolated, limit, 0.3)
     with pytest.raises(BadInput, match=message):
         isolated.analyse(recording, progress=signalling(signal.SIGSTOP))
-    assert workers(os.getpid()) == []
+    assert workers() == []
 
 
 def test_the_child_ends_when_its_parent_is_gone(tmp_path):
     os.mkfifo(endless := tmp_path / "analysis")  # Opening it blocks for ever.
-    request = f'{{"task": "render", "arguments": {{"analysis": "{endless}"}}}}\n'
+    request = f'render\n{{"analysis": "{endless}"}}\n'
     # The pipe closes after the request, as it does when a parent dies.
     child = subprocess.run(
-        isolated.COMMAND, input=request, capture_output=True, text=True, timeout=120
+        child_process.COMMAND, input=request, capture_output=True, text=True, timeout=120
     )
     assert (child.returncode, child.stdout) == (1, "")
+
+
+def test_one_child_serves_file_after_file_and_a_bad_one_fails_alone(still, tmp_path, monkeypatch):
+    first = isolated.analyse(still)
+    (child,) = workers()
+    (tmp_path / "broken.png").write_bytes(still.read_bytes()[:2000])
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(BadInput, match="damaged"):
+        isolated.analyse(Path("broken.png"))
+    again = isolated.analyse(still)
+    assert workers() == [child]
+    assert child.num_threads() == 1  # Or a fork could inherit a lock that is held.
+    assert again.views == first.views and again.sharpness == first.sharpness
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the child's memory through /proc")
+def test_the_kept_child_has_the_models_and_nothing_of_the_file(still):
+    isolated.analyse(still)
+    (child,) = workers()
+    pixels = next(read_stills(still))[180, 300:340].tobytes()
+    sought = {b"Rossi-Mario", still.read_bytes()[5000:5100], pixels, b"Conv"}
+    found = set()
+    with Path(f"/proc/{child.pid}/mem").open("rb", buffering=0) as memory:
+        for region in child.memory_maps(grouped=False):
+            if region.perms.startswith("rw") and region.path in ("[anon]", "[heap]"):
+                start, end = (int(address, 16) for address in region.addr.split("-"))
+                content = os.pread(memory.fileno(), end - start, start)
+                found |= {one for one in sought if one in content}
+    assert found == {b"Conv"}
+
+
+def test_an_idle_child_ends_and_a_dead_one_is_replaced(still, tmp_path, monkeypatch):
+    request = {"source": still, "result": tmp_path / "pixels.npy", "limits": Limits()}
+    child_process.start()
+    (child,) = workers()
+    child.kill()
+    wait_until(lambda: child.status() == psutil.STATUS_ZOMBIE)
+    monkeypatch.setattr(child_process, "IDLE_S", 0.1)
+    isolated.run("decode-still", request, lambda stage, done: None)
+    assert np.load(request["result"]).shape == (360, 640, 3)
+    wait_until(lambda: not workers(), 20)
+
+
+def test_threads_do_not_share_a_child(still, recording):
+    with ThreadPoolExecutor(2) as threads:
+        one, other = threads.map(isolated.analyse, [recording, still])
+    assert (one.frame_count, other.frame_count, len(workers())) == (60, 1, 1)
