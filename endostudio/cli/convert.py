@@ -66,7 +66,7 @@ def convert(
     """Convert annotations from one format to another.
 
     INPUT is a file, a folder or a zip of LabelMe, Label Studio, COCO, YOLO, Pascal VOC or masks.
-    Images are copied with their names, and are not de-identified.
+    Images are copied as they are, with their names and any identifier that they show.
     """
     chosen = formats.format_named(format_name)
     rule = _rule(patient) if patient else None

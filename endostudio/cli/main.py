@@ -43,7 +43,7 @@ class Commands(click.Group):
 @click.group(cls=Commands)
 @click.version_option(package_name="endostudio")
 def commands() -> None:
-    """Turn endoscopy video into de-identified, annotated datasets."""
+    """De-identify endoscopy video, and turn it into annotated datasets."""
 
 
 def main() -> None:

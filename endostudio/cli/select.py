@@ -71,7 +71,7 @@ def select(
     masks: Numbers,
     cuts: Numbers,
 ) -> None:
-    """Pick de-identified stills from a video, or clean a folder of stills.
+    """Pick cleaned stills from a video, or clean a folder of stills.
 
     DIR/frames.csv has a row for every frame. Stills of an earlier run in DIR are replaced.
     """

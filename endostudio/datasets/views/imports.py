@@ -3,7 +3,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
-from django.db.models import Count
+from django.db.models import Count, Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
@@ -13,6 +13,7 @@ from endostudio.datasets.importing.plan import SKIP, UNANSWERED, Choices, Placed
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import
 from endostudio.datasets.services import imports
+from endostudio.ingest.models import Upload
 from endostudio.platform.models import Project
 from endostudio.platform.pages import (
     ACT,
@@ -53,7 +54,10 @@ def import_list(request: MemberRequest, pk: int) -> HttpResponse:
 
 @member_page(Permission.EXPORT, FORM)
 def import_page(request: MemberRequest, pk: int) -> HttpResponse:
-    rows = Import.objects.select_related("project", "job").annotate(waiting=Count("answers"))
+    unchecked = Upload.objects.filter(import_id=OuterRef("pk"), recording__is_confirmed=False)
+    rows = Import.objects.select_related("project", "job").annotate(
+        waiting=Count("answers"), needs_check=Exists(unchecked)
+    )
     source = get_object_or_404(rows, pk=pk)
     context: dict[str, Any] = {"project": source.project, "source": source}
     context["may_undo"] = request.member.may(Permission.MANAGE)
