@@ -73,6 +73,7 @@ def render(
     edits: Edits = NO_EDITS,
     playback: bool = False,
     from_cleaned: bool = False,
+    previews: bool = False,
     limits: Limits = DEFAULT_LIMITS,
     progress: Progress = unreported,
 ) -> None:
@@ -83,7 +84,7 @@ def render(
         files = {"source": source, "analysis": stored, "out": staging}
         options = {"edits": edits, "playback": playback, "from_cleaned": from_cleaned}
         frames = {"indices": [int(index) for index in indices], "limits": limits}
-        run("render", files | options | frames, progress)
+        run("render", files | options | frames | {"previews": previews}, progress)
 
 
 def run(task: str, arguments: dict[str, Any], progress: Progress) -> Any:

@@ -16,6 +16,13 @@ from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import sources
 from endostudio.vision.pipeline.analysis import Analysis
 from endostudio.vision.pipeline.options import NO_EDITS, Edits, is_cut, unreported
+from endostudio.vision.pipeline.previews import (
+    miniature_of,
+    outside_spans,
+    preview_name,
+    samples_of,
+    write_preview,
+)
 from endostudio.vision.pipeline.staging import staged
 from endostudio.vision.types import DeepRgb, Progress
 
@@ -34,12 +41,14 @@ def render(
     playback: bool = False,
     from_cleaned: bool = False,
     thumbnails: bool = True,
+    previews: bool = False,
     limits: Limits = DEFAULT_LIMITS,
     progress: Progress = unreported,
 ) -> None:
     """Writes `<index>.jpg` (`.png` for stills), `<index>.thumb.jpg` and `cleaned.mp4` in `out`.
 
     Frames that are cut, or outside the patient, are black in all of them.
+    With `previews`, each outside stretch or still gives `<its first index>.blurred.jpg`.
     Microscopy gives PNG from video too, and `lossless.mp4` beside `cleaned.mp4`.
     With `from_cleaned`, `source` is such an earlier video, or the cleaned PNG of one index.
     """
@@ -47,7 +56,9 @@ def render(
     if not all(0 <= index < analysis.frame_count for index in wanted):
         raise BadInput("The recording has no such frame.")
     playback = playback and analysis.is_video
-    needed = range(analysis.frame_count) if playback else sorted(wanted)
+    spans = outside_spans(analysis) if previews else []
+    sampled = {index for span in spans for index in samples_of(span)}
+    needed = range(analysis.frame_count) if playback else sorted(wanted | sampled)
     stage = "Writing the cleaned video" if playback else "Writing the stills"
     if from_cleaned:  # A lossless copy can be far larger than the upload was.
         limits = replace(limits, max_bytes=source.stat().st_size)
@@ -64,8 +75,10 @@ def render(
             for name in names
             if playback
         ]
-        written = 0
+        written, miniatures = 0, {}
         for index, picture in pictures:
+            if index in sampled:
+                miniatures[index] = miniature_of(analysis.view(index).cut_from(picture))
             still = cleaner.clean(index, picture)
             for video in videos:
                 video.write(cleaner.on_canvas(still), analysis.times_s[index])
@@ -77,6 +90,8 @@ def render(
             written += 1
         if written < len(needed):
             raise BadInput(_MISMATCH)
+        for span in spans:
+            write_preview(scratch / preview_name(span), [miniatures[at] for at in samples_of(span)])
 
 
 class _Cleaner:
