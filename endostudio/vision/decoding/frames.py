@@ -13,6 +13,7 @@ from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
+from endostudio.vision.decoding import ycbcr
 from endostudio.vision.decoding.orientation import UPRIGHT, Orientation
 from endostudio.vision.types import DeepRgb, Rgb
 
@@ -37,8 +38,16 @@ class VideoFrame:
 
     def rgb(self, size: Size | None = None) -> Rgb:
         """The picture, scaled to `size` if that is given. The array is the caller's own."""
+        picture, matrix = self._picture, _assumed_matrix(self._picture)
+        if picture.format.name in ycbcr.FORMATS:
+            stored_size = self._orientation.swap(size or (self.width, self.height))
+            planes = [_as_array(plane, 8) for plane in picture.planes]
+            number = matrix or picture.colorspace
+            if number in ycbcr.LUMA_WEIGHTS and ycbcr.can_scale(planes[0], stored_size):
+                is_full = picture.color_range == ColorRange.JPEG
+                return self._orientation.apply(ycbcr.to_rgb(planes, stored_size, number, is_full))
         # swscale is exact and quick only when it writes planes: packed RGB takes twice as long.
-        green, blue, red = self._planes("gbrp", size, _assumed_matrix(self._picture))
+        green, blue, red = self._planes("gbrp", size, matrix)
         return self._orientation.apply(np.asarray(cv2.merge([red, green, blue]), np.uint8))
 
     def deep_rgb(self) -> DeepRgb:

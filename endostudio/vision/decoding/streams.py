@@ -3,13 +3,15 @@
 import math
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
+from numpy.typing import NDArray
 
+from endostudio.vision.decoding import skipping
 from endostudio.vision.decoding.clock import Clock
 from endostudio.vision.decoding.containers import open_container
 from endostudio.vision.decoding.damage import Damage
@@ -43,9 +45,7 @@ class StreamSource:
             self.expected_frames = listed or round(self.duration_s / header.step_s) or None
 
     def frames(self, damage: Damage) -> Generator[VideoFrame, None, None]:
-        with open_container(self._path, self._spans) as (container, stream):
-            stream.thread_type = "AUTO"
-            stream.codec_context.options = {"max_pixels": str(self._decoder_pixels)}
+        with self._opened() as (container, stream):
             times: deque[float] = deque()
             sizes = _DisplaySizes(stream)
             orientation = UPRIGHT
@@ -64,6 +64,35 @@ class StreamSource:
                     yield VideoFrame(index, times.popleft(), width, height, picture, orientation)
             except av.FFmpegError:
                 raise BadInput("The video's pictures are in a form that cannot be read.") from None
+
+    def frames_at(
+        self, indices: Sequence[int], times_s: NDArray[np.float64]
+    ) -> Generator[VideoFrame, None, None]:
+        """`indices` and those that they need, for as long as these are what `frames` gives."""
+        with suppress(av.FFmpegError):
+            with open_container(self._path, self._spans) as (container, stream):
+                if demuxer(container) not in ("mov", "matroska"):
+                    return
+                # The first picture sets the orientation and the pixels' shape for all.
+                plan = skipping.plan(container, stream, [0, *indices], times_s)
+            if plan is None:
+                return
+            with self._opened() as (container, stream):
+                sizes, orientation = _DisplaySizes(stream), None
+                for picture in skipping.decode(container, stream, plan):
+                    if picture.interlaced_frame or picture.is_corrupt:
+                        return
+                    orientation = orientation or _orientation(picture)
+                    width, height = orientation.swap(sizes.of(picture))
+                    index = plan.index_of(picture)
+                    yield VideoFrame(index, times_s[index], width, height, picture, orientation)
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+        with open_container(self._path, self._spans) as (container, stream):
+            stream.thread_type = "AUTO"
+            stream.codec_context.options = {"max_pixels": str(self._decoder_pixels)}
+            yield container, stream
 
     def _timed_pictures(
         self, container: InputContainer, stream: av.VideoStream, damage: Damage

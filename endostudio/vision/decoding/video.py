@@ -1,10 +1,14 @@
 """A video file of any supported kind."""
 
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from weakref import WeakSet
+
+import numpy as np
+from numpy.typing import NDArray
 
 from endostudio.vision.decoding.containers import open_container
 from endostudio.vision.decoding.damage import Damage
@@ -68,6 +72,35 @@ class Video:
         frames = self._decode()
         self._passes.add(frames)
         return frames
+
+    def frames_at(
+        self, indices: Sequence[int], times_s: NDArray[np.float64]
+    ) -> Iterator[VideoFrame]:
+        """The frames with these rising `indices`, and any others that were decoded on the way.
+
+        `times_s` are those of a whole pass that found no damage.
+        """
+        frames = self._decode_up_to(deque(indices), times_s)
+        self._passes.add(frames)
+        return frames
+
+    def _decode_up_to(
+        self, wanted: deque[int], times_s: NDArray[np.float64]
+    ) -> Generator[VideoFrame, None, None]:
+        passes = [self._decode()]
+        if isinstance(self._source, StreamSource):
+            # Where skipping fails, a whole pass gives the rest.
+            passes.insert(0, self._source.frames_at(list(wanted), times_s))
+        given: set[int] = set()
+        for frames in passes:
+            with closing(frames):
+                while wanted and (frame := next(frames, None)) and frame.index <= wanted[0]:
+                    self._limits.check_size(frame.width, frame.height)
+                    if frame.index == wanted[0]:
+                        given.add(wanted.popleft())
+                    elif frame.index in given:
+                        continue
+                    yield frame
 
     def _decode(self) -> Generator[VideoFrame, None, None]:
         damage = Damage()

@@ -115,7 +115,7 @@ def _load_models() -> None:
     still = np.full((160, 256, 3), (200, 110, 100), np.uint8)
     cv2.putText(still, "NBI 12", (20, 90), cv2.FONT_HERSHEY_SIMPLEX, 1, (255, 255, 255), 2)
     with suppress(Exception):  # The fork will meet the same fault, and report it.
-        stages.analyse_stills([still], stages.endoscopy("rapidocr", None), (), lambda: None)
+        stages.analyse_stills([still], stages.endoscopy("rapidocr", None), (), False, lambda: None)
     gc.freeze()  # Or a fork's first collection would copy every page that holds an object.
 
 

@@ -15,6 +15,7 @@ from endostudio.vision.encoding import VideoWriter, write_jpeg, write_png, write
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import sources
 from endostudio.vision.pipeline.analysis import Analysis
+from endostudio.vision.pipeline.background import ahead
 from endostudio.vision.pipeline.options import NO_EDITS, Edits, is_cut, unreported
 from endostudio.vision.pipeline.previews import (
     miniature_of,
@@ -69,6 +70,7 @@ def render(
 
     with staged(out) as scratch, ExitStack() as stack:
         stack.enter_context(closing(pictures))
+        ready = stack.enter_context(closing(ahead(pictures, lambda picture: 2)))
         names = [CLEANED_VIDEO, LOSSLESS_VIDEO] if analysis.is_microscopy else [CLEANED_VIDEO]
         videos = [
             stack.enter_context(VideoWriter(scratch / name, cleaner.canvas, name == LOSSLESS_VIDEO))
@@ -76,7 +78,7 @@ def render(
             if playback
         ]
         written, miniatures = 0, {}
-        for index, picture in pictures:
+        for index, picture in ready:
             if index in sampled:
                 miniatures[index] = miniature_of(analysis.view(index).cut_from(picture))
             still = cleaner.clean(index, picture)

@@ -37,8 +37,13 @@ def pictures(
                 yield index, still
         return
     with Video(source, limits) as video:
-        sparse = from_cleaned and len(indices) < analysis.frame_count
-        for frame in _sought(source, analysis.times_s, indices) if sparse else video.frames():
+        if len(indices) == analysis.frame_count or (analysis.damage and not from_cleaned):
+            frames = video.frames()
+        elif from_cleaned:
+            frames = _sought(source, analysis.times_s, indices)
+        else:
+            frames = video.frames_at(indices, analysis.times_s)
+        for frame in frames:
             report(frame.index / (indices[-1] + 1))
             if frame.index in wanted:
                 yield frame.index, frame.deep_rgb() if analysis.is_microscopy else frame.rgb()

@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+from endostudio.vision.decoding import VideoFrame
 from tests.vision.decoding.media import (
     COLOURS,
     clip,
@@ -182,3 +183,18 @@ def test_drawing_on_a_result_leaves_the_frame_alone(path):
     frame.rgb()[:] = 0
 
     assert np.array_equal(frame.rgb(), before)
+
+
+@pytest.mark.parametrize("pixel_format", ["yuv420p", "yuv422p", "yuv444p"])
+@pytest.mark.parametrize("size", [(128, 96), (96, 72), (64, 48)])
+def test_the_quick_conversion_agrees_with_swscale(path, monkeypatch, pixel_format, size):
+    noise = np.random.default_rng(0).integers(0, 256, (24, 32, 3), np.uint8)
+    picture = cv2.resize(noise, (128, 96), interpolation=cv2.INTER_CUBIC)
+    (frame,), _ = read(write_video(path, [picture], pixel_format=pixel_format))
+    with monkeypatch.context() as patch:
+        patch.delattr(VideoFrame, "_planes")
+        quick = frame.rgb(size)
+
+    monkeypatch.setattr("endostudio.vision.decoding.ycbcr.FORMATS", set())
+
+    assert np.abs(quick.astype(int) - frame.rgb(size)).mean() < 2
