@@ -50,7 +50,7 @@ class FreezeForm(FoldsForm):
     frame_quality = forms.BooleanField(
         label="Freeze frame quality instead",
         required=False,
-        help_text="Experts' corrections, to retrain the filter that picks frames from video.",
+        help_text="Corrected quality and light, to retrain the filter that picks frames.",
     )
     train, val, test = map(_percentage, Split)
 

@@ -1,78 +1,114 @@
-"""What a project's experts have said of frame quality, as frames with one class each."""
+"""What a project's experts have said of frames' quality, light and location, as frame classes."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 
 from endostudio.annotation.models import FrameState
 from endostudio.annotation.selectors import released_states
 from endostudio.datasets.agreed import frame_details
 from endostudio.datasets.contents import BATCH, Record
 from endostudio.ingest.models import QUALITY_NAMES, Frame, QualityCorrection
+from endostudio.ingest.services.corrections import MOST_EXAMPLES, spread
 from endostudio.platform import models
 from endostudio.platform.project_templates import COLOURS
 from endostudio.vision.balancing import Tally, tally_of
 from endostudio.vision.formats import Label, LabelKind
+from endostudio.vision.frame_classes import ASPECT_OF, NAMES
 from endostudio.vision.shapes import Kind, Shape
 from endostudio.vision.types import Quality
 
-LABELS = [
-    Label(index, index, name, COLOURS[index], code, LabelKind.FRAME)
-    for index, (code, name) in enumerate(QUALITY_NAMES.items())
-]
+LABELS = {
+    one.value: Label(index, index, name, COLOURS[index], one.value, LabelKind.FRAME)
+    for index, (one, name) in enumerate(NAMES.items())
+}
 # Outlined frames far outnumber corrections, and those of one recording look alike.
 MOST_OUTLINED_PER_RECORDING = 10
 
+Classes = dict[int, dict[str, str]]
+"""By a frame's id and by aspect, what people said of it. What nobody said is missing."""
 
-def corrected_frames(project: models.Project) -> QuerySet[Frame]:
-    """Chosen or not, but confirmed and not cut. `said` is the expert's class."""
-    correction = QualityCorrection.objects.filter(
-        upload=OuterRef("upload"), index=OuterRef("index")
-    )
-    frames = project.frames.filter(recording__is_confirmed=True).exclude(status=Frame.Status.CUT)
+
+def corrected_frames(project: models.Project) -> Classes:
+    """Chosen or not, but confirmed and not cut. A few frames stand for each stretch."""
+    said: Classes = defaultdict(dict)
+    covered = defaultdict(list)
+    for (pk, aspect), correction in _in_force(project).items():
+        said[pk][aspect] = correction.said
+        covered[correction.pk].append(pk)
+    return {pk: said[pk] for pks in covered.values() for pk in spread(pks, MOST_EXAMPLES)}
+
+
+def _in_force(project: models.Project) -> dict[tuple[int, str], QualityCorrection]:
+    """By a frame's id and by aspect, the latest correction that covers it."""
+    made = QualityCorrection.objects.filter(upload__project=project)
+    frames = _usable(project.frames.filter(upload__in=made.values("upload")))
+    stored = defaultdict(list)
+    for upload, index, pk in frames.order_by("index").values_list("upload", "index", "pk"):
+        stored[upload].append((index, pk))
+    latest = {}
+    for one in made:
+        rows = stored[one.upload_id]
+        start, stop = bisect_left(rows, (one.index,)), bisect_left(rows, (one.last_index + 1,))
+        latest |= {(pk, one.aspect): one for _, pk in rows[start:stop]}
+    return latest
+
+
+def _usable(frames: QuerySet[Frame]) -> QuerySet[Frame]:
+    """A frame that was called outside is cut, so no such picture is ever frozen."""
+    frames = frames.filter(recording__is_confirmed=True).exclude(status=Frame.Status.CUT)
     # Microendoscopy is never judged, and must not teach the filter.
-    frames = frames.exclude(quality="")
-    return frames.annotate(said=Subquery(correction.values("quality"))).exclude(said=None)
+    return frames.exclude(quality="")
 
 
 def has_any(project: models.Project) -> bool:
-    return corrected_frames(project).exists()
+    return bool(corrected_frames(project))
 
 
 class QualityFrames:
     """Records that have no split yet. A class that only a model gave is never among them."""
 
     def __init__(self, project: models.Project) -> None:
-        corrected = dict(corrected_frames(project).values_list("pk", F("said")))
-        labelled, outlined = _agreed_classes(project, corrected)
-        code_of = dict.fromkeys(outlined, Quality.INFORMATIVE.value) | labelled | corrected
-        id_of = {label.code: label.id for label in LABELS}
-        self._labels = {pk: id_of[code] for pk, code in code_of.items()}
-        self.tally: Tally = tally_of((one.patient, one.site, [one.shapes[0].label]) for one in self)
+        self._classes = corrected_frames(project)
+        corrected = Counter(aspect for said in self._classes.values() for aspect in said)
+        settled = {pk for pk, said in self._classes.items() if "quality" in said}
+        labelled, outlined = _agreed_classes(project, settled)
+        for pk, code in (dict.fromkeys(outlined, Quality.INFORMATIVE.value) | labelled).items():
+            self._classes.setdefault(pk, {})["quality"] = code
+        self.labels = [
+            label for code, label in LABELS.items() if ASPECT_OF[code] in {"quality", *corrected}
+        ]
+        self.tally: Tally = tally_of(
+            (one.patient, one.site, [shape.label for shape in one.shapes]) for one in self
+        )
         self.notes = [
-            f"Frames whose quality an expert corrected: {len(corrected):,}. Frames agreed to be of "
-            f"a quality class: {len(labelled):,}. Outlined frames, taken as informative: "
-            f"{len(outlined):,}. Corrections are the cases that a model got wrong, so figures on "
-            "this version do not tell how often it errs in a whole video."
+            f"Frames whose quality an expert corrected: {corrected['quality']:,}. Frames agreed to "
+            f"be of a quality class: {len(labelled):,}. Outlined frames, taken as informative: "
+            f"{len(outlined):,}. Frames whose light an expert corrected: "
+            f"{corrected['modality']:,}. Frames said to be inside the patient: "
+            f"{corrected['location']:,}. Corrections are the cases that a model got wrong, so "
+            "figures on this version do not tell how often it errs in a whole video."
         ]
 
     def __len__(self) -> int:
-        return len(self._labels)
+        return len(self._classes)
 
     def __iter__(self) -> Iterator[Record]:
-        ids = sorted(self._labels)
+        ids = sorted(self._classes)
         for start in range(0, len(ids), BATCH):
             frames = Frame.objects.filter(pk__in=ids[start : start + BATCH])
             for pk, details in frame_details(frames.filter(recording__is_confirmed=True)).items():
-                record = Record(**details, shapes=[Shape(Kind.FRAME, self._labels[pk])])
+                labels = sorted(LABELS[code].id for code in self._classes[pk].values())
+                record = Record(**details, shapes=[Shape(Kind.FRAME, label) for label in labels])
                 # The time that its outlines took says nothing of its class.
                 record.seconds = None
                 yield record
 
 
 def _agreed_classes(
-    project: models.Project, corrected: dict[int, str]
+    project: models.Project, corrected: Collection[int]
 ) -> tuple[dict[int, str], list[int]]:
     """Frames agreed to be of one quality class, and a spread of those that show an outline."""
     codes = dict(project.labels.filter(code__in=QUALITY_NAMES).values_list("pk", "code"))
@@ -88,5 +124,5 @@ def _agreed_classes(
         elif not said and regions.intersection(labels):
             by_recording[recording].append(pk)
     most = MOST_OUTLINED_PER_RECORDING
-    spread = {ids[at * len(ids) // most] for ids in by_recording.values() for at in range(most)}
-    return labelled, sorted(spread)
+    kept = {ids[at * len(ids) // most] for ids in by_recording.values() for at in range(most)}
+    return labelled, sorted(kept)

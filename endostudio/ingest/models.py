@@ -9,11 +9,11 @@ from endostudio.platform import media
 from endostudio.platform.models import Job, Member, Patient, Project, Site
 from endostudio.platform.staged import StageableModel
 from endostudio.platform.tenancy import TenantModel
-from endostudio.vision.serving import qualities
-from endostudio.vision.types import Modality
+from endostudio.vision.frame_classes import ASPECTS, names_in
 
-MODALITY_NAMES = {Modality.NBI.value: "NBI", Modality.WL.value: "White light"}
-QUALITY_NAMES = {quality.value: name for quality, name in qualities.NAMES.items()}
+MODALITY_NAMES = names_in("modality")
+QUALITY_NAMES = names_in("quality")
+LOCATION_NAMES = names_in("location")
 SET_ASIDE = ".taken"
 
 
@@ -282,18 +282,52 @@ class Appearance(TenantModel):
 
 
 class QualityCorrection(TenantModel):
-    """An expert's word on a frame's quality class: training data for the frame filter."""
+    """An expert's word on one class of a frame or a stretch: training data for the frame filter.
+
+    Where two on the same aspect overlap, the later one counts.
+    """
 
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="corrections")
+    # The first frame and the last, which is included.
     index = models.PositiveIntegerField()
-    predicted = models.CharField(max_length=12, choices=QUALITY_NAMES)
-    quality = models.CharField(max_length=12, choices=QUALITY_NAMES)
+    last_index = models.PositiveIntegerField()
+    # What the filter said of most of these frames' quality or light.
+    predicted = models.CharField(max_length=12, choices=QUALITY_NAMES | MODALITY_NAMES, blank=True)
+    # Only one of the three is given.
+    quality = models.CharField(max_length=12, choices=QUALITY_NAMES, blank=True)
+    modality = models.CharField(max_length=3, choices=MODALITY_NAMES, blank=True)
+    location = models.CharField(max_length=7, choices=LOCATION_NAMES, blank=True)
     member = models.ForeignKey(Member, models.PROTECT)
-    # [quality, member's id] of colleagues whom it overruled, for when it is taken back.
-    earlier = models.JSONField(default=list)
+    # The group of the `Edit` that hid frames for being outside.
+    cut = models.UUIDField(null=True)
 
     class Meta(TenantModel.Meta):
-        constraints = [models.UniqueConstraint("upload", "index", name="one_correction_per_frame")]
+        ordering = ["id"]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(quality="", modality="", location__gt="")
+                | models.Q(quality="", modality__gt="", location="")
+                | models.Q(quality__gt="", modality="", location=""),
+                name="one_class_per_correction",
+            )
+        ]
+
+    @property
+    def aspect(self) -> str:
+        return next(aspect for aspect in ASPECTS if getattr(self, aspect))
+
+    @property
+    def said(self) -> str:
+        return self.quality or self.modality or self.location
+
+    @property
+    def said_name(self) -> str:
+        return names_in(self.aspect)[self.said]
+
+    @property
+    def span(self) -> slice:
+        """Of an analysis's arrays."""
+        return slice(self.index, self.last_index + 1)
 
 
 class DropFolder(TenantModel):

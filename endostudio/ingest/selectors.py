@@ -11,9 +11,9 @@ from endostudio.platform.jobs.control import jobs_on
 from endostudio.platform.models import Job
 from endostudio.vision.decoding import Limits
 from endostudio.vision.errors import BadInput
+from endostudio.vision.frame_classes import ASPECTS
 from endostudio.vision.pipeline import Analysis, Box, Edits
 from endostudio.vision.pipeline.options import CUT_SLACK_S, Cut
-from endostudio.vision.types import Quality
 
 APPLY_EDITS = "apply-edits"
 
@@ -29,12 +29,17 @@ def video_of(recording: Recording) -> Upload:
     return recording.uploads.get()
 
 
-def analysis_of(upload: Upload) -> Analysis:
-    """What ingest learnt of the file, with experts' corrections in place of the model's word."""
+def stored_analysis(upload: Upload) -> Analysis:
+    """What ingest learnt of the file."""
     with media.local_path(upload.analysis_key) as path:
-        analysis = Analysis.load(path)
-    for index, quality in upload.corrections.values_list("index", "quality"):
-        analysis.quality[index] = list(Quality).index(Quality(quality))
+        return Analysis.load(path)
+
+
+def analysis_of(upload: Upload) -> Analysis:
+    """The same, with experts' corrections of quality and light in place of the model's word."""
+    analysis = stored_analysis(upload)
+    for one in upload.corrections.filter(location=""):
+        getattr(analysis, one.aspect)[one.span] = ASPECTS[one.aspect].index(one.said)
     return analysis
 
 

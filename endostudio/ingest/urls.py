@@ -1,7 +1,7 @@
 from django.urls import path
 
-from endostudio.ingest.api import corrections, endpoints, tus
 from endostudio.ingest.api import drop_folder as drop_folder_api
+from endostudio.ingest.api import endpoints, tus
 from endostudio.ingest.api import profiles as profiles_api
 from endostudio.ingest.views import drop_folder, media, privacy, profiles, recordings, uploads
 from endostudio.platform.api.base import routes
@@ -42,7 +42,6 @@ api += routes(
     profiles=profiles_api.Profiles,
     **{
         "former-profiles": profiles_api.FormerProfiles,
-        "quality-corrections": corrections.QualityCorrections,
         "dropped-files": drop_folder_api.DroppedFiles,
         "drop-folders": drop_folder_api.DropFolders,
     },

@@ -74,8 +74,8 @@ KINDS: dict[str, dict[str, str]] = {
         "draft.discarded": "Discarded their draft on frame {id}",
         "recording.selected-again": "Selected the frames of recording {id} again",
         "recording.selection-undone": "Went back to the earlier selection of recording {id}",
-        "quality.corrected": "Corrected a frame's quality class in recording {id}",
-        "quality.taken-back": "Took back a correction of quality in recording {id}",
+        "quality.corrected": "Corrected the class of frames in recording {id}",
+        "quality.taken-back": "Took back a correction of frames' class in recording {id}",
     },
     "Uploads and the drop folder": {
         "upload.removed": "Removed upload {id}",

@@ -106,5 +106,7 @@ def _remove_from(recording: Recording, frames: QuerySet[Frame], member: Member |
 
 
 def _corrections_on(frames: QuerySet[Frame]) -> QuerySet[QualityCorrection]:
-    same = frames.filter(upload=OuterRef("upload"), index=OuterRef("index"))
+    same = frames.filter(
+        upload=OuterRef("upload"), index__gte=OuterRef("index"), index__lte=OuterRef("last_index")
+    )
     return QualityCorrection.objects.filter(Exists(same), upload__in=frames.values("upload"))

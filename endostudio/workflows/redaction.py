@@ -36,6 +36,12 @@ def add_cut(recording: Recording, start_s: float, end_s: float, member: Member) 
     return _hide(recording, recording.uploads.all(), [cut], member)
 
 
+def cut_file(upload: Upload, cut: Edit, member: Member) -> Job:
+    """Of one file, which may be a still."""
+    recording = Recording.objects.get(uploads=upload)
+    return _hide(recording, recording.uploads.filter(pk=upload.pk), [cut], member)
+
+
 @crossing()
 def _hide(recording: Recording, files: QuerySet[Upload], wanted: list[Edit], member: Member) -> Job:
     for touched in edits.add(files, wanted, member):

@@ -1,6 +1,7 @@
 from django.urls import path
 
 from endostudio.platform.api.base import routes
+from endostudio.workflows.api import corrections as corrections_api
 from endostudio.workflows.api import imports as imports_api
 from endostudio.workflows.api import labels as labels_api
 from endostudio.workflows.api import redaction as redaction_api
@@ -28,4 +29,9 @@ api = routes(
     labels=labels_api.LabelActs,
     recordings=redaction_api.Recordings,
     frames=redaction_api.Frames,
+)
+api += routes(
+    recordings=corrections_api.Recordings,
+    frames=corrections_api.Frames,
+    **{"quality-corrections": corrections_api.QualityCorrections},
 )

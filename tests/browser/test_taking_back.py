@@ -35,10 +35,10 @@ def test_a_sheet_a_quality_class_and_an_original_are_seen_first(hospital, page_o
     page.locator(".qualities summary").click()
     for key in ("ArrowDown", "ArrowRight", "Tab", "ArrowDown", "Enter"):
         page.keyboard.press(key)
-    expect(page.get_by_text("1 correction of quality")).to_be_visible()
-    assert QualityCorrection.objects.values_list("quality", "earlier").get() == ("blurred", [])
+    expect(page.get_by_text("1 correction")).to_be_visible()
+    assert QualityCorrection.objects.values_list("quality", "modality").get() == ("blurred", "")
     page.get_by_role("button", name="Take back").click()
-    expect(page.get_by_text("correction of quality")).to_have_count(0)
+    expect(page.get_by_text("1 correction")).to_have_count(0)
     assert Frame.objects.get().quality == "informative"
 
     settings.DROP_QUIET_SECONDS = 0

@@ -146,6 +146,7 @@ API = {
     "api-recordings-select": route("recording", post=EXPERTS, delete=EXPERTS),
     "api-frames-list": route(get=ALL),
     "api-frames-detail": route("frame", get=ALL, patch=EXPERTS),
+    "api-frames-quality": route("frame", post=EXPERTS),
     "api-frames-image": route("frame", get=ALL),
     "api-annotations-list": route(get=ALL, post=EXPERTS),
     "api-annotations-detail": route("annotation", get=ALL),
@@ -231,7 +232,11 @@ def furnish(hospital):
                 profile_id=10**6, name=name, masks=[], is_default=False
             ),
             correction=QualityCorrection.objects.create(
-                upload=frame.upload, index=9, member=hospital.annotator
+                upload=frame.upload,
+                index=9,
+                last_index=9,
+                quality="blurred",
+                member=hospital.annotator,
             ),
             sheet=ClinicalSheet.objects.create(member=hospital.admin, patients=0),
             other_label=hospital.labels[1],

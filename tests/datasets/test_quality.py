@@ -3,7 +3,7 @@ import pytest
 from endostudio.datasets import contents, quality
 from endostudio.datasets.services import splits
 from endostudio.ingest.models import Frame
-from endostudio.ingest.services.corrections import correct_frame_quality
+from endostudio.ingest.services.corrections import correct_frame
 from endostudio.platform.tenancy import crossing
 from endostudio.vision.errors import BadInput
 from endostudio.workflows import losses
@@ -22,8 +22,8 @@ def test_corrections_and_outlined_frames_make_a_version(hospital):
     (unchecked,) = hospital.frames(1, patient="P-3", confirmed=False)
     hospital.answer(no_finding)
     for frame in (outlined_but_dark, cut, unchecked):
-        correct_frame_quality(frame, "underexposed", hospital.annotator)
-    correct_frame_quality(unchosen, "blurred", hospital.annotator)
+        correct_frame(frame, "underexposed", hospital.annotator)
+    correct_frame(unchosen, "blurred", hospital.annotator)
     for frame, status in ((unchosen, "unselected"), (cut, "cut")):
         Frame.objects.filter(pk=frame.pk).update(status=status)
     splits.keep({"P-2": "test"})
@@ -54,7 +54,7 @@ def test_outlined_frames_do_not_swamp_the_corrections(hospital, monkeypatch):
     frames = annotated(hospital, patients=1, frames=5)
     with pytest.raises(BadInput, match="No expert has corrected"):
         freeze(hospital, frame_quality=True)
-    correct_frame_quality(frames[4], "specular", hospital.annotator)
+    correct_frame(frames[4], "specular", hospital.annotator)
 
     version = freeze(hospital, frame_quality=True)
 

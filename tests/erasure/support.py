@@ -77,7 +77,9 @@ def furnish(hospital, clinic, model, pseudonym, split, picture):
     annotation.Moment.objects.create(playback=playback, time_s=0, outlines=[word])
     HeatMap.objects.create(**seen, side=32, cells=[word])
     PatchEmbedding.objects.create(**seen, place="0,0,9,9", vector=word.encode())
-    QualityCorrection.objects.create(upload=frame.upload, index=0, member=hospital.admin)
+    QualityCorrection.objects.create(
+        upload=frame.upload, index=0, last_index=0, quality="blurred", member=hospital.admin
+    )
     source = Import.objects.create(
         project=hospital.project, member=hospital.admin, size=1, state="done"
     )

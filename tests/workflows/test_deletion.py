@@ -5,7 +5,7 @@ from endostudio.analysis.hrme.models import Biopsy, Result
 from endostudio.datasets.models import DatasetVersion, Export
 from endostudio.datasets.services import replacements
 from endostudio.ingest.models import Frame, Recording, Upload
-from endostudio.ingest.services.corrections import correct_frame_quality
+from endostudio.ingest.services.corrections import correct_frame
 from endostudio.operations.backup.verifying import verify
 from endostudio.platform.models import Patient
 from endostudio.workflows import deletion
@@ -84,7 +84,7 @@ def test_only_the_datasets_that_hold_the_still_are_withdrawn(hospital):
     answered, corrected, unused = hospital.frames(3)
     Upload.objects.update(sender=hospital.annotator)
     hospital.answer(answered, hospital.square())
-    correct_frame_quality(corrected, "blurred", hospital.annotator)
+    correct_frame(corrected, "blurred", hospital.annotator)
     annotated(hospital, patients=1, frames=1, first=2)
     usual, quality, archive = (
         freeze(hospital),

@@ -61,7 +61,7 @@ def _require_frames(project: Project, chosen: agreed.Filters) -> None:
     elif any((chosen.sites, chosen.modalities, chosen.labels, chosen.reviewed_only)):
         raise BadInput("A version of frame quality cannot be narrowed. Untick the filters.")
     elif not quality.has_any(project):
-        raise BadInput("No expert has corrected a frame's quality in a confirmed recording yet.")
+        raise BadInput("No expert has corrected a frame's class in a confirmed recording yet.")
 
 
 def next_in_series(series: str, fold_count: int | None, **fields: Any) -> DatasetVersion:
@@ -82,7 +82,7 @@ def run_freeze(run: JobRun, version_id: int, shares: list[int]) -> None:
     frames: agreed.AgreedFrames | quality.QualityFrames
     if (filters := agreed.Filters(**version.filters)).frame_quality:
         frames = quality.QualityFrames(version.project)
-        labels, version.notes = quality.LABELS, frames.notes
+        labels, version.notes = frames.labels, frames.notes
     else:
         frames = agreed.AgreedFrames(version.project, filters)
         labels = agreed.label_table(version.project)

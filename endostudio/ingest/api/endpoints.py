@@ -27,13 +27,6 @@ class Recordings(Readable):
         recording = self.get_object()
         return accepted(frames.add_at(recording, **self.validated(serializers.AddFramesSerializer)))
 
-    @job_action(serializers.CorrectionSerializer, to_write=Permission.ANNOTATE)
-    def quality(self, request: Request, pk: int) -> Response:
-        """Corrects the quality class of the frame at a time."""
-        recording = self.get_object()
-        correction = self.validated(serializers.CorrectionSerializer)
-        return accepted(corrections.correct_quality(recording, **correction, member=self.member))
-
     @job_action(serializers.SelectionSerializer, to_write=Permission.ANNOTATE)
     def select(self, request: Request, pk: int) -> Response:
         """Selects again. Settings left out are the project's."""
@@ -73,7 +66,7 @@ class Frames(Readable):
         if "chosen" in change:
             frames.set_chosen(frame, change["chosen"], self.member)
         if "quality" in change:
-            corrections.correct_frame_quality(frame, change["quality"], self.member)
+            corrections.correct_frame(frame, change["quality"], self.member)
         return self.retrieve(request)
 
     @file_action("image/*")

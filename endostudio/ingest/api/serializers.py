@@ -60,11 +60,6 @@ class AddFramesSerializer(serializers.Serializer):
     burst = serializers.BooleanField(default=False, help_text="Also 0.3 s before and after.")
 
 
-class CorrectionSerializer(serializers.Serializer):
-    time_s = NumberField(min_value=0)
-    quality = serializers.ChoiceField(list(QUALITY_NAMES))
-
-
 class SelectionSerializer(serializers.ModelSerializer):
     class Meta:
         model = Project

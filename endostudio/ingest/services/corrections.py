@@ -1,68 +1,176 @@
-"""Experts' corrections of a frame's quality class, which train the frame filter."""
+"""Experts' corrections of frames' classes, which train the frame filter.
 
+"Outside" also hides the pictures, so pages and endpoints go through `workflows.corrections`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
 from django.db import transaction
+from numpy.typing import NDArray
 
 from endostudio.ingest.models import Frame, QualityCorrection, Recording, Upload
-from endostudio.ingest.selectors import analysis_of, video_of
-from endostudio.ingest.services.frames import index_at, is_cut
+from endostudio.ingest.selectors import edits_of, stored_analysis, video_of
+from endostudio.ingest.services.frames import index_at
+from endostudio.ingest.times import clock_time
 from endostudio.platform.errors import Conflict, NotAllowed
 from endostudio.platform.jobs import control
 from endostudio.platform.models import Job, Member, Project
 from endostudio.platform.permissions import Permission
 from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
-from endostudio.vision.types import Quality
+from endostudio.vision.frame_classes import ASPECT_OF, ASPECTS
+from endostudio.vision.pipeline import Analysis
+from endostudio.vision.pipeline.options import is_cut
+
+# Neighbouring frames look alike, so a few can stand for a stretch.
+MOST_EXAMPLES = 10
+EXAMPLES_APART_S = 0.2
+# A player's clock runs on past the last frame's time, and people round.
+PAST_THE_END_S = 1.0
 
 
-def correct_quality(recording: Recording, time_s: float, quality: str, member: Member) -> Job:
-    """The frame is stored as a still too, so that the correction has pixels to train on."""
-    upload = video_of(recording)
-    analysis = analysis_of(upload)
-    index = index_at(analysis, time_s)
-    if is_cut(upload, analysis.times_s[index]):
-        raise BadInput("This part of the video was cut.")
-    with transaction.atomic():
-        _note_correction(upload, index, list(Quality)[analysis.quality[index]], quality, member)
-        return control.start(
-            "take-frames", recording, upload_id=upload.pk, indices=[index], add=False
+@dataclass(frozen=True)
+class Span:
+    """Frames of one video. The last is included."""
+
+    upload: Upload
+    analysis: Analysis
+    first: int
+    last: int
+
+    @property
+    def times_s(self) -> NDArray[np.float64]:
+        return self.analysis.times_s[self.first : self.last + 1]
+
+
+def span_of(recording: Recording, time_s: float, end_s: float | None = None) -> Span:
+    """The frame that a player shows at a time, or those from there to `end_s`."""
+    upload, end_s = video_of(recording), time_s if end_s is None else end_s
+    if end_s < time_s:
+        raise BadInput(
+            f"The stretch starts at {clock_time(time_s)}, "
+            f"so it must end later than that, not at {clock_time(end_s)}."
         )
+    if end_s > recording.duration_s + PAST_THE_END_S:
+        raise BadInput(
+            f"The video ends at {clock_time(recording.duration_s)}, before {clock_time(end_s)}."
+        )
+    analysis = stored_analysis(upload)
+    return Span(upload, analysis, index_at(analysis, time_s), index_at(analysis, end_s))
 
 
 @transaction.atomic
-def correct_frame_quality(frame: Frame, quality: str, member: Member) -> None:
-    _note_correction(frame.upload, frame.index, frame.quality, quality, member)
+def correct_span(span: Span, said: str, member: Member) -> Job:
+    """A few of its frames are stored as stills too, so that it has pixels to train on."""
+    cut = is_cut(span.times_s, edits_of(span.upload, pending=True).cuts)
+    if cut.all():
+        raise BadInput("This part of the video was cut.")
+    shown = np.flatnonzero(~cut & ~span.analysis.outside[span.first : span.last + 1])
+    if not len(shown):
+        raise BadInput(
+            "This part is black, as it was taken to be outside the patient. "
+            "If it is inside, bring it back in the privacy check."
+        )
+    note_on_span(span, said, member)
+    count = 1 + int(np.ptp(span.times_s[shown]) / EXAMPLES_APART_S)
+    indices = spread((span.first + shown).tolist(), min(count, MOST_EXAMPLES))
+    recording = Recording.objects.get(uploads=span.upload)
+    return control.start(
+        "take-frames", recording, upload_id=span.upload.pk, indices=indices, add=False
+    )
 
 
-def _note_correction(upload: Upload, index: int, was: str, quality: str, member: Member) -> None:
+def spread(values: Sequence[int], most: int) -> list[int]:
+    """The middles of equal parts, as people are least sure of where a stretch begins and ends."""
+    count = min(most, len(values))
+    return [values[(2 * part + 1) * len(values) // (2 * count)] for part in range(count)]
+
+
+def note_on_span(span: Span, said: str, member: Member) -> QualityCorrection:
+    aspect, predicted = ASPECT_OF[said], ""
+    if aspect != "location":
+        codes = getattr(span.analysis, aspect)[span.first : span.last + 1]
+        predicted = ASPECTS[aspect][np.bincount(codes).argmax()]
+    return _note(span.upload, span.first, span.last, predicted, said, member)
+
+
+def correct_frame(frame: Frame, said: str, member: Member) -> QualityCorrection:
+    if frame.status == Frame.Status.CUT:
+        raise BadInput("This frame was cut.")
+    predicted = _predicted(frame, ASPECT_OF[said])
+    return _note(frame.upload, frame.index, frame.index, predicted, said, member)
+
+
+def _predicted(frame: Frame, aspect: str) -> str:
+    if aspect == "location":
+        return ""
+    covering = _on(frame.upload, aspect, frame.index, frame.index)
+    if not covering:
+        return getattr(Frame.objects.get(pk=frame.pk), aspect)
+    if covering[0].index == covering[0].last_index:
+        return covering[0].predicted
+    return ASPECTS[aspect][getattr(stored_analysis(frame.upload), aspect)[frame.index]]
+
+
+@transaction.atomic
+def _note(
+    upload: Upload, first: int, last: int, predicted: str, said: str, member: Member
+) -> QualityCorrection:
     if upload.project.kind == Project.Kind.HRME:
-        raise BadInput("Microendoscopy images have no quality class.")
-    correction = upload.corrections.filter(index=index).first()
-    if correction is None:
-        correction = QualityCorrection(upload=upload, index=index, predicted=was)
-    elif correction.member_id != member.pk:
-        correction.earlier.append([correction.quality, correction.member_id])
-    correction.quality, correction.member = quality, member
-    correction.save()
-    upload.frames.filter(index=index).update(quality=quality)
-    audit.record(member, "quality.corrected", upload.recording_id or 0)
+        raise BadInput("Microendoscopy images have no quality class, and no other to correct.")
+    aspect, frames = ASPECT_OF[said], {"index": first, "last_index": last}
+    # Someone who changes their mind has one word on these frames, not two.
+    upload.corrections.filter(**frames, member=member).exclude(**{aspect: ""}).delete()
+    correction = upload.corrections.create(
+        **frames, predicted=predicted, member=member, **{aspect: said}
+    )
+    _show(correction, first, last)
+    _record(member, "quality.corrected", upload)
+    return correction
 
 
 def may_take_back(member: Member, correction: QualityCorrection) -> bool:
     return correction.member_id == member.pk or member.may(Permission.REVIEW)
 
 
-@transaction.atomic
 def take_back(member: Member, correction: QualityCorrection) -> None:
-    """The class is again a colleague's earlier correction, or else the filter's own."""
+    """Each frame's class is again that of an earlier correction, or else the filter's own."""
     if not may_take_back(member, correction):
         raise NotAllowed("Only its author or a reviewer can take a correction back.")
-    if not QualityCorrection.objects.filter(pk=correction.pk).delete()[0]:
-        raise Conflict("This correction was taken back already.")
-    quality, upload = correction.predicted, correction.upload
-    if correction.earlier:
-        # As a new row, so that a second click cannot take that back too.
-        quality, correction.member_id = correction.earlier.pop()
-        correction.pk, correction.quality = None, quality
-        correction.save()
-    upload.frames.filter(index=correction.index).update(quality=quality)
-    audit.record(member, "quality.taken-back", upload.recording_id or 0)
+    upload, aspect = correction.upload, correction.aspect
+    first, last = correction.index, correction.last_index
+    is_stretch = last > first and aspect != "location"
+    codes = getattr(stored_analysis(upload), aspect) if is_stretch else None
+    with transaction.atomic():
+        if not QualityCorrection.objects.filter(pk=correction.pk).delete()[0]:
+            raise Conflict("This correction was taken back already.")
+        if aspect != "location":
+            frames = list(upload.frames.filter(index__range=(first, last)).only("index"))
+            for frame in frames:
+                own = correction.predicted if codes is None else ASPECTS[aspect][codes[frame.index]]
+                setattr(frame, aspect, own)
+            Frame.objects.bulk_update(frames, [aspect], batch_size=200)
+            for other in _on(upload, aspect, first, last):
+                _show(other, max(first, other.index), min(last, other.last_index))
+        _record(member, "quality.taken-back", upload)
+
+
+def _on(upload: Upload, aspect: str, first: int, last: int) -> list[QualityCorrection]:
+    overlapping = upload.corrections.filter(index__lte=last, last_index__gte=first)
+    return list(overlapping.exclude(**{aspect: ""}))
+
+
+def _show(correction: QualityCorrection, first: int, last: int) -> None:
+    """On the stored frames, from which lists, filters and datasets take their classes."""
+    if not correction.location:
+        frames = correction.upload.frames.filter(index__range=(first, last))
+        frames.update(**{correction.aspect: correction.said})
+
+
+def _record(member: Member, action: str, upload: Upload) -> None:
+    recording = Recording.objects.get(uploads=upload)
+    # Frames that are being selected or stored at this moment have the classes from before.
+    control.restart(control.jobs_on(recording).filter(kind__in=["take-frames", "select-again"]))
+    audit.record(member, action, recording.pk)

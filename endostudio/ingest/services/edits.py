@@ -10,7 +10,15 @@ from uuid import UUID, uuid4
 from django.db.models import Count, F, Q, QuerySet
 
 from endostudio.ingest import copies, pictures
-from endostudio.ingest.models import Edit, EditedStill, EditedVideo, Frame, Recording, Upload
+from endostudio.ingest.models import (
+    Edit,
+    EditedStill,
+    EditedVideo,
+    Frame,
+    QualityCorrection,
+    Recording,
+    Upload,
+)
 from endostudio.ingest.selectors import analysis_of
 from endostudio.ingest.services import hiding
 from endostudio.ingest.services.frames import frames_changed
@@ -111,6 +119,8 @@ def take_back(
         raise NotAllowed("Only the member who made a mask or cut, or an admin, can take it back.")
     touched = recordings_of(doomed)
     _discard_copies(doomed)
+    # Whoever shows these pictures again no longer holds them to be outside the patient.
+    QualityCorrection.objects.filter(cut__in=doomed.values("group")).delete()
     doomed.delete()
     for one in touched:
         settle(one)

@@ -2,7 +2,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import OuterRef, Subquery
+from django.db.models import Exists, OuterRef, Q, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -11,6 +11,7 @@ from endostudio.ingest.forms import SelectionForm
 from endostudio.ingest.models import (
     MODALITY_NAMES,
     QUALITY_NAMES,
+    Edit,
     Frame,
     QualityCorrection,
     Recording,
@@ -30,6 +31,7 @@ from endostudio.platform.pages import (
     values_of,
 )
 from endostudio.platform.permissions import Permission
+from endostudio.vision.pipeline import Analysis
 from endostudio.vision.types import Modality, Quality
 
 
@@ -48,33 +50,40 @@ def recording(request: MemberRequest, pk: int) -> HttpResponse:
         "form": SelectionForm(instance=shown.project),
         "panels": drawn_panels(request, shown),
     }
+    analysis = analysis_of(video_of(shown)) if shown.is_video else None
     if not shown.is_microscopy:
         files = shown.uploads.select_related("frame_filter")
         filters = dict.fromkeys(upload.frame_filter for upload in files)
         context |= {"modalities": MODALITY_NAMES, "qualities": QUALITY_NAMES, "filters": [*filters]}
-        context["corrections"] = _corrections(shown, request.member)
-    if shown.is_video:
-        context |= _timeline(shown)
+        context["corrections"] = _corrections(shown, request.member, analysis)
+    if analysis:
+        context |= _timeline(shown, analysis)
         context["dropped"] = shown.frames.filter(status=Frame.Status.DROPPED)
         context["has_earlier_selection"] = video_of(shown).earlier_selection is not None
     return render(request, "ingest/recording.html", context)
 
 
-def _corrections(shown: Recording, member: Member) -> list[tuple[QualityCorrection, bool]]:
-    """Each with its frame's time and id, and whether this member may take it back."""
+def _corrections(
+    shown: Recording, member: Member, analysis: Analysis | None
+) -> list[dict[str, Any]]:
+    """Each with its times or its still, and whether this member may take it back."""
     frame = Frame.objects.filter(upload=OuterRef("upload"), index=OuterRef("index"))
     made = QualityCorrection.objects.filter(upload__recording=shown).annotate(
-        time_s=Subquery(frame.values("time_s")), frame_id=Subquery(frame.values("pk"))
+        frame_id=Subquery(frame.values("pk")),
+        is_undoable=Q(cut=None) | Exists(Edit.objects.filter(group=OuterRef("cut"))),
     )
     return [
-        (correction, corrections.may_take_back(member, correction))
-        for correction in made.select_related("member__user").order_by("upload", "index")
+        {
+            "correction": one,
+            "times_s": analysis.times_s[[one.index, one.last_index]].tolist() if analysis else None,
+            "is_theirs": one.is_undoable and corrections.may_take_back(member, one),
+        }
+        for one in made.select_related("member__user").order_by("upload", "index", "pk")
     ]
 
 
-def _timeline(shown: Recording) -> dict[str, Any]:
+def _timeline(shown: Recording, analysis: Analysis) -> dict[str, Any]:
     upload = video_of(shown)
-    analysis = analysis_of(upload)
     step, cuts = timeline.frame_step_s(analysis), edits_of(upload, pending=True).cuts
     chosen = shown.frames.filter(status__in=Frame.CHOSEN)
     return {
@@ -82,7 +91,7 @@ def _timeline(shown: Recording) -> dict[str, Any]:
         "length_s": shown.duration_s + step,
         "light": timeline.stretches(analysis, analysis.modality, list(Modality)),
         "quality": timeline.stretches(analysis, analysis.quality, list(Quality)),
-        "cuts": [timeline.Stretch(start, end - start, "cut") for start, end in cuts],
+        "cuts": [timeline.Stretch(start, end - start + step, "cut") for start, end in cuts],
         "ticks": "".join(f"M{at:.3f} 0v1" for at in chosen.values_list("time_s", flat=True)),
     }
 

@@ -48,7 +48,7 @@ def learns_from_corrections(policy: Policy) -> bool:
 
 def agreed_count(policy: Policy) -> int:
     if learns_from_corrections(policy):
-        return quality.corrected_frames(policy.project).count()
+        return len(quality.corrected_frames(policy.project))
     return agreed.standing_of(policy.project).agreed
 
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from endostudio.vision.formats import LabelKind
 from endostudio.vision.quality import QualityModel
-from endostudio.vision.serving.card import ModelCard, ModelLabel, Task
+from endostudio.vision.serving.card import ModelCard, Task
 from endostudio.vision.serving.graph import Floats
-from endostudio.vision.serving.qualities import NAMES
+from endostudio.vision.serving.qualities import label_of
 from endostudio.vision.types import Quality, Rgb
 
 
@@ -14,7 +13,7 @@ class BuiltInFilter:
     card = ModelCard(
         task=Task.FRAME_QUALITY,
         output="classes",
-        labels=[ModelLabel(name=NAMES[one], code=one, kind=LabelKind.FRAME) for one in Quality],
+        labels=list(map(label_of, Quality)),
     )
 
     def __init__(self) -> None:

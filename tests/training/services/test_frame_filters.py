@@ -9,7 +9,7 @@ import pytest
 from endostudio.datasets.services import splits
 from endostudio.inference.selectors import deployed
 from endostudio.inference.services import registry
-from endostudio.ingest.services.corrections import correct_frame_quality
+from endostudio.ingest.services.corrections import correct_frame
 from endostudio.platform.models import Job
 from endostudio.training.models import Report, Retraining, Run
 from endostudio.training.services import policies, reports, runs
@@ -33,7 +33,7 @@ def corrected(hospital, split_of, first=1, qualities=("informative", "underexpos
         for frame, quality in zip(frames, qualities, strict=True):
             picture = np.full((*SIZE[::-1], 3), PINK if quality == "informative" else BLACK, "u1")
             _repaint(frame, cv2.circle(picture, (frame.pk * 5 % 200, 9), 3, BLUE, -1))
-            correct_frame_quality(frame, quality, hospital.annotator)
+            correct_frame(frame, quality, hospital.annotator)
         splits.keep({f"P-{number}": split})
 
 

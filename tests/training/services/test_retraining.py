@@ -3,7 +3,7 @@ import pytest
 from endostudio.inference.selectors import deployed
 from endostudio.inference.services import deployments
 from endostudio.ingest.models import Frame
-from endostudio.ingest.services.corrections import correct_frame_quality
+from endostudio.ingest.services.corrections import correct_frame
 from endostudio.platform.jobs import control
 from endostudio.platform.models import AuditEvent, Job, Member
 from endostudio.training.models import Retraining, Run
@@ -150,7 +150,7 @@ def test_it_stops_when_its_owner_may_no_longer_train(hospital, version):
 def test_frame_quality_counts_corrections_and_too_few_patients_stop_it(hospital):
     turn_on(hospital, "frame-quality")
     for frame, quality in zip(hospital.frames(2), ("blurred", "informative"), strict=True):
-        correct_frame_quality(frame, quality, hospital.annotator)
+        correct_frame(frame, quality, hospital.annotator)
 
     step = decided(hospital)
 

@@ -1,6 +1,7 @@
 import { act } from "../platform/api.js";
 
 // Asks the API for a change, then refreshes the page's live part or shows why it was refused.
+// Says whether it was made.
 export async function change(method, path, data) {
   const problem = document.getElementById("problem");
   try {
@@ -12,4 +13,5 @@ export async function change(method, path, data) {
     problem.scrollIntoView({ block: "nearest" });
   }
   document.body.dispatchEvent(new Event("changed"));
+  return problem.hidden;
 }

@@ -1,5 +1,6 @@
 // Choosing a stretch to cut: on the timeline, at the player's place, or by typing.
 import { change } from "./change.js";
+import { clock } from "./clock.js";
 
 const form = document.getElementById("cut");
 const reading = document.getElementById("reading");
@@ -7,11 +8,6 @@ const track = document.getElementById("cut-track");
 const stretch = track.querySelector("b");
 const length = Number(track.dataset.length);
 const player = () => document.querySelector("video");
-
-function clock(seconds) {
-  const hundredths = Math.round(seconds * 100);
-  return `${Math.floor(hundredths / 6000)}:${((hundredths % 6000) / 100).toFixed(2).padStart(5, "0")}`;
-}
 
 function showStretch(start, end) {
   stretch.hidden = false;

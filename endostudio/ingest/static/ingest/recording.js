@@ -1,21 +1,32 @@
 // The recording page: the player, its timeline, and adding or dropping frames.
 import { change } from "./change.js";
+import { correct } from "./correcting.js";
 
 const player = document.getElementById("player");
 // A hair into the frame, so that rounding never lands on the one before.
 const NUDGE_S = 0.001;
 
-document.getElementById("live").parentElement.addEventListener("click", (event) => {
-  const { seek, frame, chosen, quality, correction } = event.target.closest("button")?.dataset ?? {};
+document.getElementById("live").parentElement.addEventListener("click", async (event) => {
+  const button = event.target.closest("button");
+  const { seek, frame, chosen, quality, modality, location, correction } = button?.dataset ?? {};
+  const said = { quality, modality, location };
   // Buttons, since a list that saves on change would save at the touch of an arrow key.
-  if (frame) change("PATCH", `frames/${frame}/`, { chosen, quality });
-  else if (quality) correctOnScreen(quality);
-  if (correction) change("DELETE", `quality-corrections/${correction}/`);
+  if (chosen) change("PATCH", `frames/${frame}/`, { chosen });
+  else if (quality || modality || location) {
+    const made = frame ? await change("POST", `frames/${frame}/quality/`, said) : await correct(said, button.textContent);
+    if (made && location === "outside") showOtherPictures();
+  }
+  if (correction && (await change("DELETE", `quality-corrections/${correction}/`)) && "cut" in button.dataset) {
+    showOtherPictures();
+  }
   if (seek) {
     show(Number(seek));
     player.scrollIntoView({ block: "nearest", behavior: "smooth" });
   }
 });
+
+// The player and the thumbnails hold pictures that a cut has just hidden or shown again.
+const showOtherPictures = () => window.location.reload();
 
 function show(time) {
   player.pause();
@@ -45,11 +56,6 @@ function atPlayhead(action, data) {
   change("POST", path, { time_s: player.currentTime, ...data });
 }
 
-function correctOnScreen(quality) {
-  player.pause();
-  atPlayhead("quality", { quality });
-}
-
 function setUpPlayer() {
   const step = Number(player.dataset.step);
   const stepBy = (frames) => show((Math.floor(player.currentTime / step + 0.05) + frames) * step);
@@ -59,10 +65,12 @@ function setUpPlayer() {
     " ": () => (player.paused ? player.play() : player.pause()),
     a: () => document.getElementById("add")?.click(),
     b: () => document.getElementById("add-burst")?.click(),
+    "[": () => document.querySelector("[data-mark=stretch-from]")?.click(),
+    "]": () => document.querySelector("[data-mark=stretch-to]")?.click(),
   };
   document.addEventListener("keydown", (event) => {
     const action = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    const ownsKey = event.target.matches(event.key === " " ? "input, select, button:not([data-quality]), summary" : "input, select");
+    const ownsKey = event.target.matches(event.key === " " ? "input, select, button:not(#correction button), summary" : "input, select");
     if (!action || ownsKey || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action();
@@ -79,6 +87,14 @@ function setUpPlayer() {
   document.getElementById("add-burst")?.addEventListener("click", () => atPlayhead("frames", { burst: true }));
   player.addEventListener("timeupdate", describe);
   document.body.addEventListener("htmx:afterSettle", describe);
+  // A new cut hides the whole video until a worker has applied it.
+  const explain = () => (document.getElementById("no-video").hidden = !player.error);
+  player.addEventListener("error", explain);
+  player.addEventListener("loadedmetadata", explain);
+  document.body.addEventListener("htmx:afterSettle", () => {
+    if (player.error && !document.querySelector("#live .job")) player.load();
+  });
+  explain();
   describe();
 }
 

@@ -6,7 +6,7 @@ from endostudio.vision.errors import BadInput
 from endostudio.vision.examples import Example, ExampleSet
 from endostudio.vision.formats import LabelKind, Split
 from endostudio.vision.serving.card import ModelLabel
-from endostudio.vision.serving.qualities import NAMES, quality_of
+from endostudio.vision.serving.qualities import label_of, quality_of
 from endostudio.vision.shapes import Kind, Shape
 from endostudio.vision.training.preparing import leaving_out
 from endostudio.vision.training.recipes.frame_quality import QualityOptions
@@ -28,7 +28,7 @@ def quality_frames(data: ExampleSet, options: QualityOptions) -> ExampleSet:
             return data.labels[meant.index(quality)].model_copy(
                 update={"code": quality.value, "index": None}
             )
-        return ModelLabel(name=NAMES[quality], code=quality.value, kind=LabelKind.FRAME)
+        return label_of(quality)
 
     data = leaving_out(
         replace(
