@@ -8,8 +8,8 @@ import click
 
 import endostudio
 from endostudio.cli.main import commands
-from endostudio.vision.pipeline import Box
 from endostudio.workflows import redaction
+from tests.workflows.support import clip
 
 SOURCE = Path(endostudio.__file__).parent
 CLAIM = re.compile(r"de.?identified|anonymi[sz]ed", re.IGNORECASE)
@@ -47,17 +47,18 @@ def test_no_command_makes_the_claim():
 
 
 def test_a_recording_is_de_identified_only_while_its_check_stands(hospital):
-    (frame,) = hospital.frames(1, confirmed=False)
+    recording = clip(hospital, confirmed=False)
     browser = hospital.browser(hospital.admin)
 
     def says_so():
-        page = browser.get(hospital.url("recording", frame.recording_id)).text
+        page = browser.get(hospital.url("recording", recording.pk)).text
         assert ("Needs the privacy check" in page) != bool(CLAIM.search(page))
         return bool(CLAIM.search(page))
 
     assert not says_so()
-    assert "Needs the privacy check" in browser.get(hospital.url("upload", frame.project_id)).text
-    hospital.confirm(frame.recording)
+    uploads = browser.get(hospital.url("upload", hospital.project.pk)).text
+    assert "Needs the privacy check" in uploads
+    hospital.confirm(recording)
     assert says_so()
-    redaction.add_masks(frame, [Box(0, 0, 1, 0.25)], False, hospital.admin)
+    redaction.add_cut(recording, 0, 1, hospital.admin)
     assert not says_so()
