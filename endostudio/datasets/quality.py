@@ -48,7 +48,7 @@ def _in_force(project: models.Project) -> dict[tuple[int, str], QualityCorrectio
     stored = defaultdict(list)
     for upload, index, pk in frames.order_by("index").values_list("upload", "index", "pk"):
         stored[upload].append((index, pk))
-    latest = {}
+    latest: dict[tuple[int, str], QualityCorrection] = {}
     for one in made:
         rows = stored[one.upload_id]
         start, stop = bisect_left(rows, (one.index,)), bisect_left(rows, (one.last_index + 1,))

@@ -11,7 +11,7 @@ from endostudio.platform.jobs.control import jobs_on
 from endostudio.platform.models import Job
 from endostudio.vision.decoding import Limits
 from endostudio.vision.errors import BadInput
-from endostudio.vision.frame_classes import ASPECTS
+from endostudio.vision.frame_classes import names_in
 from endostudio.vision.pipeline import Analysis, Box, Edits
 from endostudio.vision.pipeline.options import CUT_SLACK_S, Cut
 
@@ -39,7 +39,7 @@ def analysis_of(upload: Upload) -> Analysis:
     """The same, with experts' corrections of quality and light in place of the model's word."""
     analysis = stored_analysis(upload)
     for one in upload.corrections.filter(location=""):
-        getattr(analysis, one.aspect)[one.span] = ASPECTS[one.aspect].index(one.said)
+        getattr(analysis, one.aspect)[one.span] = list(names_in(one.aspect)).index(one.said)
     return analysis
 
 

@@ -1,5 +1,7 @@
 """A correction covers a stretch and any class, and one that was overruled is a row of its own."""
 
+from typing import Any
+
 from django.apps.registry import Apps
 from django.db import migrations, models
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
@@ -15,7 +17,7 @@ LOCATIONS = [("inside", "Inside the patient"), ("outside", "Outside the patient"
 
 
 def unstack(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
-    corrections = apps.get_model("ingest", "QualityCorrection")._base_manager
+    corrections: Any = apps.get_model("ingest", "QualityCorrection")._base_manager
     corrections.update(last_index=models.F("index"))
     for row in list(corrections.exclude(earlier=[])):
         said, made_at = [*row.earlier, [row.quality, row.member_id]], row.created_at

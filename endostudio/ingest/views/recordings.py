@@ -2,7 +2,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models import Exists, OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -70,13 +70,14 @@ def _corrections(
     frame = Frame.objects.filter(upload=OuterRef("upload"), index=OuterRef("index"))
     made = QualityCorrection.objects.filter(upload__recording=shown).annotate(
         frame_id=Subquery(frame.values("pk")),
-        is_undoable=Q(cut=None) | Exists(Edit.objects.filter(group=OuterRef("cut"))),
+        cut_is_pending=Exists(Edit.objects.filter(group=OuterRef("cut"))),
     )
     return [
         {
             "correction": one,
             "times_s": analysis.times_s[[one.index, one.last_index]].tolist() if analysis else None,
-            "is_theirs": one.is_undoable and corrections.may_take_back(member, one),
+            "is_theirs": (one.cut_is_pending or not one.cut)
+            and corrections.may_take_back(member, one),
         }
         for one in made.select_related("member__user").order_by("upload", "index", "pk")
     ]
