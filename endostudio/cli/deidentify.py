@@ -1,5 +1,7 @@
 """`endostudio deidentify`: the cleaned video or still, with no server."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
@@ -16,21 +18,42 @@ _JPEG = (".jpg", ".jpeg")
 _NAMES_FOR = {".mp4": (".mp4", ".m4v", ".mov"), ".png": (".png",), ".jpg": _JPEG}
 
 
+@dataclass(frozen=True)
+class Cleaning:
+    """The arguments of `batch.deidentify` that a person or a project decides."""
+
+    edits: Edits = NO_EDITS
+    keep: tuple[int, ...] = ()
+    microscopy: bool = False
+    patches: bool = False
+
+
+_AS_FOUND = Cleaning()
+
+
+def _warn(note: str) -> None:
+    click.echo(f"Warning: {note}", err=True)
+
+
 @click.command()
 @click.argument("source", metavar="INPUT", type=click.Path(path_type=Path))
 @click.argument("target", metavar="OUTPUT", type=click.Path(path_type=Path))
 @click.option("--hrme", is_flag=True, help="Keep a fibre probe's whole circle, without loss.")
 @edit_options
-def deidentify(source: Path, target: Path, hrme: bool, masks: Numbers, cuts: Numbers) -> None:
+def deidentify(
+    source: Path, target: Path, hrme: bool, masks: Numbers, cuts: Numbers, keep: tuple[int, ...]
+) -> None:
     """Crop to the endoscope's view, mask all text, and drop audio and metadata.
 
     OUTPUT ends in .mp4 for a video, and in .png or .jpg for a still. For a folder it is an empty
-    or new folder, where the files are numbered in name order. Look through what comes out: faces
-    are not detected.
+    or new folder, where the files are numbered in name order. What was recorded outside the
+    patient turns black in a video, and is left out if it is a still. Look through what comes out.
     """
     clean = _deidentify_folder if source.is_dir() else deidentify_file
     with progress_bar() as progress:
-        written = clean(source, target, progress, edits_from(masks, cuts), hrme)
+        written = clean(source, target, progress, Cleaning(edits_from(masks, cuts), keep, hrme))
+    if not written:
+        raise BadInput("Nothing was written.")
     click.echo(f"Wrote {len(written)} cleaned file{'' if len(written) == 1 else 's'}.")
 
 
@@ -38,11 +61,12 @@ def deidentify_file(
     source: Path,
     target: Path,
     progress: Progress,
-    edits: Edits = NO_EDITS,
-    microscopy: bool = False,
+    cleaning: Cleaning = _AS_FOUND,
+    warn: Callable[[str], None] = _warn,
 ) -> list[Path]:
     """Returns what it wrote: `target`, and `<stem>-2` and so on for a TIFF's further pages.
 
+    That is nothing for a still from outside the patient.
     A target with no suffix takes either: MP4 for a video, PNG for a still.
     """
     if not source.exists():
@@ -54,12 +78,12 @@ def deidentify_file(
     if suffix and not any(suffix in names for names in _NAMES_FOR.values()):
         raise BadInput("The output must end in .mp4 for a video, or in .png or .jpg for a still.")
     with staged(target.parent) as scratch:
-        files = _clean_into(scratch, source, edits, suffix in _JPEG, microscopy, progress)
-        if suffix and suffix not in _NAMES_FOR[files[0].suffix]:
+        files = _clean_into(scratch, source, cleaning, suffix in _JPEG, progress, warn)
+        if files and suffix and suffix not in _NAMES_FOR[files[0].suffix]:
             kind = "a video" if files[0].suffix == ".mp4" else "a still"
             raise BadInput(f"The input is {kind}, so the output should end in {files[0].suffix}.")
-        further = (target.with_stem(f"{target.stem}-{page}") for page in range(2, len(files) + 1))
-        targets = [target, *further]
+        pages = [int(file.stem) + 1 for file in files]
+        targets = [target.with_stem(f"{target.stem}-{n}") if n > 1 else target for n in pages]
         for file, destination in zip(files, targets, strict=True):
             _protect(source, destination)
             file.rename(scratch / destination.name)
@@ -67,21 +91,26 @@ def deidentify_file(
 
 
 def _deidentify_folder(
-    source: Path, target: Path, progress: Progress, edits: Edits, microscopy: bool
+    source: Path, target: Path, progress: Progress, cleaning: Cleaning
 ) -> list[Path]:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise BadInput("The input is a folder, so the output must be an empty or new folder.")
     with staged(target) as scratch:
-        files = _clean_into(scratch, source, edits, False, microscopy, progress)
+        files = _clean_into(scratch, source, cleaning, False, progress, _warn)
         return [target / file.name for file in files]
 
 
 def _clean_into(
-    out: Path, source: Path, edits: Edits, as_jpeg: bool, microscopy: bool, progress: Progress
+    out: Path,
+    source: Path,
+    cleaning: Cleaning,
+    as_jpeg: bool,
+    progress: Progress,
+    warn: Callable[[str], None],
 ) -> list[Path]:
-    arguments = {"source": source, "out": out, "edits": edits, "as_jpeg": as_jpeg}
-    for note in isolated.run("deidentify", {**arguments, "microscopy": microscopy}, progress):
-        click.echo(f"Warning: {note}", err=True)
+    arguments = {"source": source, "out": out, "as_jpeg": as_jpeg, **vars(cleaning)}
+    for note in isolated.run("deidentify", arguments, progress):
+        warn(note)
     return sorted(out.iterdir())
 
 

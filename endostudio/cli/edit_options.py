@@ -1,4 +1,4 @@
-"""The options with which `select` and `deidentify` remove more than they find."""
+"""The options with which `select` and `deidentify` remove more, or less, than they find."""
 
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +29,15 @@ def edit_options(command: Callable[..., Any]) -> Callable[..., Any]:
         metavar="START END",
         help="Black out the frames between these times, in seconds. May be repeated.",
     )
-    return mask(cut(command))
+    keep = click.option(
+        "--keep",
+        type=click.IntRange(1),
+        multiple=True,
+        metavar="N",
+        help="Keep what a run without this wrongly left out as outside the patient, by the number "
+        "that it gave. May be repeated.",
+    )
+    return mask(cut(keep(command)))
 
 
 def edits_from(masks: Numbers, cuts: Numbers) -> Edits:

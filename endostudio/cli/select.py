@@ -70,10 +70,12 @@ def select(
     model: Path | None,
     masks: Numbers,
     cuts: Numbers,
+    keep: tuple[int, ...],
 ) -> None:
     """Pick cleaned stills from a video, or clean a folder of stills.
 
-    DIR/frames.csv has a row for every frame. Stills of an earlier run in DIR are replaced.
+    Nothing from outside the patient is picked. DIR/frames.csv has a row for every frame. Stills
+    of an earlier run in DIR are replaced.
     """
     if not source.exists():
         raise BadInput("The input does not exist.")
@@ -93,6 +95,7 @@ def select(
         "edits": edits_from(masks, cuts),
         "badge_reader": badge_reader,
         "frame_filter": model,
+        "keep": keep,
     }
     with progress_bar() as progress, staged(out) as scratch:
         notes = isolated.run("select", {"source": source, "out": scratch, **options}, progress)

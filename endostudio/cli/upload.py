@@ -1,13 +1,14 @@
 """`endostudio upload`: de-identify on this computer, and send only the cleaned files."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 
 from endostudio.cli.client import Api
-from endostudio.cli.deidentify import deidentify_file
+from endostudio.cli.deidentify import Cleaning, deidentify_file
 from endostudio.cli.edit_options import Numbers, edit_options, edits_from
 from endostudio.cli.progress import progress_bar
 from endostudio.vision.errors import BadInput
@@ -31,21 +32,23 @@ def upload(
     site: str,
     masks: Numbers,
     cuts: Numbers,
+    keep: tuple[int, ...],
 ) -> None:
     """De-identify a file or a folder here, then send it. The originals never leave."""
     api = Api(server, token)
     found = api.project(project)
-    project_id, microscopy = str(found["id"]), found["kind"] == "hrme"
+    project_id, kind = str(found["id"]), found["kind"]
+    cleaning = Cleaning(edits_from(masks, cuts), keep, kind == "hrme", kind == "tissue")
     files = list(_files_by_patient(source, patient))
-    failures = 0
-    for file, pseudonym in files:
+    if keep and len(files) > 1:
+        raise BadInput("With --keep, send one file at a time.")
+    failures = sent = 0
+    for number, (file, pseudonym) in enumerate(files, 1):
         metadata = {"project": project_id, "patient": pseudonym, "site": site}
         with progress_bar() as progress, TemporaryDirectory() as scratch:
             try:
-                edits = edits_from(masks, cuts)
-                cleaned = deidentify_file(
-                    file, Path(scratch, "cleaned"), progress, edits, microscopy
-                )
+                warn = partial(_warn, number, len(files))
+                cleaned = deidentify_file(file, Path(scratch, "cleaned"), progress, cleaning, warn)
             except BadInput as problem:
                 if len(files) == 1:
                     raise
@@ -54,10 +57,19 @@ def upload(
                 continue
             for page in cleaned:
                 api.send(page, metadata, progress)
-        click.echo(f"Sent {file} as {pseudonym}.")
+        if cleaned:
+            sent += 1
+            click.echo(f"Sent {file} as {pseudonym}.")
     if failures:
         raise BadInput(f"{failures} of {len(files)} files were not sent.")
+    if not sent:
+        raise BadInput("Nothing was sent.")
     click.echo("Confirm under “Privacy check” once the server has picked the frames.")
+
+
+def _warn(number: int, count: int, note: str) -> None:
+    which = f"File {number} of {count}, in name order" if count > 1 else "Warning"
+    click.echo(f"{which}: {note}", err=True)
 
 
 def _files_by_patient(source: Path, patient: str | None) -> Iterator[tuple[Path, str]]:

@@ -7,7 +7,8 @@ from endostudio.vision.decoding import read_stills
 from endostudio.vision.encoding import write_png
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline.options import unreported
-from tests.vision.screens import NAME, read_video, screen, shape, stamp, write_video
+from tests.support.outside import face
+from tests.vision.screens import NAME, read_video, screen, shape, stamp, tissue, write_video
 
 
 def named_screen():
@@ -55,6 +56,31 @@ def test_a_folder_is_numbered_in_name_order_with_every_page(tmp_path):
     ]
     with pytest.raises(BadInput, match="empty or new folder"):
         run(folder, tmp_path / "out")
+
+
+def test_outside_stretches_are_black_and_each_can_be_kept(tmp_path):
+    outside, inside = face((160, 120)), tissue((160, 120))
+    source = write_video(tmp_path / "in.mp4", [outside, *[inside] * 3, outside], fps=1)
+    result = run(source, tmp_path / "out.mp4", "--keep", 2)
+    assert [frame.max() > 20 for frame in read_video(tmp_path / "out.mp4")] == [0, 1, 1, 1, 1]
+    left_out, kept = result.stderr.splitlines()
+    assert "from 0.00 to 0.00 s" in left_out and left_out.endswith("add --keep 1.")
+    assert "from 4.00 to 4.00 s" in kept and kept.endswith("kept, as you asked.")
+    with pytest.raises(BadInput, match="--keep 3 names nothing"):
+        run(source, tmp_path / "other.mp4", "--keep", 3)
+    assert not (tmp_path / "other.mp4").exists()
+
+
+def test_an_outside_still_is_not_written_and_the_others_keep_their_numbers(tmp_path):
+    outside, inside = Image.fromarray(face((160, 120))), Image.fromarray(tissue((160, 120)))
+    write_png(tmp_path / "face.png", face((160, 120)))
+    with pytest.raises(BadInput, match="Nothing was written"):
+        run(tmp_path / "face.png", tmp_path / "out/face.jpg")
+    inside.save(tmp_path / "pages.tif", save_all=True, append_images=[outside, inside])
+    assert (
+        "Page 2 seems to be outside" in run(tmp_path / "pages.tif", tmp_path / "out/a.png").stderr
+    )
+    assert sorted(file.name for file in (tmp_path / "out").iterdir()) == ["a-3.png", "a.png"]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 from endostudio.vision.decoding import read_stills
 from endostudio.vision.encoding import write_jpeg, write_png
 from endostudio.vision.synthetic import Exam
+from tests.support.outside import face
 from tests.vision.screens import NAME, tissue, write_video
 
 
@@ -29,7 +30,8 @@ def test_a_video_gives_stills_and_a_row_for_every_frame(tmp_path):
     result = select(source, "--out", out, "--modality", "nbi", "--every", 5)
 
     rows = rows_in(out)
-    assert list(rows[0]) == ["index", "time_s", "modality", "quality", "selected", "file"]
+    assert list(rows[0]) == ["index", "time_s", "modality", "quality", "selected", "file", "inside"]
+    assert {row["inside"] for row in rows} == {"1"}
     assert [(int(row["index"]), float(row["time_s"])) for row in rows] == [
         (at, at / 25) for at in range(40)
     ]
@@ -54,6 +56,23 @@ def test_a_folder_keeps_every_still_in_name_order(tmp_path):
     ]
     assert rows[1]["quality"] == "underexposed"
     assert next(read_stills(tmp_path / "out/000000.png")).shape == (200, 300, 3)
+
+
+def test_an_outside_still_is_left_out_by_number_unless_it_is_kept(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    write_png(folder / "a.png", tissue((160, 120)))
+    write_png(folder / f"b {NAME}.png", face((160, 120)))
+    result = select(folder, "--out", out := tmp_path / "out")
+    assert result.stdout == (
+        "File 2 of 2, in name order: The still seems to be outside the patient, and is left out. "
+        "If that is wrong, add --keep 1.\nSelected 1 of 2 frames.\n"
+    )
+    assert [(row["selected"], row["inside"]) for row in rows_in(out)] == [("1", "1"), ("0", "0")]
+    assert {file.name for file in out.iterdir()} == {"000000.png", "frames.csv"}
+
+    assert "kept, as you asked" in select(folder, "--out", out, "--keep", 1).stdout
+    assert [row["inside"] for row in rows_in(out)] == ["1", "1"]
+    assert next(read_stills(out / "000001.png")).mean() > 50
 
 
 def test_a_video_with_no_usable_frame_says_why(tmp_path):

@@ -9,9 +9,12 @@ import sys
 import psutil
 import pytest
 
+from endostudio.vision.encoding import write_png
 from endostudio.vision.synthetic import Exam
+from tests.support.outside import face
 from tests.support.site import Site, command, wait_until
 from tests.support.stored import files_in
+from tests.vision.screens import read_video, tissue, write_video
 
 SEED = """
 from endostudio.platform.services.institutions import create_token
@@ -109,6 +112,24 @@ def test_upload_sends_only_what_it_has_cleaned(site, exam_video, tmp_path):
     frames = api.list(f"frames/?recording={upload['recording']}")
     assert {frame["modality"] for frame in frames} == {"wl", "nbi"}
     assert all(abs(frame["width"] - frame["height"]) < 10 for frame in frames)
+
+
+def test_upload_sends_no_face_and_the_server_takes_black_frames_for_dark(site, tmp_path):
+    api = site.api(site.token)
+    position = len(api.list("uploads/"))
+    outside, inside = face((160, 120)), [tissue((160, 120), index) for index in range(6)]
+    write_png(tmp_path / "a.png", outside)
+    write_video(tmp_path / "b.mp4", [outside] * 2 + inside, fps=2)
+    sound = ["--server", site.url, "--token", site.token, "--project", "1", "--patient", "L-4"]
+    sent = run("upload", tmp_path, *sound)
+    assert sent.returncode == 0
+    assert "File 1 of 2, in name order: The still seems to be outside" in sent.stderr
+
+    upload = ingested(api, position)
+    assert len(api.list("uploads/")) == position + 1
+    received = read_video(site.data_dir / f"quarantine/1/{upload['id']}")
+    assert [frame.max() > 20 for frame in received] == [False] * 3 + [True] * 5
+    assert [frame["index"] for frame in api.list(f"frames/?recording={upload['recording']}")] == [3]
 
 
 @pytest.mark.parametrize(

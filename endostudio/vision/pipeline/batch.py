@@ -5,22 +5,23 @@ Outputs are named by number, as the name of an input may identify a patient.
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from endostudio.vision.decoding import is_video, read_stills
 from endostudio.vision.encoding import write_jpeg
 from endostudio.vision.errors import BadInput
-from endostudio.vision.pipeline.analysis import Analysis
+from endostudio.vision.pipeline.analysis import Analysis, Span
 from endostudio.vision.pipeline.options import BadgeReader, Edits, Selection
-from endostudio.vision.pipeline.reading import analyse
+from endostudio.vision.pipeline.previews import outside_spans
+from endostudio.vision.pipeline.reading import analyse, bring_back
 from endostudio.vision.pipeline.rendering import CLEANED_VIDEO, LOSSLESS_VIDEO, render
 from endostudio.vision.pipeline.selection import choose, why_none
 from endostudio.vision.types import Modality, Progress, Quality
 
 TABLE = "frames.csv"
-COLUMNS = ("index", "time_s", "modality", "quality", "selected", "file")
+COLUMNS = ("index", "time_s", "modality", "quality", "selected", "file", "inside")
 
 _MEDIA_SUFFIX = re.compile(r"(?i)\.(jpe?g|png|bmp|tiff?|dcm|mp4|m4v|mov|avi|mkv|wmv|mpe?g|m?ts)")
 
@@ -33,11 +34,12 @@ def select(
     badge_reader: BadgeReader,
     progress: Progress,
     frame_filter: Path | None = None,
+    keep: Collection[int] = (),
 ) -> list[str]:
     """Writes the selected stills and the table of all frames. Returns what to tell the user."""
     first = selected = 0
-    notes = []
     files = media_in(source)
+    notes = _Notes(files, keep)
     with (out / TABLE).open("w", newline="") as table:
         rows = csv.writer(table, lineterminator="\n")
         rows.writerow(COLUMNS)
@@ -52,6 +54,7 @@ def select(
                     frame_filter=frame_filter,
                     progress=analysing,
                 )
+                analysis = notes.review(number, analysis)
                 chosen = choose(analysis, selection, edits.cuts)
                 render(
                     file,
@@ -65,10 +68,9 @@ def select(
             names = _numbered(out, analysis, chosen, first)
             rows.writerows(_rows(analysis, names, first))
             first, selected = first + analysis.frame_count, selected + len(chosen)
-            notes += [analysis.damage] if analysis.damage else []
-    if not selected:
-        return [*notes, why_none(analysis, selection, edits.cuts)]
-    return [*notes, f"Selected {selected:,} of {first:,} frames."]
+    if not selected and analysis.is_video:
+        return [*notes.finish(), why_none(analysis, selection, edits.cuts)]
+    return [*notes.finish(), f"Selected {selected:,} of {first:,} frames."]
 
 
 def deidentify(
@@ -78,14 +80,21 @@ def deidentify(
     as_jpeg: bool,
     progress: Progress,
     microscopy: bool = False,
+    patches: bool = False,
+    keep: Collection[int] = (),
 ) -> list[str]:
-    """Writes one cleaned file for each video and each still. Returns notes on any damage."""
-    written, notes = 0, []
+    """Writes one cleaned file for each video and each still. Returns what to warn the user of.
+
+    A still from outside the patient is not written, and its number stays unused.
+    """
+    written = 0
     files = media_in(source)
+    notes = _Notes(files, keep)
     for number, file in enumerate(files):
         with _one_of(files, number, progress, 0.5) as (analysing, rendering):
-            analysis = analyse(file, microscopy=microscopy, progress=analysing)
-            pages = [] if analysis.is_video else list(range(analysis.frame_count))
+            analysis = analyse(file, microscopy=microscopy, patches=patches, progress=analysing)
+            analysis = notes.review(number, analysis)
+            pages = [] if analysis.is_video else choose(analysis, Selection())
             render(
                 file,
                 analysis,
@@ -104,9 +113,43 @@ def deidentify(
             if as_jpeg:
                 write_jpeg((out / name).with_suffix(".jpg"), *read_stills(out / name))
                 (out / name).unlink()
-        written += len(pages) or 1
-        notes += [_about(files, number, analysis.damage)] if analysis.damage else []
-    return notes
+        written += 1 if analysis.is_video else analysis.frame_count
+    return notes.finish()
+
+
+class _Notes:
+    """Tells of damage and of all that is outside the patient, which it numbers for `--keep`."""
+
+    def __init__(self, files: list[Path], keep: Collection[int]) -> None:
+        self._files, self._keep = files, keep
+        self._found = 0
+        self._lines: list[str] = []
+
+    def review(self, number: int, analysis: Analysis) -> Analysis:
+        """The analysis of that file, with what the user keeps brought back."""
+        lines, kept = [analysis.damage] if analysis.damage else [], []
+        for span in outside_spans(analysis):
+            self._found += 1
+            seems = f"{_named(span, analysis)} seems to be outside the patient, and is"
+            if self._found in self._keep:
+                kept.append(span)
+                lines.append(f"{seems} kept, as you asked.")
+            else:
+                lines.append(f"{seems} left out. If that is wrong, add --keep {self._found}.")
+        self._lines += [_about(self._files, number, line) for line in lines]
+        return bring_back(self._files[number], analysis, kept) if kept else analysis
+
+    def finish(self) -> list[str]:
+        if (last := max(self._keep, default=0)) > self._found:
+            raise BadInput(f"--keep {last} names nothing. Run without it to see what is left out.")
+        return self._lines
+
+
+def _named(span: Span, analysis: Analysis) -> str:
+    if analysis.is_video:
+        start_s, end_s = analysis.times_s[list(span)]
+        return f"The stretch from {start_s:.2f} to {end_s:.2f} s"
+    return f"Page {span[0] + 1}" if analysis.frame_count > 1 else "The still"
 
 
 def media_in(source: Path) -> list[Path]:
@@ -165,4 +208,5 @@ def _rows(analysis: Analysis, names: dict[int, str], first: int) -> Iterator[tup
     modalities, qualities = list(Modality), list(Quality)
     for index, time_s in enumerate(analysis.times_s):
         classes = modalities[analysis.modality[index]], qualities[analysis.quality[index]]
-        yield first + index, f"{time_s:.3f}", *classes, int(index in names), names.get(index, "")
+        selected = int(index in names), names.get(index, "")
+        yield first + index, f"{time_s:.3f}", *classes, *selected, int(not analysis.outside[index])

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from endostudio.vision.deidentify.geometry import Box, View
+from endostudio.vision.pipeline.thumbnail import Thumbnail
 from endostudio.vision.types import Rgb
 
 Values = Mapping[str, NDArray[Any] | np.generic]
@@ -39,6 +40,10 @@ class Frame:
         for mask in self.masks:
             screen[mask.on((screen.shape[1], screen.shape[0])).slices] = 0
         return self.view.cut_from(screen)
+
+    @cached_property
+    def thumbnail(self) -> Thumbnail:
+        return Thumbnail.of(self.picture)
 
 
 class Detector(Protocol):

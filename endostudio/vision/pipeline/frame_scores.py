@@ -4,22 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Self
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from endostudio.vision.modality import NO_COLOUR, nbi_probability
 from endostudio.vision.pipeline.analysis import EMBEDDING_SCALE
 from endostudio.vision.pipeline.detection import Detector, Frame, Values
+from endostudio.vision.pipeline.thumbnail import Thumbnail
 from endostudio.vision.quality import QualityModel
 from endostudio.vision.types import Quality, Rgb
 
 _SHARED_FOR_S = 0.15
 """How long frames that look the same may share one run of the network."""
-_BLANK = 10
-"""Grey levels. A picture with less contrast shows nothing, inside the patient or outside."""
 
 _model = cache(QualityModel)
 
@@ -47,29 +44,6 @@ def score_view(picture: Rgb, frame_filter: Path | None = None) -> FrameScore:
     return FrameScore(quality, found.sharpness, nbi_probability(picture), 0.0, found.embedding)
 
 
-@dataclass(frozen=True)
-class Thumbnail:
-    """Enough of a picture to notice a change of focus, light, colour or scene."""
-
-    detail: float
-    colours: NDArray[np.float32]
-    is_blank: bool
-
-    @classmethod
-    def of(cls, picture: Rgb) -> Self:
-        small = cv2.resize(picture, (192, 192), interpolation=cv2.INTER_NEAREST)
-        detail = cv2.norm(cv2.Laplacian(small, cv2.CV_16S), cv2.NORM_L1)
-        cells = cv2.resize(small, (48, 48), interpolation=cv2.INTER_AREA)
-        colours = cv2.resize(cells, (6, 6), interpolation=cv2.INTER_AREA).astype("f")
-        return cls(detail, colours, bool(np.ptp(cells, axis=(0, 1)).max() < _BLANK))
-
-    def resembles(self, other: "Thumbnail") -> bool:
-        return bool(
-            abs(self.detail - other.detail) <= 0.07 * other.detail
-            and np.abs(self.colours - other.colours).mean() <= 0.06 * other.colours.mean()
-        )
-
-
 class FrameScorer(Detector):
     """`outside_probability` is NaN for a blank frame."""
 
@@ -78,7 +52,7 @@ class FrameScorer(Detector):
         self._last: tuple[float, Thumbnail, FrameScore] | None = None
 
     def detect(self, frame: Frame) -> Values:
-        thumbnail = Thumbnail.of(frame.picture)
+        thumbnail = frame.thumbnail
         score = self._shared(frame.time_s, thumbnail)
         if score is None:
             score = self._score(frame.picture)

@@ -4,11 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from endostudio.vision.pipeline.analysis import Location, runs_of
-from endostudio.vision.pipeline.detection import Detector, Results
+from endostudio.vision.pipeline.detection import Detector, Results, Values
 from endostudio.vision.types import Quality
 
 DOUBTFUL, LIKELY, SURE = 0.2, 0.5, 0.9
 """Of `outside_probability`."""
+POSSIBLE_FACE, FACE = 0.6, 0.8
+"""Of `face_score`. A possible face counts only in a doubtful frame."""
 MARGIN_S = 0.5
 """A stretch begins this much early and ends this much late."""
 _SUSTAINED_S = 0.3
@@ -16,6 +18,11 @@ _SUSTAINED_S = 0.3
 _SHORTEST_INSIDE_S = 1.0
 """Between two outside stretches, and after their margins."""
 _LEGIBLE = [list(Quality).index(quality) for quality in (Quality.INFORMATIVE, Quality.SPECULAR)]
+
+
+def looks_outside(values: Values) -> bool:
+    """From one frame alone, before its neighbours are known."""
+    return bool(values["outside_probability"] >= LIKELY or values.get("face_score", 0) >= FACE)
 
 
 class OutsideStretches(Detector):
@@ -29,9 +36,10 @@ def _found(results: Results) -> NDArray[np.bool_]:
     times_s, probability = results["times_s"], results["outside_probability"]
     step_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0
     legible = np.isin(results["quality"], _LEGIBLE)
-    likely, sure = probability >= LIKELY, probability >= SURE
+    face = results["face_score"] >= np.where(probability >= DOUBTFUL, POSSIBLE_FACE, FACE)
+    likely, sure = probability >= LIKELY, (probability >= SURE) | face
     outside = np.zeros(len(times_s), bool)
-    for first, last in runs_of(~(probability < DOUBTFUL)):
+    for first, last in runs_of(face | np.isnan(probability) | (probability >= DOUBTFUL)):
         run = slice(first, last + 1)
         # Recordings begin and end outside, so there any likely frame is believed. So is a still.
         at_an_end = first == 0 or last == len(times_s) - 1

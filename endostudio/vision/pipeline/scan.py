@@ -13,6 +13,7 @@ from endostudio.vision.deidentify.geometry import Rect, View
 from endostudio.vision.deidentify.screen import fitted, resized
 from endostudio.vision.pipeline.analysis import Location
 from endostudio.vision.pipeline.detection import Detection, Frame
+from endostudio.vision.pipeline.face_search import FaceSearch
 from endostudio.vision.pipeline.frame_scores import FrameScorer
 from endostudio.vision.pipeline.options import unreported
 from endostudio.vision.pipeline.outside import OutsideStretches
@@ -37,7 +38,7 @@ def outside_in(
 
 def outside_among(pictures: Iterable[tuple[float, Rgb]]) -> NDArray[np.bool_]:
     """For one still, or for a video's frames with their times. Black ones do not count."""
-    detection = Detection([FrameScorer(), OutsideStretches()])
+    detection = Detection([FrameScorer(), FaceSearch(), OutsideStretches()])
     shows_something = []
     for time_s, picture in pictures:
         size = fitted((picture.shape[1], picture.shape[0]), PIXELS)

@@ -24,9 +24,10 @@ from endostudio.vision.pipeline import microscopy
 from endostudio.vision.pipeline.analysis import Analysis
 from endostudio.vision.pipeline.background import ahead
 from endostudio.vision.pipeline.detection import Detection, Detector, Frame, Results
+from endostudio.vision.pipeline.face_search import FaceSearch
 from endostudio.vision.pipeline.frame_scores import FrameScore, FrameScorer, score_view
 from endostudio.vision.pipeline.options import BadgeReader
-from endostudio.vision.pipeline.outside import LIKELY, OutsideStretches
+from endostudio.vision.pipeline.outside import OutsideStretches, looks_outside
 from endostudio.vision.types import Modality, Rgb
 
 _MARGIN_S = 0.2
@@ -34,6 +35,7 @@ _MARGIN_S = 0.2
 _WAITING_PIXELS = 30 * 1920 * 1080
 
 DETECTORS: list[Callable[[], Detector]] = [
+    FaceSearch,
     OutsideStretches,
 ]
 """Run in this order after `FrameScorer`, on all pictures but microendoscopy and tissue patches."""
@@ -107,7 +109,7 @@ def _detect_in(
     kept, outside = view or follower.latest_view(), 0
     for screen in shot:
         detection.add(frame := Frame(screen.time_s, screen.rgb, kept, view is not None, masks))
-        outside += frame.values["outside_probability"] >= LIKELY
+        outside += looks_outside(frame.values)
     if 2 * outside > len(shot):
         follower.set_aside()
 

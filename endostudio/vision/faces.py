@@ -1,0 +1,100 @@
+"""Is there a face in a picture, any way up? See models/faces/README.md.
+
+YuNet knows only upright faces, so it looks at six rotations. It also takes a round, pink view for
+a head. So each candidate is turned upright by its landmarks, and must then pass in grey as well.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from endostudio.vision.onnx_options import session_options
+from endostudio.vision.types import Rgb
+
+MODEL = Path(__file__).parent / "models" / "faces" / "yunet.onnx"
+
+_SEARCHES = ((128, range(0, 360, 60)), (256, range(1)))
+"""Sides in pixels, and angles. The second finds the small face of an inset or across a room."""
+_STRIDES = (8, 16, 32)
+_LEAST_SCORE, _MOST_CANDIDATES = 0.3, 3
+_CLOSE_UP = 96
+_UPRIGHT = np.array([37 + 38j, 59 + 38j, 48 + 51j, 39 + 62j, 57 + 62j])
+"""Where a close-up has the eyes, the nose and the corners of the mouth, as x + yj."""
+
+
+class _Candidate(NamedTuple):
+    score: float
+    landmarks: NDArray[np.complex128]
+
+
+def face_score(picture: Rgb) -> float:
+    """From 0 to 1, for what is most like a face."""
+    scores = [0.0]
+    for side, angles in _SEARCHES:
+        ranked = sorted(_candidates(picture, side, angles), key=lambda one: -one.score)
+        scores += [_checked(picture, one.landmarks) for one in ranked[:_MOST_CANDIDATES]]
+    return max(scores)
+
+
+@cache
+def _session() -> onnxruntime.InferenceSession:
+    providers = ["CPUExecutionProvider"]
+    return onnxruntime.InferenceSession(MODEL, session_options(1), providers=providers)
+
+
+def _run(pictures: Sequence[NDArray[Any]]) -> list[NDArray[np.float32]]:
+    batch = np.ascontiguousarray(np.stack(pictures).transpose(0, 3, 1, 2), np.float32)
+    return _session().run(None, {"rgb": batch})
+
+
+def _candidates(picture: Rgb, side: int, angles: range) -> Iterator[_Candidate]:
+    """The best at each angle and stride."""
+    height, width = picture.shape[:2]
+    scale = side / max(width, height)
+    small = _scaled(picture, scale)
+    centre, middle = complex(*small.shape[1::-1]) / 2, complex(side, side) / 2
+    turns = [np.exp(1j * np.radians(angle)) for angle in angles]
+    levels = _run([_sampled(small, turn, centre - turn * middle, side) for turn in turns])
+    for stride, level in zip(_STRIDES, levels, strict=True):
+        for turn, maps in zip(turns, level, strict=True):
+            row, column = np.unravel_index(maps[0].argmax(), maps[0].shape)
+            score, *offsets = maps[:, row, column].tolist()
+            if score >= _LEAST_SCORE:
+                found = (np.array(offsets).view(complex) + complex(column, row)) * stride
+                yield _Candidate(score, (centre + turn * (found - middle)) / scale)
+
+
+def _checked(picture: Rgb, landmarks: NDArray[np.complex128]) -> float:
+    upright = _UPRIGHT - _UPRIGHT.mean()
+    # The least-squares rotation and scale, as one complex number.
+    turn = np.vdot(upright, landmarks - landmarks.mean()) / np.vdot(upright, upright)
+    origin = landmarks.mean() - turn * _UPRIGHT.mean()
+    scale = 1 / max(abs(turn), 1)
+    colour = _sampled(_scaled(picture, scale), turn * scale, origin * scale, _CLOSE_UP)
+    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
+    low, high = np.percentile(grey[16:-16:2, 16:-16:2], [2, 98])
+    stretched = np.clip((grey - low) * min(200 / max(high - low, 1), 4) + 25, 0, 255)
+    levels = _run([colour, np.dstack([stretched] * 3)])
+    return float(np.max([level[:, 0].max(axis=(1, 2)) for level in levels], axis=0).mean())
+
+
+def _scaled(picture: Rgb, scale: float) -> Rgb:
+    size = max(round(picture.shape[1] * scale), 1), max(round(picture.shape[0] * scale), 1)
+    # Averaging is several times quicker by a whole factor, and looks the same.
+    if scale < 0.5:
+        doubled = cv2.resize(picture, (2 * size[0], 2 * size[1]))
+        return np.asarray(cv2.resize(doubled, size, interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(cv2.resize(picture, size), np.uint8)
+
+
+def _sampled(picture: Rgb, turn: complex, origin: complex, side: int) -> Rgb:
+    """A square whose pixel at z = x + yj is the picture's at `origin + turn * z`."""
+    matrix = np.array([[turn.real, -turn.imag, origin.real], [turn.imag, turn.real, origin.imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(picture, matrix, (side, side), flags=flags), np.uint8)
