@@ -1,5 +1,6 @@
 """The frame network's scores for each frame. Frames that look the same share one run of it."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -15,7 +16,7 @@ from endostudio.vision.pipeline.thumbnail import Thumbnail
 from endostudio.vision.quality import QualityModel
 from endostudio.vision.types import Quality, Rgb
 
-_SHARED_FOR_S = 0.15
+_SHARED_FOR_S = 0.3
 """How long frames that look the same may share one run of the network."""
 
 _model = cache(QualityModel)
@@ -49,14 +50,15 @@ class FrameScorer(Detector):
 
     def __init__(self, score: Callable[[Rgb], FrameScore] = score_view) -> None:
         self._score = score
-        self._last: tuple[float, Thumbnail, FrameScore] | None = None
+        self._recent: deque[tuple[float, Thumbnail, FrameScore]] = deque(maxlen=8)
+        """More than the last, as a stroboscope makes a few looks take turns."""
 
     def detect(self, frame: Frame) -> Values:
         thumbnail = frame.thumbnail
         score = self._shared(frame.time_s, thumbnail)
         if score is None:
             score = self._score(frame.picture)
-            self._last = frame.time_s, thumbnail, score
+            self._recent.appendleft((frame.time_s, thumbnail, score))
         quality = score.quality if frame.is_lit else Quality.UNDEREXPOSED
         outside = np.nan if thumbnail.is_blank else score.outside_probability
         return {
@@ -68,8 +70,7 @@ class FrameScorer(Detector):
         }
 
     def _shared(self, time_s: float, thumbnail: Thumbnail) -> FrameScore | None:
-        if self._last is None:
-            return None
-        then_s, earlier, score = self._last
-        is_recent = 0 < time_s - then_s < _SHARED_FOR_S
-        return score if is_recent and thumbnail.resembles(earlier) else None
+        for then_s, earlier, score in self._recent:
+            if time_s - then_s < _SHARED_FOR_S and thumbnail.resembles(earlier):
+                return score
+        return None
