@@ -15,11 +15,12 @@ from tqdm import tqdm
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from endostudio.vision.modality import nbi_probability, of_still
 from endostudio.vision.modality_features import colour_features
+from scripts.fitting.modality import Example, examples, fit, labelled_stills
+
+from endostudio.vision.modality import nbi_probability, of_still
 from endostudio.vision.quality import INPUT_SIDE
 from endostudio.vision.types import Modality
-from scripts.fitting.modality import Example, examples, fit, labelled_stills
 from scripts.fitting.public_data import Still, group_folds
 
 Labelled = tuple[Still, str]

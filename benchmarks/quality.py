@@ -18,10 +18,11 @@ from tqdm import tqdm
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from scripts.fitting.quality import FOAM_SOURCE, Example, examples, fit
+
 from endostudio.vision.quality import INPUT_SIDE, Backbone, QualityModel, classify
 from endostudio.vision.types import Quality
 from scripts.fitting.public_data import Still, group_folds, stills
-from scripts.fitting.quality import FOAM_SOURCE, Example, examples, fit
 
 UNLABELLED_SETS = [
     "glottis-bagls",

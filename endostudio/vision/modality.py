@@ -1,21 +1,12 @@
-"""NBI or white light? The processor's badge says so where there is one; otherwise colour does."""
+"""NBI or white light? The processor's badge says so where there is one; otherwise the view does."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from endostudio.vision.modality_features import colour_features
+from endostudio.vision.quality import shipped_model
 from endostudio.vision.types import Modality, Rgb
-
-SHIPPED = Path(__file__).parent / "models" / "modality"
-
-NO_COLOUR = 0.45
-"""The answer for a dark or grey view: white light on its own, and no evidence in a video."""
 
 # Odds too near even count for nothing, and no frame's odds count for more than the cap.
 _LEAST_LOG_ODDS, _MOST_LOG_ODDS = 0.25, 3.25
@@ -27,32 +18,9 @@ _LONGEST_FRAME_S = 1.0
 _USUAL_FRAME_S = 0.04
 
 
-@dataclass(frozen=True)
-class ColourModel:
-    """A network of one hidden layer, on `colour_features`."""
-
-    hidden_weights: NDArray[np.float64]
-    hidden_bias: NDArray[np.float64]
-    output_weights: NDArray[np.float64]
-    output_bias: NDArray[np.float64]
-
-    def probability(self, features: NDArray[np.float32] | None) -> float:
-        if features is None:
-            return NO_COLOUR
-        hidden = np.maximum(features @ self.hidden_weights + self.hidden_bias, 0)
-        logit = hidden @ self.output_weights + self.output_bias
-        return float(1 + np.tanh(logit / 2)) / 2
-
-
-@cache
-def _shipped() -> ColourModel:
-    layers = json.loads((SHIPPED / "model.json").read_text())["layers"]
-    return ColourModel(**{name: np.array(values) for name, values in layers.items()})
-
-
 def nbi_probability(view: Rgb) -> float:
-    """The chance that a view is NBI, from its colours alone."""
-    return _shipped().probability(colour_features(view))
+    """The probability that a view is NBI, by the shipped frame network."""
+    return shipped_model().assess([view])[0].nbi_probability
 
 
 def of_still(probability: float, badge: bool | None) -> Modality:

@@ -23,6 +23,8 @@ _LAYOUTS = {
     "larynx-contact-nbi": ("ce-nbi", "image", "patient"),
     "larynx-patches-moccia": ("moccia", "file", "fold"),
     "glottis-bagls": ("bagls", "image", "video"),
+    "oral-and-throat": (None, "file", "group"),
+    "outside-body": (None, "file", "group"),
 }
 _LONGEST_SIDE = 384  # As in `frame-quality`, so that size gives no set away.
 

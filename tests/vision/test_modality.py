@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from endostudio.vision.decoding import Video, read_stills
-from endostudio.vision.modality import NO_COLOUR, decide, nbi_probability, of_still
+from endostudio.vision.modality import decide, nbi_probability, of_still
 from endostudio.vision.synthetic import Exam
-from endostudio.vision.types import Modality
+from endostudio.vision.types import NO_COLOUR, Modality
 
 NBI, WL = Modality.NBI, Modality.WL
 

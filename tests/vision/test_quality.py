@@ -1,13 +1,13 @@
 import csv
-import json
-import shutil
 
 import cv2
 import numpy as np
+import onnx
 import pytest
+from onnx import numpy_helper
 
 from endostudio.vision.decoding import read_stills
-from endostudio.vision.quality import INPUT_SIDE, SHIPPED, QualityModel
+from endostudio.vision.quality import GRAPH, SHIPPED, QualityModel, network_input
 from endostudio.vision.synthetic import Exam
 from endostudio.vision.types import Quality
 
@@ -80,9 +80,7 @@ def test_masks_add_no_sharpness(model, view):
 
 
 def test_shrinking_a_view_beforehand_changes_nothing(model, view):
-    scale = INPUT_SIDE / min(view.shape[:2])
-    size = [round(side * scale) for side in view.shape[1::-1]]
-    whole, shrunk = model.assess([view, cv2.resize(view, size, interpolation=cv2.INTER_AREA)])
+    whole, shrunk = model.assess([view, network_input(view)])
     assert shrunk.probabilities == pytest.approx(whole.probabilities)
 
 
@@ -117,11 +115,11 @@ def test_a_blank_view_of_any_shape_is_rejected_with_sound_numbers(model, shape, 
 
 
 def test_another_folder_gives_another_model(tmp_path, view):
-    folder = shutil.copytree(SHIPPED, tmp_path / "strict")
-    fitted = json.loads((folder / "model.json").read_text())
-    fitted["detectors"]["blurred"]["bias"] += 100
-    (folder / "model.json").write_text(json.dumps(fitted))
-    assert QualityModel(folder).assess([view])[0].quality is Quality.BLURRED
+    strict = onnx.load(SHIPPED / GRAPH)
+    (bias,) = (one for one in strict.graph.initializer if one.name == "network.heads.2.3.bias")
+    bias.CopyFrom(numpy_helper.from_array(np.float32([0, 100, 0, 0]), bias.name))
+    onnx.save(strict, tmp_path / GRAPH)
+    assert QualityModel(tmp_path).assess([view])[0].quality is Quality.BLURRED
 
 
 @pytest.mark.parametrize(

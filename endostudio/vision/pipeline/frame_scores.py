@@ -9,17 +9,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from endostudio.vision.modality import NO_COLOUR, nbi_probability
 from endostudio.vision.pipeline.analysis import EMBEDDING_SCALE
 from endostudio.vision.pipeline.detection import Detector, Frame, Values
 from endostudio.vision.pipeline.thumbnail import Thumbnail
-from endostudio.vision.quality import QualityModel
-from endostudio.vision.types import Quality, Rgb
+from endostudio.vision.quality import shipped_model
+from endostudio.vision.types import NO_COLOUR, Quality, Rgb
 
 _SHARED_FOR_S = 0.3
 """How long frames that look the same may share one run of the network."""
 
-_model = cache(QualityModel)
 
 
 @cache
@@ -40,9 +38,9 @@ class FrameScore:
 
 
 def score_view(picture: Rgb, frame_filter: Path | None = None) -> FrameScore:
-    (found,) = _model().assess([picture])
+    (found,) = shipped_model().assess([picture])
     quality = _frame_filter(frame_filter)(picture) if frame_filter else found.quality
-    return FrameScore(quality, found.sharpness, nbi_probability(picture), 0.0, found.embedding)
+    return FrameScore(quality, found.sharpness, found.nbi_probability, found.outside_probability, found.embedding)
 
 
 class FrameScorer(Detector):

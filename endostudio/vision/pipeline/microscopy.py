@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from endostudio.vision.deidentify.geometry import Rect, Size, View
 from endostudio.vision.deidentify.layouts import Shot, ViewFollower
 from endostudio.vision.deidentify.outline import DIRECTIONS
-from endostudio.vision.modality import NO_COLOUR
 from endostudio.vision.pipeline.frame_scores import FrameScore
-from endostudio.vision.types import Quality, Rgb
+from endostudio.vision.types import NO_COLOUR, Quality, Rgb
 
 _MARGIN = 1.5
 """Pixels, so that rounding the outline's corners takes nothing from the circle."""
