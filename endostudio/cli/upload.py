@@ -11,8 +11,10 @@ from endostudio.cli.client import Api
 from endostudio.cli.deidentify import Cleaning, deidentify_file
 from endostudio.cli.edit_options import Numbers, edit_options, edits_from
 from endostudio.cli.progress import progress_bar
+from endostudio.cli.pseudonyms import confirmed_among
 from endostudio.vision.errors import BadInput
-from endostudio.vision.intake import checked_pseudonym, is_clutter
+from endostudio.vision.intake import is_clutter
+from endostudio.vision.pseudonyms import checked_pseudonym
 
 
 @click.command()
@@ -21,6 +23,13 @@ from endostudio.vision.intake import checked_pseudonym, is_clutter
 @click.option("--token", envvar="ENDOSTUDIO_TOKEN", required=True, help="Or set ENDOSTUDIO_TOKEN.")
 @click.option("--project", required=True, help="Its id or its name.")
 @click.option("--patient", help="A pseudonym. Without it, INPUT holds a folder for each pseudonym.")
+@click.option(
+    "--confirm-pseudonym",
+    "vouched",
+    metavar="CODE",
+    multiple=True,
+    help="This one is a study code, though it is questioned. Repeat it for several.",
+)
 @click.option("--site", default="", help="Such as larynx or oral-cavity. By default the project's.")
 @edit_options
 def upload(
@@ -29,6 +38,7 @@ def upload(
     token: str,
     project: str,
     patient: str | None,
+    vouched: tuple[str, ...],
     site: str,
     masks: Numbers,
     cuts: Numbers,
@@ -42,9 +52,11 @@ def upload(
     files = list(_files_by_patient(source, patient))
     if keep and len(files) > 1:
         raise BadInput("With --keep, send one file at a time.")
+    confirmed = confirmed_among(api, [pseudonym for _, pseudonym in files], vouched)
     failures = sent = 0
     for number, (file, pseudonym) in enumerate(files, 1):
         metadata = {"project": project_id, "patient": pseudonym, "site": site}
+        metadata["confirm_pseudonym"] = str(pseudonym in confirmed).lower()
         with progress_bar() as progress, TemporaryDirectory() as scratch:
             try:
                 warn = partial(_warn, number, len(files))
@@ -85,5 +97,4 @@ def _files_by_patient(source: Path, patient: str | None) -> Iterator[tuple[Path,
         folders = path.relative_to(root).parts[:-1]
         if not (patient or folders):
             raise BadInput("Give --patient, or put each patient's files in a folder of their own.")
-        # Checked here too, so that a name given by mistake never reaches the server.
         yield path, checked_pseudonym(patient or folders[0])

@@ -22,9 +22,11 @@ from django.utils.text import slugify
 
 from endostudio.ingest.models import SET_ASIDE, DroppedFile, ErasedFile, Upload
 from endostudio.platform.models import Project
-from endostudio.platform.services.patients import barred
+from endostudio.platform.services.patients import barred, pseudonym_rule
 from endostudio.platform.tenancy import current_institution
-from endostudio.vision.intake import is_clutter, is_pseudonym
+from endostudio.vision.errors import BadInput
+from endostudio.vision.intake import is_clutter
+from endostudio.vision.pseudonyms import Questioned, is_well_formed
 
 RETRY_AFTER = timedelta(minutes=10)
 # Originals stay, and listing a large share again and again would fill the server's time.
@@ -54,6 +56,11 @@ class State(TextChoices):
         "no-pseudonym",
         "in a patient folder that is not named by a pseudonym, such as LAR-014",
     )
+    QUESTIONED = (
+        "questioned",
+        "in a patient folder whose name looks like a name, a date or a hospital number",
+    )
+    OFF_PATTERN = "off-pattern", "in a patient folder that does not fit the pattern of pseudonyms"
     BAD_SIZE = "bad-size", "empty, or over the size limit"
     NO_ROOM = "no-room", "too large for the server's free disk space"
     UNREADABLE = "unreadable", "not readable by the server"
@@ -62,7 +69,8 @@ class State(TextChoices):
 
 OBSTACLES = (
     *(State.ERASED, State.OTHER_PATIENT, State.SET_ASIDE, State.LOOSE, State.NO_PROJECT),
-    *(State.NO_PSEUDONYM, State.BAD_SIZE, State.NO_ROOM, State.UNREADABLE),
+    *(State.NO_PSEUDONYM, State.QUESTIONED, State.OFF_PATTERN),
+    *(State.BAD_SIZE, State.NO_ROOM, State.UNREADABLE),
 )
 
 
@@ -149,7 +157,7 @@ class _Survey:
         )
         self._known = {one.signature: one for one in known}
         self._erased = set(ErasedFile.objects.values_list("digest", flat=True))
-        self._is_barred = barred()
+        self._is_barred, self._rule = barred(), pseudonym_rule()
         self._room = shutil.disk_usage(settings.QUARANTINE_DIR).free
 
     def original_at(self, path: Path, status: os.stat_result) -> Original:
@@ -170,18 +178,22 @@ class _Survey:
             state = State.LOOSE
         elif project is None:
             state = State.NO_PROJECT
-        elif not is_pseudonym(pseudonym):
+        elif not is_well_formed(pseudonym):
             state = State.NO_PSEUDONYM
         elif known and known.digest and not known.is_wanted:
             state = _state_of_known(known, pseudonym)
         else:
-            state = self._state_of_new(known, status.st_size)
+            state = self._state_of_new(known, pseudonym, status.st_size)
         has_settled = time.time() - status.st_ctime >= settings.DROP_QUIET_SECONDS
         return Original(
             path, status.st_size, signature, has_settled, project, pseudonym, known, state
         )
 
-    def _state_of_new(self, known: DroppedFile | None, size: int) -> State:
+    def _state_of_new(self, known: DroppedFile | None, pseudonym: str, size: int) -> State:
+        try:
+            self._rule.check(pseudonym)
+        except BadInput as refusal:
+            return State.QUESTIONED if isinstance(refusal, Questioned) else State.OFF_PATTERN
         if not 0 < size <= settings.MAX_UPLOAD_BYTES:
             return State.BAD_SIZE
         if size > self._room:

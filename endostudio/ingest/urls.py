@@ -11,6 +11,7 @@ pages = [
     path("uploads/<int:pk>/discard/", uploads.discard_upload, name="discard-upload"),
     path("drop-folder/", drop_folder.drop_folder, name="drop-folder"),
     path("drop-folder/take-again/", drop_folder.take_again, name="take-again"),
+    path("drop-folder/confirm/", drop_folder.confirm_folders, name="confirm-folders"),
     path("drop-folder/<int:pk>/delete/", drop_folder.delete_originals, name="delete-originals"),
     path("drop-folder/<int:pk>/keep/", drop_folder.keep_originals, name="keep-originals"),
     path("profiles/", profiles.profile_list, name="profiles"),

@@ -160,6 +160,12 @@ KINDS: dict[str, dict[str, str]] = {
         "hrme.calibration-fitted": "Fitted calibration {id}",
         "hrme.calibration-restored": "Brought back earlier cut-offs, as calibration {id}",
     },
+    "Pseudonyms": {
+        "pseudonyms.pattern-set": "Changed the pattern of new pseudonyms",
+        "patient.confirmed": "Confirmed that the questioned pseudonym of patient {id} is a code",
+        "import.pseudonyms-confirmed": "Confirmed that import {id} has study codes as pseudonyms",
+        "patient.renamed": "Gave patient {id} another pseudonym",
+    },
     "Erasures": {
         "patient.erased": "Erased a patient, as erasure {id}",
         "patient.pseudonym-allowed": "Allowed the pseudonym of erasure {id} to be used again",

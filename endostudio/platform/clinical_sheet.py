@@ -18,7 +18,7 @@ from openpyxl import load_workbook
 
 from endostudio.platform.errors import TooLarge
 from endostudio.vision.errors import BadInput
-from endostudio.vision.intake import PSEUDONYM_RULE, is_pseudonym
+from endostudio.vision.pseudonyms import PSEUDONYM_RULE, is_well_formed
 from endostudio.vision.text import text_of
 
 MOST_BYTES = 5 * 10**6
@@ -132,10 +132,11 @@ class Sheet:
         for number, cells in self._body:
             values = {use: _cell(cells, column) for use, column in chosen.items()}
             row = SheetRow(number, values["patient"], values.get("site"), values.get("histology"))
-            if is_pseudonym(row.patient):
+            has_values = bool(row.site or row.histology)
+            if is_well_formed(row.patient) if has_values else _is_code(row.patient):
                 rows.append(row)
             # Else it is a note or a total under the table, which describes no patient.
-            elif row.site or row.histology:
+            elif has_values:
                 raise BadInput(f"Row {number} has no valid pseudonym. {PSEUDONYM_RULE}")
         if not rows:
             raise BadInput(f"The patient's column holds no pseudonym. {PSEUDONYM_RULE}")
@@ -152,6 +153,11 @@ class Sheet:
                 raise BadInput(f"The sheet has no column {number} with a heading.")
             if columns[number].may_identify:
                 raise BadInput(f"Column {number} may identify patients, so it cannot be stored.")
+
+
+def _is_code(cell: str) -> bool:
+    """A pseudonym may have spaces, but so do the heading "Biopsy 1" and the total "25 cases"."""
+    return is_well_formed(cell) and " " not in cell
 
 
 def _cell(cells: list[str], column: int) -> str:
@@ -233,7 +239,7 @@ def _header_by_place(table: Table) -> int | None:
     filled = [sum(map(bool, cells)) for cells in islice(table, HEADER_WITHIN_ROWS)]
     for position, count in enumerate(filled):
         cells = table[position]
-        if count > 1 and any(map(is_pseudonym, cells)) and not _is_title(position, filled):
+        if count > 1 and any(map(_is_code, cells)) and not _is_title(position, filled):
             above = filled[:position]
             return above.index(max(above)) if max(above, default=0) > 1 else None
     return None

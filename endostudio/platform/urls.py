@@ -4,7 +4,7 @@ from allauth.mfa.recovery_codes import views as codes
 from allauth.mfa.totp import views as totp
 from django.urls import path
 
-from endostudio.platform.api import clinical_sheets, endpoints
+from endostudio.platform.api import clinical_sheets, endpoints, pseudonyms
 from endostudio.platform.api.base import routes
 from endostudio.platform.views import (
     audit,
@@ -72,6 +72,16 @@ pages = [
 
 api = [
     path("me/", endpoints.Me.as_view({"get": "retrieve"}), name="api-me"),
+    path(
+        "pseudonyms/pattern/",
+        pseudonyms.PseudonymPattern.as_view({"get": "retrieve", "put": "update"}),
+        name="api-pseudonym-pattern",
+    ),
+    path(
+        "pseudonyms/check/",
+        pseudonyms.PseudonymCheck.as_view({"post": "create"}),
+        name="api-pseudonym-check",
+    ),
     *routes(
         projects=endpoints.Projects,
         labels=endpoints.Labels,

@@ -7,10 +7,15 @@ class WorkflowsConfig(AppConfig):
     def ready(self) -> None:
         from endostudio.ingest.selectors import APPLY_EDITS
         from endostudio.platform.jobs.registry import job_kind
+        from endostudio.platform.navigation import Link, main_menu
         from endostudio.platform.permissions import Permission
-        from endostudio.workflows import import_undo, redaction
+        from endostudio.workflows import import_undo, redaction, renaming
 
         job_kind(APPLY_EDITS, queue="bulk", permission=Permission.UPLOAD)(redaction.run_apply_edits)
         job_kind(
             import_undo.UNDO_IMPORT, queue="bulk", permission=Permission.MANAGE, cancellable=False
         )(import_undo.run_undo)
+        job_kind(
+            renaming.CLEAR_TRACES, queue="bulk", permission=Permission.MANAGE, cancellable=False
+        )(renaming.run_clear_traces)
+        main_menu.append(Link(35, "Pseudonyms", "pseudonyms", Permission.MANAGE))

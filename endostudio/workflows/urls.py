@@ -4,8 +4,16 @@ from endostudio.platform.api.base import routes
 from endostudio.workflows.api import corrections as corrections_api
 from endostudio.workflows.api import imports as imports_api
 from endostudio.workflows.api import labels as labels_api
+from endostudio.workflows.api import patients as patients_api
 from endostudio.workflows.api import redaction as redaction_api
-from endostudio.workflows.views import deletion, imports, labels, project_settings, redaction
+from endostudio.workflows.views import (
+    deletion,
+    imports,
+    labels,
+    project_settings,
+    pseudonyms,
+    redaction,
+)
 
 pages = [
     path("projects/<int:pk>/settings/", project_settings.project_settings, name="project-settings"),
@@ -22,11 +30,14 @@ pages = [
     path("recordings/<int:pk>/delete/", deletion.delete_recording, name="delete-recording"),
     path("imports/<int:pk>/undo/", imports.undo_import, name="undo-import"),
     path("frames/<int:pk>/delete/", deletion.delete_still, name="delete-still"),
+    path("pseudonyms/", pseudonyms.pseudonyms, name="pseudonyms"),
+    path("patients/<int:pk>/rename/", pseudonyms.rename_patient, name="rename-patient"),
 ]
 
 api = routes(
     imports=imports_api.Imports,
     labels=labels_api.LabelActs,
+    patients=patients_api.PatientRenaming,
     recordings=redaction_api.Recordings,
     frames=redaction_api.Frames,
 )

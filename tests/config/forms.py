@@ -122,6 +122,8 @@ FORMS = {
     "erasures": Visit({"pseudonym": "North-1"}, writes=False),
     "erase-patient": typing(pseudonym="North-1"),
     "make-archive": PRESS,
+    "pseudonyms": typing(pattern="LAR-####"),
+    "rename-patient": typing(pseudonym="LAR-0001"),
 }
 
 NO_FORM = {
@@ -359,6 +361,13 @@ def original_of_a_deleted_recording(site):
         for _ in range(2):
             look(site.hospital)
     as_if_ingested(site.hospital).recording.delete()
+    (original,) = dropped_files.originals()
+    return Visit({"files": original.signature}, site.hospital.url("drop-folder"))
+
+
+@scene("confirm-folders")
+def folder_that_looks_like_a_name(site):
+    drop("north-larynx/Aurora1/clip.mp4")
     (original,) = dropped_files.originals()
     return Visit({"files": original.signature}, site.hospital.url("drop-folder"))
 

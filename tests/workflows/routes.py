@@ -14,8 +14,11 @@ PAGES = {
     "delete-recording": route("recording", get=ALL, post=ALL),
     "undo-import": route("source", get=ADMINS, post=ADMINS),
     "delete-still": route("frame", get=ALL, post=ALL),
+    "pseudonyms": route(get=ADMINS, post=ADMINS),
+    "rename-patient": route("patient", get=ADMINS, post=ADMINS),
 }
 API = {
+    "api-patients-rename": route("patient", post=ADMINS),
     "api-imports-list": route(get=ENGINEERS),
     "api-imports-detail": route("source", get=ENGINEERS),
     "api-imports-undo": route("source", post=ADMINS),

@@ -7,7 +7,8 @@ from endostudio.datasets.importing.plan import NEW, NO_FINDING, SKIP, UNANSWERED
 from endostudio.datasets.importing.preview import Preview, SourceLabel
 from endostudio.platform.models import Label, Member, Patient, Project, Site
 from endostudio.platform.permissions import Permission
-from endostudio.vision.intake import is_pseudonym
+from endostudio.platform.services import patients
+from endostudio.vision.errors import BadInput
 
 RULES = {
     "column": "A column in the annotations",
@@ -69,6 +70,8 @@ class PatientsForm(forms.Form):
             "keep_pseudonyms": _has_free_pseudonyms(preview),
         }
         super().__init__(data, initial=usual if preview.patient_column else {})
+        if pattern := patients.pattern():
+            self.fields["one"].help_text = f"Of the form {pattern.in_words}. Never enter a name."
         rules = [(key, title) for key, title in RULES.items() if preview.columns or key != "column"]
         self.fields["patient_by"].choices = [("", "Choose…"), *rules]  # type: ignore[attr-defined]
         self.fields["column"].choices = [(name, name) for name in preview.columns]  # type: ignore[attr-defined]
@@ -81,10 +84,13 @@ class PatientsForm(forms.Form):
 
 
 def _has_free_pseudonyms(preview: Preview) -> bool:
-    """Whether it is a site's export, none of whose pseudonyms is a patient's here."""
+    """Whether it is a site's export, none of whose pseudonyms is doubtful or a patient's here."""
     is_from_a_site = preview.is_our_export and "hospital" in preview.columns
     theirs = {entry.fields.get(preview.patient_column, "") for entry in preview.entries}
-    if not is_from_a_site or not all(map(is_pseudonym, theirs)):
+    try:
+        if not is_from_a_site or patients.pseudonym_rule().questions(theirs):
+            return False
+    except BadInput:
         return False
     ours = Patient.objects.values_list(Lower("pseudonym"), flat=True)
     return {pseudonym.lower() for pseudonym in theirs}.isdisjoint(ours)

@@ -12,7 +12,7 @@ from endostudio.platform.models import Patient, Project, Split
 from endostudio.platform.services.patients import barred
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats import ImportedImage, PatientRule, patient_of
-from endostudio.vision.intake import PSEUDONYM_RULE, checked_pseudonym, is_pseudonym
+from endostudio.vision.pseudonyms import PSEUDONYM_RULE, checked_pseudonym, is_well_formed
 
 SEVERAL_OWNERS = "The picture is here under more than one patient, so whose it is cannot be told."
 MIXED_PATIENT = (
@@ -70,7 +70,7 @@ def owners_of(
         if not told_by or by == "one" or is_from_here:
             return told_by
         if keep and by != "image":
-            if not is_pseudonym(told_by):
+            if not is_well_formed(told_by):
                 raise BadInput(
                     f"Not all of these are pseudonyms, so none is kept. {PSEUDONYM_RULE}"
                 )

@@ -12,8 +12,11 @@ from endostudio.datasets.importing.preview import Entry, Preview
 from endostudio.datasets.importing.twins import Known, known_among
 from endostudio.datasets.models import Import
 from endostudio.ingest.models import DeviceProfile, Upload
+from endostudio.platform import keys
 from endostudio.platform.models import Label, Project
+from endostudio.platform.services.patients import pseudonym_rule
 from endostudio.vision.formats.notes import Notes
+from endostudio.vision.pseudonyms import Identifier
 from endostudio.vision.stored_format import StoredFormat
 
 FORMAT_1_FILE = "choices.json"
@@ -96,6 +99,17 @@ class Plan:
             or {image.entry.split for image in images} - {""}
             for patient, images in self.by_patient.items()
         }
+
+
+def questioned_in(plan: Plan) -> dict[str, Identifier]:
+    """Of the pseudonyms that a person or the source chose. It raises if one cannot be confirmed."""
+    chosen = (image.pseudonym for image in plan.images if image.pseudonym == image.told_by)
+    return pseudonym_rule().questions(chosen)
+
+
+def confirmation_of(questioned: Mapping[str, Identifier]) -> str:
+    """What a page sends back, so that a tick never confirms other pseudonyms than it showed."""
+    return keys.digest(repr(sorted(questioned)))
 
 
 def kinds_for(project: Project, kind: str) -> tuple[str, ...]:

@@ -17,8 +17,10 @@ from endostudio.datasets.importing.plan import (
     UNANSWERED,
     Choices,
     Plan,
+    confirmation_of,
     kinds_for,
     plan_for,
+    questioned_in,
 )
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import, import_quarantine_of
@@ -34,6 +36,7 @@ from endostudio.platform.services import audit
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats.notes import Notes
 from endostudio.vision.pipeline import isolated
+from endostudio.vision.pseudonyms import Questioned
 
 # A lone JSON file can be LabelMe's, which may hold its image.
 SUFFIXES = (".zip", ".json")
@@ -93,11 +96,16 @@ def _in_state(import_id: int, state: str) -> Import | None:
     return source if source.state == state else None
 
 
-def begin(member: Member, source: Import, choices: Choices) -> None:
-    """After a failure it can be called again, with other choices."""
+def begin(member: Member, source: Import, choices: Choices, confirmation: str = "") -> None:
+    """After a failure it can be called again, with other choices.
+
+    `confirmation` is that of the questioned pseudonyms, once a person has vouched for them.
+    """
     preview = Preview.of(source)
     _check_labels(member, source.project, preview, choices)
-    _planned(source, preview, choices)
+    questioned = questioned_in(_planned(source, preview, choices))
+    if questioned and confirmation != confirmation_of(questioned):
+        raise Questioned(next(iter(questioned.values())))
     saved_as = choices.save(source)
     with transaction.atomic():
         source.refresh_from_db()
@@ -107,6 +115,8 @@ def begin(member: Member, source: Import, choices: Choices) -> None:
         source.job = control.start("import", source, import_id=source.pk, choices=saved_as)
         source.save()
         audit.record(member, "import.started", source.pk)
+        if questioned:
+            audit.record(member, "import.pseudonyms-confirmed", source.pk)
 
 
 def awaits_choices(source: Import) -> bool:

@@ -52,7 +52,8 @@ def freeze_again(member: Member, version: DatasetVersion) -> DatasetVersion:
         return replacement
     if not version.items.filter(image_key="").exists():
         raise Conflict(
-            "Only a version that was withdrawn for a mask, a cut or a deletion can be frozen again."
+            "Only a version that was withdrawn for a mask, a cut, a deletion or a new pseudonym "
+            "can be frozen again."
         )
     _require_frames(version)
     inherited = {name: getattr(version, name) for name in INHERITED}

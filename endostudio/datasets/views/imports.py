@@ -9,7 +9,15 @@ from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from endostudio.datasets.importing.forms import ChoicesForm, PatientsForm, UploadForm
-from endostudio.datasets.importing.plan import SKIP, UNANSWERED, Choices, Placed, plan_for
+from endostudio.datasets.importing.plan import (
+    SKIP,
+    UNANSWERED,
+    Choices,
+    Placed,
+    confirmation_of,
+    plan_for,
+    questioned_in,
+)
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import
 from endostudio.datasets.services import imports
@@ -73,7 +81,8 @@ def import_page(request: MemberRequest, pk: int) -> HttpResponse:
     form = ChoicesForm(posted(request), preview, source.project, request.member)
 
     def begin(**values: Any) -> bool:
-        imports.begin(request.member, source, form.choices())
+        confirmation = request.POST.get("confirm_pseudonyms", "")
+        imports.begin(request.member, source, form.choices(), confirmation)
         return True
 
     if submit(form, begin):
@@ -89,6 +98,7 @@ def _outcome(source: Import, preview: Preview, rule: PatientsForm) -> dict[str, 
     try:
         choices = rule.choices() if rule.is_valid() else None
         plan = plan_for(source.project, preview, choices or Choices("image"))
+        questioned = questioned_in(plan)
     except BadInput as refusal:
         return context | {"refusal": str(refusal)}
     context["left_out"] = [note.with_examples() for note in plan.left_out]
@@ -98,6 +108,8 @@ def _outcome(source: Import, preview: Preview, rule: PatientsForm) -> dict[str, 
     patients = list(plan.by_patient.values())
     return context | {
         "plan": plan,
+        "questioned": questioned,
+        "confirmation": confirmation_of(questioned),
         "patient_count": len(patients),
         "examples": patients[:EXAMPLES],
         "each_image": choices.patient_by == "image",

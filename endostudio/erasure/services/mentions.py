@@ -3,7 +3,7 @@
 import hashlib
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from pydantic import ValidationError
@@ -29,26 +29,36 @@ FREE_TEXT: dict[type[TenantModel], str] = {
     Project: "description",
 }
 REDACTED = "[erased]"
+TESTED_ON_ERASED = "It was tested on a patient who has been erased."
 # A shorter pseudonym, such as T1a, may mean something else in a sentence.
 SHORTEST_REDACTED = 5
 
 
 def unlist(names: Collection[str]) -> None:
     """Withdrawn versions and their runs keep their rows, which list their patients."""
-    gone = {name.lower() for name in names}
+    relist(dict.fromkeys(names, ""))
+
+
+def relist(replacements: Mapping[str, str]) -> None:
+    """A patient whose new name is empty leaves the lists."""
+    by_key = {old.lower(): new for old, new in replacements.items()}
+
+    def renamed(name: str) -> str:
+        return by_key.get(name.lower(), name)
+
     for version in DatasetVersion.objects.exclude(fold_count=0).only("folds"):
-        folds = {name: fold for name, fold in version.folds.items() if name.lower() not in gone}
+        folds = {renamed(name): fold for name, fold in version.folds.items() if renamed(name)}
         if folds != version.folds:
             DatasetVersion.objects.filter(pk=version.pk).update(folds=folds)
             archives.withdraw_all()
     for field in ("trained_on", "validated_on"):
         for pk, listed in Run.objects.values_list("pk", field):
-            if (kept := [name for name in listed if name.lower() not in gone]) != listed:
+            if (kept := list(filter(None, map(renamed, listed)))) != listed:
                 Run.objects.filter(pk=pk).update(**{field: kept})
                 archives.withdraw_all()
 
 
-def redact(pseudonym: str) -> None:
+def redact(pseudonym: str, replacement: str = REDACTED) -> None:
     if len(pseudonym) < SHORTEST_REDACTED:
         return
     # Neither LAR-0141 nor LAR-014.2 is LAR-014.
@@ -56,20 +66,20 @@ def redact(pseudonym: str) -> None:
     for model, field in FREE_TEXT.items():
         holding = model.objects.filter(**{f"{field}__icontains": pseudonym})
         for pk, text in holding.values_list("pk", field):
-            model.objects.filter(pk=pk).update(**{field: word.sub(REDACTED, text)})
+            model.objects.filter(pk=pk).update(**{field: word.sub(replacement, text)})
 
 
-def strip_evaluations(names: Collection[str]) -> None:
+def strip_evaluations(names: Collection[str], reason: str = TESTED_ON_ERASED) -> None:
     """A model keeps its graph and its figures, and loses the cases behind them."""
     gone = {name.lower() for name in names}
     for file in list(media.listing(media.key_for("models"))):
         folder, _, name = file.key.rpartition("/")
         if name == EVALUATION:
             with suppress(FileNotFoundError):
-                _strip(folder, gone)
+                _strip(folder, gone, reason)
 
 
-def _strip(folder: str, gone: set[str]) -> None:
+def _strip(folder: str, gone: set[str], reason: str) -> None:
     with media.open_file(key := f"{folder}/{EVALUATION}") as file:
         before = file.read()
     try:
@@ -81,7 +91,7 @@ def _strip(folder: str, gone: set[str]) -> None:
     if (model := ModelVersion.objects.filter(folder=folder).first()) is None:
         # Its training was killed, or has just been cancelled.
         return media.purge(folder)
-    registry.flag(model, "It was tested on a patient who has been erased.")
+    registry.flag(model, reason)
     archives.withdraw_all()
     after = evaluation.without_patients().model_dump_json().encode()
     files = model.files | {EVALUATION: hashlib.sha256(after).hexdigest()}

@@ -55,6 +55,13 @@ class DroppedFiles(MemberViewSet):
         drop_choices.take_again(self.member, **self.validated(SignaturesSerializer))
         return Response(status=204)
 
+    @extend_schema(request=SignaturesSerializer, responses={204: None})
+    @action(detail=False, methods=["post"], url_path="confirm-pseudonyms")
+    def confirm_pseudonyms(self, request: Request) -> Response:
+        """For files that are `questioned`: the names of their patient folders are study codes."""
+        drop_choices.confirm_pseudonyms(self.member, **self.validated(SignaturesSerializer))
+        return Response(status=204)
+
 
 class DropFolders(MemberViewSet):
     """By the project's id."""

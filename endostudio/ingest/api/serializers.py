@@ -10,6 +10,7 @@ from endostudio.platform.models.projects import SELECTION_FIELDS
 class UploadMetadataSerializer(serializers.Serializer):
     project = IdField(queryset=Project.objects.all())
     patient = serializers.CharField(max_length=200)
+    confirm_pseudonym = serializers.BooleanField(default=False)
     site = serializers.ChoiceField(Site.choices, required=False)
     profile = IdField(queryset=DeviceProfile.objects.all(), required=False, allow_null=True)
 

@@ -20,7 +20,8 @@ from endostudio.vision.errors import BadInput
 
 VERSION = "1.0.0"
 PIECE = "application/offset+octet-stream"
-METADATA_KEYS = {"project", "patient", "site", "profile"}
+METADATA_KEYS = {"project", "patient", "site", "profile", "confirm_pseudonym"}
+METADATA_HELP = "project, patient; optionally site, profile, confirm_pseudonym"
 
 
 class WrongVersion(APIException):
@@ -54,7 +55,7 @@ class Uploads(Readable):
         parameters=[
             header("Tus-Resumable"),
             header("Upload-Length", int),
-            header("Upload-Metadata", description="project, patient; optionally site, profile"),
+            header("Upload-Metadata", description=METADATA_HELP),
         ],
     )
     def create(self, request: Request) -> Response:

@@ -14,6 +14,7 @@ from endostudio.platform.consequences import Consequences
 from endostudio.platform.errors import Conflict
 from endostudio.platform.models import Member, Project
 from endostudio.platform.services import audit
+from endostudio.platform.services.patients import patient_called
 from endostudio.vision.errors import BadInput
 
 
@@ -70,3 +71,16 @@ def take_again(member: Member, signatures: Collection[str]) -> int:
             known.save()
             audit.record(member, "drop.taken-again", known.pk)
     return len(files)
+
+
+def confirm_pseudonyms(member: Member, signatures: Collection[str]) -> int:
+    """Each of these files' folders becomes a patient, whose files are then all taken in."""
+    wanted = set(signatures)
+    files = (one for one in originals() if one.state == State.QUESTIONED)
+    folders = {one.pseudonym.lower(): one.pseudonym for one in files if one.signature in wanted}
+    if not folders:
+        raise Conflict("None of these folders is questioned any more. Please look again.")
+    with transaction.atomic():
+        for pseudonym in folders.values():
+            patient_called(pseudonym, confirmed_by=member)
+    return len(folders)

@@ -33,9 +33,10 @@ def begin(
     sender: Member | None,
     site: str = "",
     profile: DeviceProfile | None = None,
+    confirm_pseudonym: bool = False,
 ) -> Upload:
     make_room(length)
-    return create(project, patient, length, sender, site, profile)
+    return create(project, patient, length, sender, site, profile, confirm_pseudonym)
 
 
 def make_room(length: int) -> None:
@@ -56,12 +57,13 @@ def create(
     sender: Member | None,
     site: str = "",
     profile: DeviceProfile | None = None,
+    confirm_pseudonym: bool = False,
 ) -> Upload:
     """The row alone. Call `make_room` first, outside any transaction."""
     profile = profile or DeviceProfile.objects.filter(is_default=True).first()
     return Upload.objects.create(
         project=project,
-        patient=patient_called(patient),
+        patient=patient_called(patient, sender if confirm_pseudonym else None),
         site=site or project.site,
         length=length,
         sender=sender,

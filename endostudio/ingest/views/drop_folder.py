@@ -16,9 +16,10 @@ from endostudio.platform.confirmation import ask_first
 from endostudio.platform.models import Project
 from endostudio.platform.pages import ACT, FORM, MemberRequest, go_to, member_page, page_of, url_for
 from endostudio.platform.permissions import Permission
-from endostudio.platform.services import audit
+from endostudio.platform.services import audit, patients
 from endostudio.vision.errors import BadInput
 from endostudio.vision.formats.writers.table import csv_line
+from endostudio.vision.pseudonyms import Identifier
 
 VIEWED = "drop.viewed"
 
@@ -36,16 +37,25 @@ def drop_folder(request: MemberRequest) -> HttpResponse:
     if "download" in request.GET:
         response = _as_csv(listed, f"drop-folder-{shown}.csv")
     else:
+        is_question = shown == State.QUESTIONED
         context = {
             "root": root(),
             "states": states,
             "shown": shown,
-            "page": page_of(request, listed, 100),
+            "page": page_of(request, _by_folder(listed) if is_question else listed, 100),
+            "pattern": patients.pattern(),
             "projects": Project.objects.select_related("drop_folder"),
         }
         response = render(request, "ingest/drop_folder.html", context)
     add_never_cache_headers(response)
     return response
+
+
+def _by_folder(files: list[Original]) -> list[tuple[Original, int, Identifier | None]]:
+    """One file of each patient folder, the number of its files, and what its name looks like."""
+    rule, counts = patients.pseudonym_rule(), Counter(file.pseudonym for file in files)
+    one_each = {file.pseudonym: file for file in files}
+    return [(file, counts[name], rule.resemblance(name)) for name, file in one_each.items()]
 
 
 def _as_csv(files: list[Original], name: str) -> HttpResponse:
@@ -83,4 +93,13 @@ def take_again(request: MemberRequest) -> HttpResponse:
         raise BadInput("Tick the files to take in again.")
     count = drop_choices.take_again(request.member, signatures)
     messages.success(request, f"{count} file{pluralize(count)} will be taken in again.")
+    return go_to("drop-folder")
+
+
+@member_page(Permission.MANAGE, ACT)
+def confirm_folders(request: MemberRequest) -> HttpResponse:
+    if not (signatures := request.POST.getlist("files")):
+        raise BadInput("Tick the folders whose names are study codes.")
+    count = drop_choices.confirm_pseudonyms(request.member, signatures)
+    messages.success(request, f"The files of {count} patient{pluralize(count)} will be taken in.")
     return go_to("drop-folder")

@@ -12,7 +12,8 @@ from endostudio.platform.confirmation import ask_first
 from endostudio.platform.models import Job, Patient, Project, Site
 from endostudio.platform.pages import ACT, MemberRequest, member_page, page_of, url_for
 from endostudio.platform.permissions import Permission
-from endostudio.vision.intake import PSEUDONYM_PATTERN
+from endostudio.platform.services import patients
+from endostudio.vision.pseudonyms import PSEUDONYM_REGEX
 
 
 @member_page(Permission.UPLOAD)
@@ -33,7 +34,8 @@ def upload(request: MemberRequest, pk: int) -> HttpResponse:
         "sites": Site.choices,
         "profiles": DeviceProfile.objects.all(),
         "pseudonyms": Patient.objects.order_by("-pk").values_list("pseudonym", flat=True)[:500],
-        "pseudonym_pattern": PSEUDONYM_PATTERN,
+        "pseudonym_regex": PSEUDONYM_REGEX,
+        "pattern": patients.pattern(),
         "most_gigabytes": f"{settings.MAX_UPLOAD_BYTES / 10**9:g}",
         "most_hours": f"{settings.MAX_VIDEO_SECONDS / 3600:g}",
         "drop_obstacles": dropped_files.obstacles().items(),

@@ -22,6 +22,7 @@ from endostudio.platform.models import Member
 from endostudio.platform.permissions import Permission
 from endostudio.platform.tenancy import scope
 from endostudio.vision.errors import BadInput
+from endostudio.vision.pseudonyms import Questioned
 
 
 class MemberViewSet(GenericViewSet):
@@ -81,6 +82,8 @@ def handle_error(error: Exception, context: Any) -> Response | None:
         error = TooLarge("The request is too large.")
     if isinstance(error, Conflict):
         return Response({"detail": str(error), **error.details}, 409)
+    if isinstance(error, Questioned):
+        return Response({"detail": str(error), "looks_like": error.looks_like}, 400)
     if isinstance(error, NotAllowed):
         return Response({"detail": str(error)}, 403)
     if isinstance(error, BadInput):

@@ -29,6 +29,9 @@ class SheetSerializer(serializers.Serializer):
 
 class SeenSheetSerializer(SheetSerializer):
     seen = serializers.CharField(help_text="The preview's `digest`.")
+    confirm_pseudonyms = serializers.BooleanField(
+        default=False, help_text="A person has confirmed that those `questioned` are study codes."
+    )
 
 
 class SheetChangeSerializer(serializers.Serializer):
@@ -41,6 +44,9 @@ class SheetPreviewSerializer(serializers.Serializer):
     columns = serializers.DictField(child=serializers.IntegerField(), help_text="Those used.")
     changes = SheetChangeSerializer(many=True)
     new_patients = serializers.ListField(child=serializers.CharField())
+    questioned = serializers.DictField(
+        child=serializers.CharField(), help_text="New pseudonyms, each with what it looks like."
+    )
     unmatched_rows, unclear_rows = (
         serializers.ListField(child=serializers.IntegerField()) for _ in range(2)
     )

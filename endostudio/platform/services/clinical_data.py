@@ -21,9 +21,9 @@ from endostudio.platform.models import (
 )
 from endostudio.platform.permissions import Permission
 from endostudio.platform.services import audit
-from endostudio.platform.services.patients import barred
+from endostudio.platform.services.patients import barred, pseudonym_rule
 from endostudio.vision.errors import BadInput
-from endostudio.vision.intake import checked_pseudonym
+from endostudio.vision.pseudonyms import Identifier, Questioned, checked_pseudonym
 
 MOST_ROWS_OF_A_PATIENT = 100
 
@@ -35,6 +35,8 @@ class Plan:
     revisions: dict[str, Revision] = field(default_factory=dict)
     """By pseudonym, for the patients who change."""
     new_patients: list[str] = field(default_factory=list)
+    questioned: dict[str, Identifier] = field(default_factory=dict)
+    """New patients whose pseudonyms have to be confirmed."""
     unchanged_patients: int = 0
     unmatched_rows: list[int] = field(default_factory=list)
     unclear_rows: list[int] = field(default_factory=list)
@@ -62,6 +64,7 @@ def plan_for(
         rows_of[checked_pseudonym(row.patient).lower()].append(row)
     known = {name.lower(): name for name in Patient.objects.values_list("pseudonym", flat=True)}
     plan, stored, is_barred = Plan(), _stored_findings(), barred()
+    rule = pseudonym_rule()
     for code, theirs in rows_of.items():
         if len(theirs) > MOST_ROWS_OF_A_PATIENT:
             raise BadInput(
@@ -80,6 +83,10 @@ def plan_for(
         plan.revisions[name] = revision
         if code not in known:
             plan.new_patients.append(name)
+            try:
+                plan.questioned |= rule.questions([name])
+            except BadInput as refusal:
+                raise BadInput(f"Row {theirs[0].number} cannot be added. {refusal}") from None
     plan.unmatched_rows.sort()
     plan.unclear_rows.sort()
     return plan
@@ -100,6 +107,7 @@ def attach(
     seen: str,
     add_patients: bool = False,
     is_complete: bool = False,
+    confirm_pseudonyms: bool = False,
 ) -> ClinicalSheet:
     """`seen` is the digest of the plan that was shown."""
     plan = plan_for(rows, add_patients, is_complete)
@@ -110,8 +118,12 @@ def attach(
             "Nothing was saved, because the clinical data changed after your preview. "
             "Look at the changes again."
         )
+    if plan.questioned and not confirm_pseudonyms:
+        raise Questioned(next(iter(plan.questioned.values())))
     Patient.objects.bulk_create(Patient(pseudonym=name) for name in plan.new_patients)
     patients = {one.pseudonym: one for one in Patient.objects.all()}
+    for name in plan.questioned:
+        audit.record(member, "patient.confirmed", patients[name].pk)
     stored, new = _stored_findings(), set(plan.new_patients)
     # Values that were overwritten are kept no longer than undoing needs them.
     EarlierFindings.objects.all().delete()

@@ -18,6 +18,7 @@ from endostudio.platform.pages import ACT, FORM, MemberRequest, go_to, member_pa
 from endostudio.platform.permissions import Permission
 from endostudio.platform.services import clinical_data as service
 from endostudio.vision.errors import BadInput
+from endostudio.vision.pseudonyms import Questioned
 
 PAGE, PREVIEW = "platform/clinical_data.html", "platform/_sheet_preview.html"
 
@@ -85,10 +86,11 @@ def _preview(wish: Wish) -> dict[str, Any]:
 def attach_sheet(request: MemberRequest) -> HttpResponse:
     wish = _posted_wish(request)
     seen = request.POST.get("seen", "")
+    options = wish.add_patients, wish.is_complete, "confirm_pseudonyms" in request.POST
     try:
-        sheet = service.attach(request.member, wish.rows, seen, wish.add_patients, wish.is_complete)
-    except Conflict as conflict:
-        return _page(request, {"problem": str(conflict), **_preview(wish)})
+        sheet = service.attach(request.member, wish.rows, seen, *options)
+    except (Conflict, Questioned) as refusal:
+        return _page(request, {"problem": str(refusal), **_preview(wish)})
     messages.success(request, f"Updated {sheet.patients} patient{pluralize(sheet.patients)}.")
     return go_to("clinical-data")
 

@@ -28,8 +28,8 @@ def test_a_stock_client_resumes_from_the_last_stored_byte(hospital, live_server,
     assert "Rossi" not in str([*Upload.objects.values(), *Job.objects.values(), upload.original])
 
 
-def create(hospital, api, length=10, patient="L-1", version="1.0.0"):
-    pairs = {"project": str(hospital.project.pk), "patient": patient}
+def create(hospital, api, length=10, patient="L-1", version="1.0.0", **more):
+    pairs = {"project": str(hospital.project.pk), "patient": patient, **more}
     metadata = ",".join(
         f"{key} {base64.b64encode(text.encode()).decode()}" for key, text in pairs.items()
     )

@@ -27,6 +27,11 @@ form.addEventListener("input", ({ target }) => {
   keep();
 });
 
+// What was questioned may be a name.
+export function forgetPatient() {
+  sessionStorage.setItem(PAGE_KEY, JSON.stringify({ ...choices(), patient: "" }));
+}
+
 const keyOf = (file) => storageKey(file, PAGE_KEY);
 
 // Without the pseudonym, since this outlasts the browser.

@@ -1,4 +1,5 @@
 // The upload page: choose or drop files, then send them one after another.
+import { acceptedPseudonym } from "./pseudonym-question.js";
 import { upload } from "./tus.js";
 import { choices, forgetFor, recallFor, rememberFor } from "./upload-choices.js";
 
@@ -67,11 +68,14 @@ function enqueue(row, file, metadata) {
   line = line.then(() => sendFile(row, file, metadata));
 }
 
-form.addEventListener("submit", (event) => {
+form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const metadata = { project: form.dataset.project, ...choices() };
-  for (const [row, file] of staged) enqueue(row, file, metadata);
-  staged.clear();
+  // Both are read now: the next patient's may be in the form by the time that the server answers.
+  const [chosen, rows] = [choices(), [...staged]];
+  const accepted = await acceptedPseudonym();
+  if (!accepted) return;
+  const metadata = { project: form.dataset.project, ...chosen, ...accepted };
+  for (const [row, file] of rows) if (staged.delete(row)) enqueue(row, file, metadata);
   showCount();
 });
 

@@ -1,0 +1,34 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.platform.api.base import MemberViewSet
+from endostudio.platform.api.pseudonyms import PseudonymSerializer
+from endostudio.platform.api.serializers import ConsequencesSerializer
+from endostudio.platform.models import Patient
+from endostudio.platform.permissions import Permission
+from endostudio.workflows import renaming
+
+
+class RenamingSerializer(PseudonymSerializer):
+    dry_run = serializers.BooleanField(default=False, help_text="Only says what it would touch.")
+
+
+class PatientRenaming(MemberViewSet):
+    to_write = Permission.MANAGE
+    queryset = Patient.objects.all()
+    serializer_class = ConsequencesSerializer
+
+    @extend_schema(request=RenamingSerializer)
+    @action(detail=True, methods=["post"])
+    def rename(self, request: Request, pk: int) -> Response:
+        """Frozen versions and exports that name the patient are withdrawn."""
+        patient = self.get_object()
+        asked = self.validated(RenamingSerializer)
+        wish = patient, asked["pseudonym"], asked["confirm_pseudonym"]
+        consequences = renaming.consequences_of(*wish)
+        if not asked["dry_run"]:
+            renaming.rename(self.member, *wish)
+        return Response(self.get_serializer(consequences).data)

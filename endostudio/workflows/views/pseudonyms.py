@@ -1,0 +1,84 @@
+"""An admin's pages for the pattern of new pseudonyms, and for changing one that is in use."""
+
+from functools import partial
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.platform.confirmation import ask_first
+from endostudio.platform.models import Patient
+from endostudio.platform.pages import (
+    FORM,
+    MemberRequest,
+    go_to,
+    member_page,
+    page_of,
+    posted,
+    submit,
+    url_for,
+)
+from endostudio.platform.permissions import Permission
+from endostudio.platform.services import patients
+from endostudio.platform.submissions.edits import EditForm
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pseudonyms import PseudonymRule, Questioned
+from endostudio.vision.pseudonyms.pattern import HELP
+from endostudio.workflows import renaming
+
+
+class PatternForm(EditForm, forms.Form):
+    pattern = forms.CharField(required=False, help_text=HELP)
+
+
+class RenameForm(forms.Form):
+    pseudonym = forms.CharField(
+        label="New pseudonym", max_length=80, widget=forms.TextInput({"autocomplete": "off"})
+    )
+
+
+@member_page(Permission.MANAGE, FORM)
+def pseudonyms(request: MemberRequest) -> HttpResponse:
+    rule = patients.pseudonym_rule()
+    form = PatternForm(posted(request), initial={"pattern": str(rule.pattern)})
+    saved = submit(form, lambda pattern: patients.set_pattern(request.member, pattern))
+    if saved is not None:
+        messages.success(request, "The pattern is saved." if saved else "There is no pattern now.")
+        return go_to("pseudonyms")
+    rows = [(patient, _doubt(rule, patient.pseudonym)) for patient in Patient.objects.all()]
+    context = {
+        "form": form,
+        "pattern": rule.pattern,
+        "admits": next(filter(None, map(rule.resemblance, rule.pattern.examples)), None),
+        "page": page_of(request, sorted(rows, key=lambda row: not row[1]), 100),
+    }
+    return render(request, "workflows/pseudonyms.html", context)
+
+
+def _doubt(rule: PseudonymRule, pseudonym: str) -> str:
+    found = None if rule.pattern.fits(pseudonym) else rule.resemblance(pseudonym)
+    return f"Looks like {found.in_words}" if found else ""
+
+
+@member_page(Permission.MANAGE, FORM)
+def rename_patient(request: MemberRequest, pk: int) -> HttpResponse:
+    patient, form = get_object_or_404(Patient, pk=pk), RenameForm(posted(request))
+    context = {"patient": patient, "form": form, "pattern": patients.pattern()}
+    if form.is_valid():
+        new = form.cleaned_data["pseudonym"]
+        wish = patient, new, request.POST.get("confirm_pseudonym") == new
+        try:
+            consequences = renaming.consequences_of(*wish)
+        except BadInput as refusal:
+            form.add_error("pseudonym", str(refusal))
+            context["questioned"] = new if isinstance(refusal, Questioned) else ""
+        else:
+            return ask_first(
+                request,
+                lambda: consequences,
+                partial(renaming.rename, request.member, *wish),
+                done="The patient has the new pseudonym.",
+                back=url_for("pseudonyms"),
+            )
+    return render(request, "workflows/rename_patient.html", context)
