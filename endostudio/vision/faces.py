@@ -28,7 +28,7 @@ _UPRIGHT = np.array([37 + 38j, 59 + 38j, 48 + 51j, 39 + 62j, 57 + 62j])
 """Where a close-up has the eyes, the nose and the corners of the mouth, as x + yj."""
 
 
-class _Candidate(NamedTuple):
+class Candidate(NamedTuple):
     score: float
     landmarks: NDArray[np.complex128]
 
@@ -37,7 +37,7 @@ def face_score(picture: Rgb) -> float:
     """From 0 to 1, for what is most like a face."""
     scores = [0.0]
     for side, angles in _SEARCHES:
-        ranked = sorted(_candidates(picture, side, angles), key=lambda one: -one.score)
+        ranked = sorted(candidates(picture, side, angles), key=lambda one: -one.score)
         scores += [_checked(picture, one.landmarks) for one in ranked[:_MOST_CANDIDATES]]
     return max(scores)
 
@@ -53,7 +53,7 @@ def _run(pictures: Sequence[NDArray[Any]]) -> list[NDArray[np.float32]]:
     return _session().run(None, {"rgb": batch})
 
 
-def _candidates(picture: Rgb, side: int, angles: range) -> Iterator[_Candidate]:
+def candidates(picture: Rgb, side: int, angles: range) -> Iterator[Candidate]:
     """The best at each angle and stride."""
     height, width = picture.shape[:2]
     scale = side / max(width, height)
@@ -67,7 +67,7 @@ def _candidates(picture: Rgb, side: int, angles: range) -> Iterator[_Candidate]:
             score, *offsets = maps[:, row, column].tolist()
             if score >= _LEAST_SCORE:
                 found = (np.array(offsets).view(complex) + complex(column, row)) * stride
-                yield _Candidate(score, (centre + turn * (found - middle)) / scale)
+                yield Candidate(score, (centre + turn * (found - middle)) / scale)
 
 
 def _checked(picture: Rgb, landmarks: NDArray[np.complex128]) -> float:

@@ -23,7 +23,7 @@ ALIKE = 0.9
 """The dot product of two frames' embeddings from which they show the same thing."""
 
 NO_COLOUR = 0.45
-"""The NBI probability of a dark or grey view: white light on its own, and no evidence in a video."""
+"""The NBI probability of a dark or grey view: white light alone, and no evidence in a video."""
 
 
 class Modality(StrEnum):

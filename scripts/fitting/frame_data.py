@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,10 +10,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from tqdm import trange
 
+from endostudio.vision import faces
 from endostudio.vision.quality import INPUT_SIDE, network_input
-from endostudio.vision.synthetic import Exam
 from endostudio.vision.training.frame_augmentation import FrameLabels, augmented
 from endostudio.vision.types import Modality, Quality, Rgb
+from endostudio.vision.view_statistics import sharpness
+from scripts.fitting import drawn_views
 from scripts.fitting.public_data import Still, stills
 
 GENERATED = "generated"
@@ -32,19 +34,21 @@ _SETS = {
     "outside-body": (None, True),
 }
 _WHITE_LIGHT_SOURCES = {"cvc-colondb", "wcebleedgen", "bkai-neopolyp", "segcol", "sinus"}
-_FIRST_SEED = 1_000_000
-"""Of the generated larynges that are fitted on. Tests and the demo keep below it."""
+_SOFT = 0.75
+"""A chosen frame whose sharpness is below this is not presumed to be informative."""
 
 # The share of the training views that each kind of picture gets.
 _SHARES = {
-    "people": 0.11,
+    "people": 0.07,
+    "faces": 0.06,
     "things": 0.15,
-    "mouth and nose": 0.15,
+    "mouth and nose": 0.14,
     "quality labelled": 0.2,
-    "nbi": 0.14,
-    "endoscopy": 0.19,
-    "larynx drawn": 0.035,
-    "pattern": 0.025,
+    "nbi": 0.12,
+    "endoscopy": 0.17,
+    "larynx drawn": 0.03,
+    "vessels drawn": 0.04,
+    "pattern": 0.02,
 }
 
 
@@ -77,7 +81,8 @@ def _picture(collection: str, still: Still) -> Picture:
         modality = Modality.NBI if row["modality"] == "nbi" else Modality.WL
     elif still.source in _WHITE_LIGHT_SOURCES:
         modality = Modality.WL
-    presumed = Quality.INFORMATIVE if is_chosen else None
+    view = still.view()
+    presumed = Quality.INFORMATIVE if is_chosen and sharpness(network_input(view)) > _SOFT else None
     quality = Quality(row["quality"]) if "quality" in row else presumed
     subject = row.get("label", row.get("modality", ""))
     kind = {
@@ -86,42 +91,40 @@ def _picture(collection: str, still: Still) -> Picture:
         "frame-quality": "quality labelled",
     }.get(collection, "nbi" if modality is Modality.NBI else "endoscopy")
     labels = FrameLabels(collection == "outside-body", modality, quality)
-    return Picture(still.view(), labels, still.source, kind, collection, subject)
+    return Picture(view, labels, still.source, kind, collection, subject)
 
 
-def generated_pictures(random: Generator) -> Iterator[Picture]:
-    """The demo's larynx, and patterns that show nobody, such as a recorder's colour bars."""
-    for seed in range(_FIRST_SEED, _FIRST_SEED + 24):
-        exam = Exam(seed, size=(640, 360), badge=False)
-        left, top, width, height = exam.view_box
-        for index in range(seed % 10, exam.frames, 10):
-            view = exam.frame(index)[top : top + height, left : left + width].copy()
-            yield Picture(view, FrameLabels(False, *exam.truth(index)), GENERATED, "larynx drawn")
-    for _ in range(400):
-        yield Picture(*_pattern(random), GENERATED, "pattern")
+def training_pictures(public: Sequence[Picture], random: Generator) -> list[Picture]:
+    """The public ones but those of the test clips, their faces from close by, and drawn ones."""
+    real = [one for one in public if not one.source.endswith("-video")]
+    drawn = {
+        "larynx drawn": drawn_views.larynges(24),
+        "vessels drawn": [drawn_views.vessels(random) for _ in range(500)],
+        "pattern": [drawn_views.pattern(random) for _ in range(400)],
+    }
+    return [
+        *real,
+        *(face for one in real if one.kind == "people" for face in _faces_in(one)),
+        *(Picture(*one, GENERATED, kind) for kind, some in drawn.items() for one in some),
+    ]
 
 
-def _pattern(random: Generator) -> tuple[Rgb, FrameLabels]:
-    """Blocks, bars or ramps of random colours: from one flat colour to pure noise."""
-    cells = random.choice([1, 1, 2, 3, 8, 24, 64, 256], 2)
-    if random.random() < 0.6:
-        cells[1] = cells[0]
-    colours = random.integers(256, size=(*cells, 3), dtype=np.uint8)
-    if random.random() < 0.2 and cells.max() < 8:
-        colours[:] = (
-            random.choice([0, 255, random.integers(256)]) if cells.max() == 1 else colours[..., :1]
-        )
-    method = int(random.choice([cv2.INTER_NEAREST, cv2.INTER_LINEAR]))
-    view = np.asarray(cv2.resize(colours, (256, 256), interpolation=method), np.uint8)
-    flat = Quality.UNDEREXPOSED if view.max() < 55 else Quality.BLURRED
-    return view, FrameLabels(False, None, flat if cells.max() == 1 else None)
+def _faces_in(picture: Picture) -> Iterator[Picture]:
+    """An endoscope comes much closer to a face than a photographer does."""
+    for score, landmarks in faces.candidates(picture.view, 384, range(1)):
+        centre, size = landmarks.mean(), np.abs(landmarks - landmarks.mean()).mean()
+        eyes = landmarks[:2].mean()
+        if score >= 0.8 and size >= 5:
+            for middle, reach in ((centre, 3.6 * size), (centre, 2.4 * size), (eyes, 1.6 * size)):
+                side, place = round(2 * reach), (middle.real, middle.imag)
+                face = cv2.resize(cv2.getRectSubPix(picture.view, (side, side), place), (256, 256))
+                yield replace(picture, view=face, labels=FrameLabels(outside=True), kind="faces")
 
 
 def pool_of(pictures: Sequence[Picture], size: int, random: Generator) -> Pool:
     """Large sources get less say than their size, so that no one camera defines a class."""
     counts = Counter((one.kind, one.source) for one in pictures)
     weights = np.array([counts[one.kind, one.source] ** -0.7 for one in pictures])
-    weights[[one.subject == "face" for one in pictures]] *= 3
     kinds = np.array([one.kind for one in pictures])
     for kind, share in _SHARES.items():
         weights[kinds == kind] *= share / weights[kinds == kind].sum()

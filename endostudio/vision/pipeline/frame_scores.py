@@ -19,7 +19,6 @@ _SHARED_FOR_S = 0.3
 """How long frames that look the same may share one run of the network."""
 
 
-
 @cache
 def _frame_filter(folder: Path) -> Callable[[Rgb], Quality]:
     from endostudio.vision.pipeline.frame_filter import FrameFilter  # Late: slow to import.
@@ -40,7 +39,9 @@ class FrameScore:
 def score_view(picture: Rgb, frame_filter: Path | None = None) -> FrameScore:
     (found,) = shipped_model().assess([picture])
     quality = _frame_filter(frame_filter)(picture) if frame_filter else found.quality
-    return FrameScore(quality, found.sharpness, found.nbi_probability, found.outside_probability, found.embedding)
+    return FrameScore(
+        quality, found.sharpness, found.nbi_probability, found.outside_probability, found.embedding
+    )
 
 
 class FrameScorer(Detector):

@@ -4,8 +4,10 @@ Pictures from inside and outside the patient pass through the same cameras, ligh
 that a border, a tint or a blur tells nothing about which side a view is from.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import cv2
+import numpy as np
 from numpy.random import Generator
 
 from endostudio.vision.quality import network_input
@@ -36,8 +38,15 @@ def augmented(view: Rgb, labels: FrameLabels, random: Generator) -> tuple[Rgb, F
         view, fault = _spoilt(view, random)
         # Enlarged, a sharp frame may look blurred.
         quality = fault or (None if is_close_up or magnification > 1.8 else quality)
+    outside = None if labels.outside and _is_featureless(view) else labels.outside
     view = network_input(camera.recorded(view, random))
-    return view, replace(labels, modality=modality if has_colour(view) else None, quality=quality)
+    return view, FrameLabels(outside, modality if has_colour(view) else None, quality)
+
+
+def _is_featureless(view: Rgb) -> bool:
+    """Then a piece of wall is like a piece of mucosa, and identifies nobody."""
+    coarse = cv2.resize(view, (32, 32), interpolation=cv2.INTER_AREA)[..., 1].astype(np.float32)
+    return bool(np.std(coarse - cv2.GaussianBlur(coarse, (0, 0), 3)) < 2)
 
 
 def _relit(view: Rgb, labels: FrameLabels, random: Generator) -> tuple[Rgb, Modality | None]:

@@ -53,6 +53,7 @@ def recorded(view: Rgb, random: Generator) -> Rgb:
         (0.15, _captioned),
         (0.3, _smeared_in_colour),
         (0.3, _noisy),
+        (0.08, _interlaced),
         (0.6, _surrounded),
         (0.25, _masked),
         (0.15, _lifted),
@@ -109,6 +110,13 @@ def _noisy(view: Rgb, random: Generator) -> np.ndarray:
         return to_rgb(view * (1 + float(random.uniform(0.01, 0.05)) * comb[..., np.newaxis]))
     grain = random.standard_normal((SIDE, SIDE, 1), np.float32)
     return to_rgb(view + grain * float(random.uniform(1, 5)))
+
+
+def _interlaced(view: Rgb, random: Generator) -> np.ndarray:
+    """With every other line from another moment."""
+    is_late = np.arange(SIDE) // random.uniform(1, 2.8) % 2 > 0
+    later = cv2.convertScaleAbs(np.roll(view, random.integers(4), 1), alpha=random.uniform(0.9, 1))
+    return np.where(is_late[:, np.newaxis, np.newaxis], later, view)
 
 
 def _surrounded(view: Rgb, random: Generator) -> np.ndarray:

@@ -57,7 +57,7 @@ def narrow_band(view: Rgb, random: Generator) -> Rgb:
 def dyed(view: Rgb, random: Generator) -> Rgb:
     """Sprayed with a blue dye, which absorbs red most and blue least, and pools unevenly."""
     pools = blotches(view, random, int(random.integers(3, 16)), random.uniform(0.2, 0.8), 0.5)
-    depth = random.uniform(0, 0.6) + random.uniform(0.4, 1.6) * pools
+    depth = random.uniform(0.1, 1.1) + random.uniform(0, 1.4) * pools
     absorption = np.array([1, random.uniform(0.25, 0.55), random.uniform(-0.15, 0.1)], np.float32)
     return _as_bright_as(view, view * np.exp(-depth * absorption))
 
