@@ -13,7 +13,6 @@ from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import BadgeReader, Selection, isolated
 from endostudio.vision.pipeline.batch import TABLE
 from endostudio.vision.pipeline.staging import staged
-from endostudio.vision.serving.admission import admit
 
 
 @click.command()
@@ -82,6 +81,8 @@ def select(
     if out.exists() and not out.is_dir():
         raise BadInput("--out must be a folder, and is a file.")
     if model:
+        from endostudio.vision.serving.admission import admit  # Late: it would slow every start.
+
         admit(model)
     earlier = _earlier_stills(out)
     if source.resolve() in {path.resolve() for path in (out, *earlier)}:

@@ -12,8 +12,8 @@ from endostudio.vision.deidentify.geometry import Box, View
 from endostudio.vision.pipeline.thumbnail import Thumbnail
 from endostudio.vision.types import Rgb
 
-Values = Mapping[str, NDArray[Any] | np.generic]
-"""One frame's results, by name. Each keeps its NumPy type and shape from frame to frame."""
+Values = Mapping[str, Any]
+"""One frame's results, by name. Each is a NumPy scalar or array, of one type and shape."""
 
 Results = Mapping[str, NDArray[Any]]
 """A recording's results, by name. Each array has one row for each frame."""
