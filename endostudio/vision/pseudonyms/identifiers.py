@@ -20,11 +20,14 @@ class Identifier(StrEnum):
 # A UUID, a code that an import or a consortium made, or a hash: any digits in these are chance.
 _RANDOM = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|^imp\d+-[0-9a-f]{10}$|^patient-[0-9a-f]{16}$"
-    r"|(?<![a-z0-9])(?=[0-9a-f]{8,}(?![a-z0-9]))"
+    r"|(?<![a-z0-9])(?=[0-9a-f]{8,}(?![a-z0-9]))(?![a-f]{0,3}\d\d?(feb|dec)\d+\b)"
     r"([a-f]*\d+[a-f]+\d|(?=\w{12})\d+[a-f])[0-9a-f]*"
 )
 # Other national numbers have a long row of digits, or a date.
-_CODICE_FISCALE = re.compile(r"[a-z]{6}\d\d[a-ehlmprst]\d\d[a-z][0-9l-v]{3}[a-z]")
+_NATIONAL_NUMBER = re.compile(
+    r"[a-z]{6}\d\d[a-ehlmprst]\d\d[a-z][0-9l-v]{3}[a-z]"  # Italy's codice fiscale.
+    r"|^[a-z]{2}\d{6}[a-z]$"  # The United Kingdom's national insurance number.
+)
 
 _GAP = r"[ ._-]"
 _YEAR, _SHORT_YEAR = r"(19|20)\d\d", r"\d\d"
@@ -42,11 +45,12 @@ _DATES = (
     _in_any_order(_YEAR, _MONTH, _DAY, f"{_GAP}?"),
     _in_any_order(_YEAR, _LOOSE_MONTH, _LOOSE_DAY, _GAP),
     _in_any_order(_SHORT_YEAR, _MONTH, _DAY, _GAP),
-    _GAP.join((_LOOSE_DAY, _LOOSE_DAY, r"[2-9]\d")),
+    _GAP.join((_LOOSE_DAY, _LOOSE_DAY, _SHORT_YEAR)),
     # Six digits that begin with 00 are a padded counter.
     f"(?!00)({_in_any_order(_SHORT_YEAR, _MONTH, _DAY, '')})",
     rf"\d+(st|nd|rd|th)?{_GAP}?(de )?{_NAMED_MONTH}{_GAP}?(de )?\d\d+",
-    rf"(?<![a-z]){_NAMED_MONTH}{_GAP}?({_YEAR}|\d\d?(st|nd|rd|th)?{_GAP}\d\d+)",
+    rf"(?<![a-z]){_NAMED_MONTH}{_GAP}?{_YEAR}",
+    rf"{_NAMED_MONTH}{_GAP}?\d\d?(st|nd|rd|th)?{_GAP}(\d\d|{_YEAR})",
 )
 _DATE = re.compile(rf"(?<!\d)({'|'.join(_DATES)})(?!\d)")
 _INITIALS_AND_YEAR = re.compile(rf"([a-z]{_GAP}?){{2,3}}19[2-9]\d|19[2-9]\d({_GAP}?[a-z]){{2,3}}")
@@ -54,12 +58,13 @@ _INITIALS_AND_YEAR = re.compile(rf"([a-z]{_GAP}?){{2,3}}19[2-9]\d|19[2-9]\d({_GA
 _DIGIT_GROUPS = re.compile(rf"\d+(?:{_GAP}\d+)*")
 _YEAR_AND_COUNTER = re.compile(r"20[123]\d(0\d{1,3})?")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_PADDED_COUNTER = re.compile(r"(?<!\d)0\d\d")
+_PADDED_COUNTER = re.compile(r"(?<!\d)0\d\d|\b[A-Z]0\d")
+_SURNAME = re.compile(r"^MC|(SON|SEN|MANN?|BERG|SKI|SKA|[OE]VA?|EZ|IC|[IO]NI|LLI|TTI|[EO]RS)$")
 
 
 def identifier_in(pseudonym: str, study_words: Collection[str] = ()) -> Identifier | None:
     """`study_words`, in lower case, are known to be no names."""
-    if _CODICE_FISCALE.search(re.sub(_GAP, "", pseudonym.lower())):
+    if _NATIONAL_NUMBER.search(re.sub(_GAP, "", pseudonym.lower())):
         return Identifier.HOSPITAL_NUMBER
     text = _without_random_parts(pseudonym)
     words = {word.lower() for word in words_in(text)}
@@ -111,7 +116,7 @@ def _has_name(text: str, study_words: Collection[str]) -> bool:
     if any(w.lower() in vocabulary.NAMES and (len(w) > 2 or w.istitle()) for w in unknown):
         return True
     words = [word for word in unknown if len(word) >= 4 and re.search("[aeiouy]", word.lower())]
-    if len(words) == 1 and words[0].isupper():
+    if len(words) == 1 and words[0].isupper() and not _SURNAME.search(words[0]):
         # An acronym, as in HRME-7 or ORION-014.
         return len(words[0]) > 4 and not _PADDED_COUNTER.search(text)
     return bool(words)

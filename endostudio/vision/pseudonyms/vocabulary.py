@@ -17,14 +17,14 @@ STUDY_WORDS = _words("""
     scc scope screen screening series session set sinus site slide soggetto south specimen
     studie studio study subj subject sujet sujeto test throat tissue tongue tonsil train
     training trial tumor tumour unit upper val valid validation video visit vocal voice
-    volunteer ward west white zentrum
+    volunteer west zentrum
 """)
 
 # The beginnings of clinical words.
 STUDY_STEMS = _words("""
     carcino dysph dyspl endo esoph faring glott histo hypoph laring laryn leuko micro motil
     nasoph oesoph onco oroph otol papillo patho pharyn prospect retrospect rhino strobo subglot
-    supraglot swallow thyro trache
+    supraglot swallow synth thyro trache
 """)
 
 # Any other long word is taken for a name. These count even when short, or written as an acronym.
@@ -50,8 +50,8 @@ NAMES = _words("""
     said sala sam sanchez santos sara sarah sato schmidt schneider schulz scott shah sharma shaw
     silva simon singh smirnov smit smith sofia soto souza stewart sue sun suzuki takahashi tan
     tanaka taylor teo thomas thompson tim tom toth tran traore vega verdi visser vo vries vu
-    wagner walker walsh wang watanabe weber wei williams wilson wolf wong wood wright wu xu yan
-    yang yilmaz ying yoon young yuki yves zhang zhao zhou zhu zoe
+    wagner walker walsh wang ward watanabe weber wei white williams wilson wolf wong wood wright
+    wu xu yan yang yilmaz ying yoon young yuki yves zhang zhao zhou zhu zoe
 """)
 
 # English, Italian, French, German, Spanish, Portuguese and Dutch.
