@@ -1,6 +1,6 @@
 """Speed and memory of `endostudio select`, beside bare decoding and the published pipeline.
 
-ENDOSTUDIO_PUBLIC_DATA=... python benchmarks/ingest.py [--torch-python PATH] [--repeats N]
+ENDOSTUDIO_PUBLIC_DATA=... python benchmarks/ingest.py [--torch-python PATH] [--repeats N] [--quick]
 
 Every figure is of a whole process, start-up included, except bare decoding and the published
 pipeline, which are given theirs for free.
@@ -104,7 +104,9 @@ def repeated(clip: Path, times: int, target: Path) -> Path:
     return target
 
 
-def compare(clip: Path, out: Path, repeats: int, network_s: float | None) -> dict[str, object]:
+def compare(
+    clip: Path, out: Path, repeats: int, network_s: float | None, quick: bool
+) -> dict[str, object]:
     runs = [
         (decoding(clip, "SLICE"), decoding(clip, "AUTO"), selecting(clip, out))
         for _ in range(repeats)
@@ -114,7 +116,7 @@ def compare(clip: Path, out: Path, repeats: int, network_s: float | None) -> dic
     )
     with (out / "frames.csv").open() as table:
         modalities = [row["modality"] for row in csv.DictReader(table)]
-    ocr_s = tesseract_s(clip, len(modalities))
+    ocr_s = None if quick else tesseract_s(clip, len(modalities))
     nbi_frames = modalities.count("nbi")
     published_s = None
     if ocr_s and (network_s or not nbi_frames):
@@ -138,6 +140,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torch-python", default=sys.executable, help="one with torch and timm")
     parser.add_argument("--repeats", type=int, default=3, help="the quickest of these counts")
+    parser.add_argument("--quick", action="store_true", help="no published pipeline or long video")
     arguments = parser.parse_args()
     if not (folder := os.environ.get("ENDOSTUDIO_PUBLIC_DATA")):
         print(json.dumps({"skipped": "set ENDOSTUDIO_PUBLIC_DATA"}))
@@ -146,12 +149,14 @@ def main() -> None:
     figures: dict[str, object] = {"cores": os.cpu_count(), "load_before": os.getloadavg()[0]}
     with TemporaryDirectory() as scratch:
         out = Path(scratch) / "out"
-        # First, as a child's peak starts from that of this process, which the rest would raise.
-        longer = repeated(clips[0], 10, Path(scratch) / "longer.mp4")
-        figures["ten_times_the_length"] = selecting(longer, out)
-        figures["efficientnet_s_per_frame"] = network_s = efficientnet_s(arguments.torch_python)
+        tenfold = network_s = None
+        if not arguments.quick:
+            # First, as a child's peak starts from that of this process, which the rest would raise.
+            tenfold = selecting(repeated(clips[0], 10, Path(scratch) / "longer.mp4"), out)
+            network_s = efficientnet_s(arguments.torch_python)
+        figures |= {"ten_times_the_length": tenfold, "efficientnet_s_per_frame": network_s}
         for clip in clips:
-            figures[clip.stem] = compare(clip, out, arguments.repeats, network_s)
+            figures[clip.stem] = compare(clip, out, arguments.repeats, network_s, arguments.quick)
     print(json.dumps(json.loads(json.dumps(figures), parse_float=lambda x: round(float(x), 2))))
 
 
