@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from endostudio.vision import child_process
 from endostudio.vision.errors import BadInput
 
 COMMANDS = (
@@ -28,11 +29,19 @@ COMMANDS = (
     "manage",
     "models",
 )
+_DECODING = {"select", "deidentify", "upload"}
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in _DECODING:
+            child_process.start()  # It loads its libraries while the command loads its own.
+        return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:

@@ -103,8 +103,9 @@ def links_from(files: Collection[int]) -> Iterator[Link]:
         pairs = {pair for pks in same_files.values() for pair in product(pks, repeat=2)}
         yield from (Link(one, other) for one, other in pairs if one != other and one in batch)
         for spots in _spots_by_picture(batch):
-            for (one, here), (other, there) in product(spots, repeat=2):
-                if one != other and one in batch and (one, other) not in pairs:
+            ours = [(one, here) for one, here in spots if one in batch]
+            for (one, here), (other, there) in product(ours, spots):
+                if one != other and (one, other) not in pairs:
                     yield Link(one, other, (here, there))
 
 

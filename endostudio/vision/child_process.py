@@ -21,6 +21,16 @@ IDLE_S = 300.0
 _ENVIRONMENT = {
     # A process with threads cannot be forked safely, and the matrices are too small for them.
     "OPENBLAS_NUM_THREADS": "1",
+    # By default, glibc hands each freed picture back to the system, and faults the next one in.
+    "GLIBC_TUNABLES": ":".join(
+        f"glibc.malloc.{setting}"
+        for setting in (
+            "mmap_threshold=0x2000000",
+            "trim_threshold=0x10000000",
+            "hugetlb=1",
+            "arena_max=1",
+        )
+    ),
 }
 
 

@@ -15,13 +15,12 @@ from av.video.frame import PictureType
 from av.video.reformatter import (
     ColorPrimaries,
     ColorRange,
-    Colorspace,
     ColorTrc,
-    Interpolation,
     VideoReformatter,
 )
 from PIL import Image
 
+from endostudio.vision.decoding import ycbcr
 from endostudio.vision.decoding.pixels import to_8_bit
 from endostudio.vision.types import DeepRgb
 
@@ -91,8 +90,11 @@ class VideoWriter:
         height, width = rgb.shape[:2]
         if (width, height) != self._size:
             raise ValueError(f"A frame of {(width, height)} does not fit a video of {self._size}.")
-        padded = cv2.copyMakeBorder(rgb, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        frame = self._converted(np.asarray(padded))
+        if height % 2 or width % 2:
+            rgb = np.asarray(
+                cv2.copyMakeBorder(rgb, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+            )
+        frame = self._converted(np.ascontiguousarray(rgb))
         # Two frames on one tick would become one, and shift the numbers of all that follow.
         self._last_tick = max(round(time_s * _TICKS_PER_SECOND), self._last_tick + 1)
         frame.pts, frame.time_base = self._last_tick, Fraction(1, _TICKS_PER_SECOND)
@@ -102,22 +104,16 @@ class VideoWriter:
         self._container.mux(self._stream.encode(frame))
 
     def _converted(self, rgb: DeepRgb) -> av.VideoFrame:
-        if self._lossless and rgb.itemsize > 1:
+        if not self._lossless:
+            planes = ycbcr.from_rgb(to_8_bit(rgb), _BT709_MATRIX)
+            return av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+        if rgb.itemsize > 1:
             # The encoder opens at the first frame, and so takes that one's depth.
             if not self._stream.codec_context.is_open:
                 self._stream.codec_context.pix_fmt = "gbrp16le"
             return av.VideoFrame.from_ndarray(rgb, "gbrp16le")
-        frame = av.VideoFrame.from_numpy_buffer(to_8_bit(rgb), "rgb24")
-        if self._lossless:
-            return self._reformatter.reformat(frame, format="bgr0", threads=1)
-        return self._reformatter.reformat(
-            frame,
-            format="yuv420p",
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
-            interpolation=Interpolation.AREA,
-            threads=1,
-        )
+        frame = av.VideoFrame.from_numpy_buffer(rgb, "rgb24")
+        return self._reformatter.reformat(frame, format="bgr0", threads=1)
 
 
 def write_jpeg(path: Path | str | IO[bytes], rgb: DeepRgb) -> None:
@@ -127,10 +123,12 @@ def write_jpeg(path: Path | str | IO[bytes], rgb: DeepRgb) -> None:
 
 def write_png(path: Path | str, rgb: DeepRgb) -> None:
     """Of 8 or 16 bits, as the picture is."""
+    # Trying every filter on every row takes three times as long, to save a twentieth of the size.
+    up = imagecodecs.PNG.FILTER.UP
+    content = imagecodecs.png_encode(np.ascontiguousarray(rgb), level=1, filter=up)
     if rgb.itemsize == 1:
-        Image.fromarray(rgb).save(path, "PNG", compress_level=3)
+        Path(path).write_bytes(content)
         return
-    content = imagecodecs.png_encode(np.ascontiguousarray(rgb), level=3)
     # It says that all bits count, so that a picture whose bright part is masked is not brightened.
     body = b"sBIT" + bytes([16] * 3)
     chunk = struct.pack(">I", 3) + body + struct.pack(">I", zlib.crc32(body))

@@ -1,6 +1,7 @@
 """Recognises a picture after it was scaled, saved again or partly masked."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -33,6 +34,8 @@ _MOST_DETAIL = 6
 _MOST_SHADING = 6
 """In grey levels. Two screens can share their only detail, a panel of text, and not their view."""
 _AT_ONCE = 512
+_INNER = np.pad(np.ones((SIDE - 2, SIDE - 2), bool), 1).ravel()
+"""The cells that have four neighbours."""
 
 
 def signature_of(picture: Rgb) -> Signatures:
@@ -101,10 +104,11 @@ def _shading_between(first: Signatures, second: Signatures) -> float:
 
 def _detail_of(signatures: Signatures) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Each cell less its neighbours, as all pictures of one scope share their broad shading."""
-    cells = signatures.reshape(-1, SIDE, SIDE).astype(np.float32) / _STEPS
-    middle = cells[:, 1:-1, 1:-1]
-    around = cells[:, :-2, 1:-1], cells[:, 2:, 1:-1], cells[:, 1:-1, :-2], cells[:, 1:-1, 2:]
-    seen = np.all([part != UNSEEN for part in (middle, *around)], axis=0)
-    detail = (middle - np.mean(around, axis=0)) * seen
-    detail = np.clip(detail, -_MOST_DETAIL, _MOST_DETAIL)
-    return detail.reshape(len(cells), -1), seen.reshape(len(cells), -1).astype(np.float32)
+    # Every upload is compared with all that is stored, so this keeps to one long row of integers.
+    cells = np.pad(signatures.ravel().astype(np.int16), SIDE)
+    middle, *around = (cells[SIDE + step :][: signatures.size] for step in (0, -SIDE, SIDE, -1, 1))
+    seen = (reduce(np.minimum, around, middle) != UNSEEN).reshape(-1, CELLS) & _INNER
+    fourfold, most = reduce(np.subtract, around, 4 * middle), 4 * _STEPS * _MOST_DETAIL
+    detail = (fourfold.clip(-most, most).reshape(-1, CELLS) * seen).astype(np.float32)
+    detail /= 4 * _STEPS
+    return detail, seen.astype(np.float32)
