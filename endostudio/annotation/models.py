@@ -8,6 +8,11 @@ from endostudio.platform.models import Job, Member, Patient, Project
 from endostudio.platform.tenancy import TenantModel
 
 
+def _index_by_frame(name: str) -> models.Index:
+    """Without it, SQLite takes the index of the institution, and reads all of its rows."""
+    return models.Index(fields=["institution", "frame"], name=name)
+
+
 class Annotation(TenantModel):
     """One person's answer on one frame: a line of versions, of which one is current."""
 
@@ -63,6 +68,7 @@ class Draft(TenantModel):
     saved_at = models.DateTimeField(auto_now=True)
 
     class Meta(TenantModel.Meta):
+        indexes = [_index_by_frame("drafts_of_frame")]
         ordering = ["saved_at"]
         constraints = [models.UniqueConstraint("frame", "author", "key", name="one_draft_per_key")]
 
@@ -99,6 +105,7 @@ class Proposal(TenantModel):
 
     class Meta(TenantModel.Meta):
         ordering = ["id"]
+        indexes = [_index_by_frame("proposals_of_frame")]
 
 
 class Reception(TenantModel):
@@ -193,6 +200,11 @@ class FrameState(TenantModel):
                 condition=models.Q(released=True, uncertainty__isnull=False),
                 name="least_certain_first",
             ),
+            models.Index(
+                fields=["institution", "project", "status", "prediction", "frame"],
+                condition=models.Q(released=True, prediction=None),
+                name="to_propose_on",
+            ),
         ]
 
 
@@ -214,6 +226,7 @@ class Claim(TenantModel):
 
     class Meta(TenantModel.Meta):
         constraints = [models.UniqueConstraint("frame", "member", name="one_claim_each")]
+        indexes = [_index_by_frame("claims_of_frame")]
 
 
 class Assignment(TenantModel):

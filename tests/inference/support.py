@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from endostudio.annotation.models import FrameState
 from endostudio.inference.models import FilterComparison
 from endostudio.inference.services import deployments, registry
 from endostudio.ingest.models import Frame, Recording
@@ -51,12 +52,22 @@ def frames_showing(hospital, folder, pictures, **options):
     return list(Frame.objects.filter(recording=frames[0].recording))
 
 
+def many_frames(hospital, folder, count):
+    """In one confirmed recording. They share one stored picture, and so are quick to make."""
+    (first,) = frames_showing(hospital, folder, [blob()])
+    (row,) = Frame.objects.filter(pk=first.pk).values()
+    Frame.objects.bulk_create(Frame(**row | {"id": None, "index": at}) for at in range(1, count))
+    owner = {"project": first.project, "patient": first.recording.patient}
+    others = first.upload.frames.exclude(pk=first.pk)
+    FrameState.objects.bulk_create(FrameState(frame=frame, **owner) for frame in others)
+
+
 def moving_blob(hospital, folder, frames=50):
     """A confirmed video at 25 frames a second, whose disc starts at x = 50 and moves 2 a frame."""
     (frame,) = hospital.frames(1)
     with VideoWriter(file := folder / "video.mp4", SIZE) as video:
         for index in range(frames):
-            video.write(blob((50 + 2 * index, 80), 30), index / 25)
+            video.write(blob((50 + 2 * (index % 50), 80), 30), index / 25)
     frame.upload.video_key = media.store(f"{frame.upload.folder}/video.mp4", file)
     frame.upload.save()
     Recording.objects.filter(pk=frame.recording_id).update(is_video=True, duration_s=frames / 25)

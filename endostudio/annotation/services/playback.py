@@ -1,6 +1,7 @@
 """The deployed outline model, run over a recording's cleaned video."""
 
 import math
+from contextlib import closing
 from dataclasses import asdict
 
 from django.db import transaction
@@ -10,7 +11,7 @@ from endostudio.inference.outlining import outline
 from endostudio.inference.selectors import deployment_of
 from endostudio.ingest.models import Recording
 from endostudio.ingest.pictures import released_video_key
-from endostudio.ingest.selectors import limits, video_of
+from endostudio.ingest.selectors import video_of
 from endostudio.platform import media
 from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
@@ -18,13 +19,13 @@ from endostudio.platform.jobs.registry import job_kind
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Job
 from endostudio.platform.permissions import Permission
-from endostudio.vision.decoding import Video
+from endostudio.vision.decoding.seeking import frames_from
 from endostudio.vision.serving.card import Task
 
 RATES = (1, 5, 10, 25)
 USUAL_RATE = 5
-# Going on means decoding up to that place again, so its turns are long.
-TURN_SECONDS = 20
+# Going on means reading the video's index, and decoding from the last keyframe.
+TURN_SECONDS = 10
 # A time that is a rounding error short of a step belongs to that step.
 CLOCK_SLACK_S = 0.001
 
@@ -74,11 +75,9 @@ def run_playback(run: JobRun, playback_id: int) -> None:
     reached = step_of(last.time_s) if last else -1
     length_s = playback.recording.duration_s or math.inf
     # The file is one that we encoded, so it needs no process of its own.
-    with (
-        media.local_path(released_video_key(playback.recording)) as path,
-        Video(path, limits()) as video,
-    ):
-        for frame in video.frames():
+    video = media.path_in_place(released_video_key(playback.recording))
+    with closing(frames_from(video, last.time_s if last else 0)) as frames:
+        for frame in frames:
             if step_of(frame.time_s) > reached:
                 reached = step_of(frame.time_s)
                 outlines = [asdict(one) for one in outline(playback.model, frame.rgb())[0]]

@@ -1,9 +1,10 @@
 """The deployed outline model proposes on the frames that still need an answer."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from endostudio.annotation.models import Claim, Draft, FrameState, Prediction, Proposal
@@ -29,6 +30,7 @@ from endostudio.vision.types import Rgb
 # How long it works on while an expert's frame waits to be encoded for assist.
 TURN_SECONDS = 0.5
 MOST_PROPOSALS = 20
+BATCH = 20
 
 
 def follow_deployment(deployment: Deployment, **signal: Any) -> None:
@@ -61,10 +63,14 @@ def catch_up() -> None:
 
 def waiting(project: Project) -> QuerySet[FrameState]:
     """Frames to propose on. An engineer's own predictions, sent through the API, come first."""
-    held = Claim.objects.filter(expires_at__gt=timezone.now()).values("frame")
-    sent = Proposal.objects.filter(prediction=None, only_for=None, superseded=False).values("frame")
-    unseen = _undrafted(released_states(project)).filter(prediction=None)
-    return unseen.exclude(pk__in=held).exclude(pk__in=sent)
+    # Each frame's own rows are looked up: NOT IN would list everybody's for each question.
+    held = Claim.objects.filter(frame=OuterRef("pk"), expires_at__gt=timezone.now())
+    sent = Proposal.objects.filter(
+        frame=OuterRef("pk"), prediction=None, only_for=None, superseded=False
+    )
+    return _undrafted(released_states(project)).filter(
+        ~Exists(held), ~Exists(sent), prediction=None
+    )
 
 
 @transaction.atomic
@@ -75,28 +81,47 @@ def supersede(states: QuerySet[FrameState]) -> None:
 
 
 @job_kind("propose", queue="predict", permission=Permission.TRAIN)
-def run_propose(run: JobRun, project_id: int) -> None:
-    """Each frame is saved by itself, so the work can stop and go on anywhere."""
+def run_propose(
+    run: JobRun, project_id: int, after: int = 0, done: int = 0, total: int = 0
+) -> None:
+    """Each frame is saved by itself, with the job's place, so a turn never looks at all frames."""
     project = Project.objects.get(pk=project_id)
     change = deployment_of(project, Task.OUTLINES).current
     if change is None or (model := change.version) is None:
         return
-    done = _undrafted(released_states(project)).filter(prediction__model=model).count()
+    if not total:
+        done = _undrafted(released_states(project)).filter(prediction__model=model).count()
     unreadable: set[int] = set()
-    while frame_ids := sorted(set(waiting(project).values_list("pk", flat=True)) - unreadable):
-        total = done + len(frame_ids)
-        for frame_id in frame_ids:
-            frame = Frame.objects.filter(pk=frame_id).first()
-            if frame and (image := _picture_of(frame)) is not None:
-                _propose(run, frame, image, model, labels_of(change))
-                run.give_way(TURN_SECONDS)
-            else:
-                unreadable.add(frame_id)
-            done += 1
-            run.report("Proposing outlines", done / total)
+    for frame_id in _round_the_waiting(project, after, unreadable):
+        if done >= total:
+            total = done + max(waiting(project).count() - len(unreadable), 1)
+        done += 1
+        frame = Frame.objects.filter(pk=frame_id).first()
+        if frame is None or (image := _picture_of(frame)) is None:
+            unreadable.add(frame_id)
+        else:
+            _propose(run, frame, image, model, labels_of(change))
+            place = {"after": frame_id, "done": done, "total": total}
+            run.update(arguments=run.job.arguments | place)
+            run.give_way(TURN_SECONDS)
+        run.report("Proposing outlines", done / total)
     # Those that were masked or deleted meanwhile are no longer waiting.
     if lost := len(unreadable.intersection(waiting(project).values_list("pk", flat=True))):
         raise BadInput(f"The stored picture of {lost:,} of the frames is missing or damaged.")
+
+
+def _round_the_waiting(project: Project, after: int, passed_over: set[int]) -> Iterator[int]:
+    """Frame ids from `after` on, and then from the start until a whole round finds none."""
+    ids = waiting(project).order_by("pk").values_list("pk", flat=True)
+    is_finished = False
+    while not is_finished:
+        is_finished = after == 0
+        while batch := list(ids.filter(pk__gt=after)[:BATCH]):
+            after = batch[-1]
+            if wanted := [pk for pk in batch if pk not in passed_over]:
+                is_finished = False
+                yield from wanted
+        after = 0
 
 
 def _picture_of(frame: Frame) -> Rgb | None:
@@ -150,8 +175,8 @@ def _start(deployment: Deployment) -> None:
 
 
 def _undrafted(states: QuerySet[FrameState]) -> QuerySet[FrameState]:
-    drafted = Draft.objects.exclude(results=[]).values("frame")
-    return states.filter(status=FrameState.Status.OPEN).exclude(pk__in=drafted)
+    drafted = Draft.objects.filter(frame=OuterRef("pk")).exclude(results=[])
+    return states.filter(~Exists(drafted), status=FrameState.Status.OPEN)
 
 
 def _outdated(deployment: Deployment) -> QuerySet[FrameState]:

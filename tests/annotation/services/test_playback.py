@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import pytest
 from shapely import Polygon
 
@@ -7,6 +9,7 @@ from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import run_job
 from endostudio.platform.models import AuditEvent
+from endostudio.vision.decoding import VideoFrame
 from endostudio.workflows import redaction
 from tests.inference.support import deploy, moving_blob, stored_model
 from tests.workflows.support import give_analysis
@@ -62,3 +65,18 @@ def test_asking_again_reuses_it_and_a_cut_drops_it(hospital, video):
     hospital.work()
     hospital.confirm(video)
     assert not Playback.objects.exists() and not Moment.objects.exists()
+
+
+def test_each_turn_decodes_from_its_own_place(hospital, video, tmp_path, monkeypatch):
+    long = playback.start(moving_blob(hospital, tmp_path, frames := 400), 1)
+    monkeypatch.setattr(playback, "TURN_SECONDS", 0)
+    control.start("settle-project", hospital.project, project_id=hospital.project.pk)
+    real = VideoFrame.__init__
+    with patch.object(VideoFrame, "__init__", autospec=True, side_effect=real) as made:
+        for _ in range(turns := frames // 25 + 1):
+            run_job(hospital.institution.pk, long.job_id)
+    long.job.refresh_from_db()
+    assert (long.job.state, long.job.attempt) == ("done", turns)
+    assert [moment.time_s for moment in long.moments.all()] == pytest.approx(range(16))
+    # Each turn goes back to a keyframe, 50 frames at most. From the start, it would be 3,400.
+    assert frames <= made.call_count <= frames + 50 * turns

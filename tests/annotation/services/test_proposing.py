@@ -5,6 +5,7 @@ from endostudio.annotation.editor_data import frame_data, to_shapes
 from endostudio.annotation.models import FrameState, Prediction, Proposal
 from endostudio.annotation.services import answers, drafts, proposing, queue
 from endostudio.datasets.services import predictions
+from endostudio.inference.selectors import deployment_of
 from endostudio.inference.services import deployments
 from endostudio.platform import media
 from endostudio.platform.jobs import control
@@ -13,7 +14,8 @@ from endostudio.platform.models import Job
 from endostudio.platform.services.labels import set_retired
 from endostudio.vision.pipeline import Box
 from endostudio.workflows import deletion
-from tests.inference.support import blob, deploy, frames_showing, stored_model
+from tests.inference.support import blob, deploy, frames_showing, many_frames, stored_model
+from tests.support.work import database_steps
 from tests.workflows.support import mask
 
 
@@ -172,3 +174,29 @@ def test_least_certain_first(hospital, tmp_path, model):
     for tier, index in ((by_doubt, "least_certain_first"), (in_order, "queue_order")):
         plan = tier.values_list("pk")[:3].explain()
         assert index in plan and "ORDER BY" not in plan
+
+
+def test_a_turn_costs_the_same_among_more_frames(hospital, tmp_path, model, monkeypatch):
+    monkeypatch.setattr(proposing, "TURN_SECONDS", 0)
+    Job.objects.create(kind="propose", subject="another project")
+    deploy(hospital, model)
+
+    def steps_of_a_turn(count):
+        """Half of them have a proposal: from the model, or one that an engineer sent."""
+        many_frames(hospital, tmp_path, count)
+        states = list(FrameState.objects.filter(prediction=None).order_by("-pk")[:count])[::-1]
+        done, sent = states[: count // 4], states[count // 4 : count // 2]
+        made = Prediction.objects.create(frame=done[0].frame, model=model, uncertainty=0)
+        FrameState.objects.filter(pk__in=[state.pk for state in done]).update(prediction=made)
+        Proposal.objects.bulk_create(Proposal(frame_id=state.pk, shape={}) for state in sent)
+        job = control.jobs_on(deployment_of(hospital.project, "outlines")).get()
+        run_job(hospital.institution.pk, job.pk)
+        before = Prediction.objects.count()
+        with database_steps() as counted:
+            for _ in range(3):
+                run_job(hospital.institution.pk, job.pk)
+        assert Prediction.objects.count() == before + 3
+        return counted.steps
+
+    few = steps_of_a_turn(100)
+    assert steps_of_a_turn(2000) < 1.2 * few

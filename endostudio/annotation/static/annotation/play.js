@@ -4,6 +4,7 @@ import { api } from "../platform/api.js";
 // Browsers round the time of the frame on screen.
 const CLOCK_SLACK_S = 0.002;
 const ASK_AGAIN_MS = 1000;
+const FULL_PAGE = 1000;
 const CANVAS_WIDTH = 1600;
 
 const [video, canvas, readout, shown, problem] = ["player", "outlines", "readout", "shown", "problem"].map((id) =>
@@ -55,7 +56,8 @@ async function load() {
     const page = await api("GET", `playbacks/${video.dataset.playback}/outlines/?after=${after}`);
     labels = page.labels;
     moments.push(...page.moments);
-    if (page.more) setTimeout(load, ASK_AGAIN_MS);
+    // An hour has up to 90 pages, which follow each other at once.
+    if (page.more) setTimeout(load, page.moments.length < FULL_PAGE ? ASK_AGAIN_MS : 0);
   } catch (error) {
     if (error.worthRetrying) return void setTimeout(load, 5 * ASK_AGAIN_MS);
     moments.length = 0;
