@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils.text import slugify
 
-from endostudio.ingest.models import MODALITY_NAMES, Frame, Recording
+from endostudio.ingest.models import MODALITY_NAMES, Frame, Recording, Upload
 from endostudio.platform import media
 from endostudio.platform.models import Institution, Job, Member, Project, Site, Split
 from endostudio.platform.tenancy import TenantModel
@@ -217,6 +217,19 @@ class WaitingAnswer(TenantModel):
     frame = models.ForeignKey(Frame, models.CASCADE, related_name="+")
     rater = models.PositiveIntegerField()
     # A label that the import adds has no id yet when this is written: it is minus the source's.
+    shapes = models.JSONField()
+    seconds = models.FloatField()
+
+
+class HeldAnswer(TenantModel):
+    """An imported answer on an image that was taken for outside the patient, and so has no frame.
+
+    It becomes a `WaitingAnswer` if the image is brought back and passes the privacy check.
+    """
+
+    source = models.ForeignKey(Import, models.PROTECT, related_name="held_answers")
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="+")
+    rater = models.PositiveIntegerField()
     shapes = models.JSONField()
     seconds = models.FloatField()
 

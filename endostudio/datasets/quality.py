@@ -11,12 +11,13 @@ from endostudio.annotation.selectors import released_states
 from endostudio.datasets.agreed import frame_details
 from endostudio.datasets.contents import BATCH, Record
 from endostudio.ingest.models import QUALITY_NAMES, Frame, QualityCorrection
+from endostudio.ingest.selectors import declared_inside
 from endostudio.ingest.services.corrections import MOST_EXAMPLES, spread
 from endostudio.platform import models
 from endostudio.platform.project_templates import COLOURS
 from endostudio.vision.balancing import Tally, tally_of
 from endostudio.vision.formats import Label, LabelKind
-from endostudio.vision.frame_classes import ASPECT_OF, NAMES
+from endostudio.vision.frame_classes import ASPECT_OF, NAMES, LocationClass
 from endostudio.vision.shapes import Kind, Shape
 from endostudio.vision.types import Quality
 
@@ -34,10 +35,15 @@ Classes = dict[int, dict[str, str]]
 def corrected_frames(project: models.Project) -> Classes:
     """Chosen or not, but confirmed and not cut. A few frames stand for each stretch."""
     said: Classes = defaultdict(dict)
-    covered = defaultdict(list)
+    covered: dict[tuple[str, int], list[int]] = defaultdict(list)
     for (pk, aspect), correction in _in_force(project).items():
         said[pk][aspect] = correction.said
-        covered[correction.pk].append(pk)
+        covered["correction", correction.pk].append(pk)
+    for upload, pk in _usable(declared_inside().filter(project=project)).values_list(
+        "upload", "pk"
+    ):
+        said[pk]["location"] = LocationClass.INSIDE.value
+        covered["upload", upload].append(pk)
     return {pk: said[pk] for pks in covered.values() for pk in spread(pks, MOST_EXAMPLES)}
 
 

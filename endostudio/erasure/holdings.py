@@ -7,15 +7,18 @@ from django.db.models import Q, QuerySet
 from endostudio.analysis.hrme.models import Biopsy, Calibration, Result
 from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.annotation import models as annotation
-from endostudio.datasets.models import DatasetVersion, Export, Item, WaitingAnswer
+from endostudio.datasets.models import DatasetVersion, Export, HeldAnswer, Item, WaitingAnswer
 from endostudio.ingest.models import (
     Appearance,
+    Blackout,
     Edit,
     EditedStill,
     EditedVideo,
     Frame,
     QualityCorrection,
     Recording,
+    Scan,
+    ScanFinding,
     Upload,
 )
 from endostudio.platform.models import ClinicalFinding, EarlierFindings, Patient
@@ -31,6 +34,7 @@ OWNED: dict[type[TenantModel], str] = {
     Result: _OF_FRAME,
     Biopsy: "patient",
     WaitingAnswer: _OF_FRAME,
+    HeldAnswer: "upload__patient",
     annotation.Moment: "playback__recording__patient",
     annotation.Playback: "recording__patient",
     annotation.Assignment: "patient",
@@ -46,6 +50,9 @@ OWNED: dict[type[TenantModel], str] = {
     annotation.Annotation: _OF_FRAME,
     QualityCorrection: "upload__patient",
     Appearance: _OF_FRAME,
+    Blackout: "upload__patient",
+    Scan: "upload__patient",
+    ScanFinding: "upload__patient",
     Edit: "upload__patient",
     EditedStill: _OF_FRAME,
     EditedVideo: "upload__patient",

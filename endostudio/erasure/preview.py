@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from endostudio.analysis.hrme.models import Biopsy, Result
 from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.annotation import models as annotation
-from endostudio.datasets.models import Share, WaitingAnswer
+from endostudio.datasets.models import HeldAnswer, Share, WaitingAnswer
 from endostudio.erasure import holdings
 from endostudio.erasure.services import arrivals, dropped
 from endostudio.ingest.models import Frame, QualityCorrection
@@ -26,6 +26,7 @@ TITLES = {
         "drafts": "Drafts",
         "reviews": "Reviews",
         "imported_answers": "Imported annotations that await the privacy check",
+        "held_answers": "Imported answers on images that were left out",
         "quality_corrections": "Corrections of frame quality",
         "proposals": "Proposed outlines",
         "playbacks": "Videos outlined by a model",
@@ -52,6 +53,7 @@ _COUNTED: dict[str, type[TenantModel]] = {
     "drafts": annotation.Draft,
     "reviews": annotation.Review,
     "imported_answers": WaitingAnswer,
+    "held_answers": HeldAnswer,
     "quality_corrections": QualityCorrection,
     "proposals": annotation.Proposal,
     "playbacks": annotation.Playback,

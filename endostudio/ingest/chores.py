@@ -37,12 +37,21 @@ def tidy_quarantine() -> None:
         else:
             uploads.discard(upload, by=None)
 
+    # A restore from a backup brings no originals.
+    for upload in Upload.objects.filter(
+        has_original=False, blackouts__preview_key__gt=""
+    ).distinct():
+        uploads.delete_original(upload)
+
     # What a crash between a commit and a file operation leaves behind.
     for upload in Upload.objects.filter(state=Upload.State.RECEIVING):
         uploads.finish_if_whole(upload)
     files = list(quarantine_of(current_institution().pk).glob("*"))
+    # The staged ones first, as an import may reveal them between the two queries.
     wanted = {
-        str(pk) for pk in Upload.objects.filter(has_original=True).values_list("pk", flat=True)
+        str(pk)
+        for rows in (Upload.staged, Upload.objects)
+        for pk in rows.filter(has_original=True).values_list("pk", flat=True)
     }
     for file in files:
         if file.name not in wanted:

@@ -1,15 +1,19 @@
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 from django.conf import settings
 from django.db import models
+from numpy.typing import NDArray
 
 from endostudio.inference.models import ModelVersion
+from endostudio.ingest.times import clock_time
 from endostudio.platform import media
 from endostudio.platform.models import Job, Member, Patient, Project, Site
 from endostudio.platform.staged import StageableModel
 from endostudio.platform.tenancy import TenantModel
 from endostudio.vision.frame_classes import ASPECTS, names_in
+from endostudio.vision.pipeline import Span
 
 MODALITY_NAMES = names_in("modality")
 QUALITY_NAMES = names_in("quality")
@@ -74,6 +78,11 @@ class Recording(StageableModel):
     def has_edits(self) -> bool:
         """Masks or cuts that await confirmation."""
         return Edit.objects.filter(upload__recording=self).exists()
+
+    @property
+    def is_restoring(self) -> bool:
+        """Its stored pictures have yet to follow what was brought back, or hidden again."""
+        return self.blackouts.filter(state__in=Blackout.CHANGING).exists()
 
 
 class Upload(StageableModel):
@@ -200,7 +209,7 @@ class Edit(TenantModel):
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="edits")
     # The same on every file that one act covered: the stills of a set, twins and copies.
     group = models.UUIDField()
-    # Empty if it was made before authors were kept.
+    # Empty if it was made by a scan, or before authors were kept.
     member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     # One of the two, in the form of an upload's own.
     mask = models.JSONField(null=True)
@@ -255,6 +264,116 @@ class EditedVideo(TenantModel):
     video_sha256 = models.CharField(max_length=64)
     lossless_key = models.CharField(max_length=200, blank=True)
     lossless_sha256 = models.CharField(max_length=64, blank=True)
+
+
+class FrameSpan(TenantModel):
+    """Frames of a video, or pages of a file of stills. The last is included."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="%(class)ss")
+    first = models.PositiveIntegerField()
+    last = models.PositiveIntegerField()
+    start_s = models.FloatField()
+    end_s = models.FloatField()
+    # Heavily blurred, and kept only while a person can decide about it.
+    preview_key = models.CharField(max_length=200, blank=True)
+
+    class Meta(TenantModel.Meta):
+        abstract = True
+        ordering = ["upload_id", "first", "id"]
+
+    @classmethod
+    def at(cls, span: Span, times_s: NDArray[np.float64], **fields: object) -> Self:
+        """Unsaved."""
+        start_s, end_s = times_s[list(span)].tolist()
+        return cls(first=span[0], last=span[1], start_s=start_s, end_s=end_s, **fields)
+
+    @property
+    def span(self) -> Span:
+        return self.first, self.last
+
+    @property
+    def frames(self) -> models.QuerySet[Frame]:
+        return Frame.objects.filter(upload=self.upload_id, index__range=self.span)
+
+    @property
+    def times(self) -> str:
+        start, end = (clock_time(round(time_s, 2)) for time_s in (self.start_s, self.end_s))
+        return start if start == end else f"{start} to {end}"
+
+
+class Blackout(FrameSpan):
+    """What ingest hid by itself. A person can bring it back while the original exists."""
+
+    class Kind(models.TextChoices):
+        # A stretch or a still from outside the patient.
+        OUTSIDE = "outside"
+        TEXT = "text"
+
+    class State(models.TextChoices):
+        HIDDEN = "hidden", "Hidden"
+        RESTORING = "restoring", "Being brought back"
+        RESTORED = "restored", "Brought back"
+        # The stored files may still show it, so they are not served.
+        HIDING = "hiding", "Being hidden again"
+
+    WANTED = (State.RESTORING, State.RESTORED)
+    CHANGING = (State.RESTORING, State.HIDING)
+
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="blackouts")
+    # From 1, in the order in which a set's files came, since their names are not kept.
+    file_number = models.PositiveIntegerField(default=1)
+    kind = models.CharField(max_length=7, choices=Kind)
+    state = models.CharField(max_length=9, choices=State, default=State.HIDDEN)
+    restored_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    # Of text: its position among the analysis's episodes, and its sides in fractions of the frame.
+    episode = models.PositiveIntegerField(null=True)
+    box = models.JSONField(null=True)
+    # Of an imported still: how many answers join the project only with it.
+    held_answers = models.PositiveIntegerField(default=0)
+
+    @property
+    def is_wanted(self) -> bool:
+        return self.state in self.WANTED
+
+    @property
+    def place(self) -> str:
+        """For people."""
+        if self.recording.is_video:
+            return self.times
+        return f"file {self.file_number}" + (f", page {self.first + 1}" if self.first else "")
+
+    def lies_in(self, other: "Blackout") -> bool:
+        return (
+            self.upload_id == other.upload_id
+            and other.first <= self.first <= self.last <= other.last
+        )
+
+
+class Scan(TenantModel):
+    """A file from before ingest could tell outside from inside, until it has been scanned."""
+
+    upload = models.OneToOneField(Upload, models.CASCADE, related_name="+")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    # How far a video has been read, and the first and last frames of what was found up to there.
+    next_index = models.PositiveIntegerField(default=0)
+    stretches = models.JSONField(default=list)
+
+    class Meta(TenantModel.Meta):
+        ordering = ["id"]
+
+
+class ScanFinding(FrameSpan):
+    """What a scan took for outside the patient. A cut hides it until an admin has decided."""
+
+    class State(models.TextChoices):
+        UNDECIDED = "undecided"
+        INSIDE = "inside"
+        OUTSIDE = "outside"
+
+    # The group of its `Edit`.
+    cut = models.UUIDField(db_index=True)
+    state = models.CharField(max_length=9, choices=State, default=State.UNDECIDED)
+    decided_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
 
 
 class Signature(TenantModel):

@@ -8,7 +8,15 @@ from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from endostudio.ingest.models import Edit, EditedStill, EditedVideo, Frame, Recording, Upload
+from endostudio.ingest.models import (
+    Blackout,
+    Edit,
+    EditedStill,
+    EditedVideo,
+    Frame,
+    Recording,
+    Upload,
+)
 from endostudio.ingest.selectors import video_of
 from endostudio.platform.errors import Suspended
 from endostudio.vision.pipeline.options import CUT_SLACK_S
@@ -50,7 +58,31 @@ def lacks_copies(recording: Recording) -> bool:
     )
 
 
+def is_being_hidden(frame: Frame) -> bool:
+    """It was brought back and then hidden again, and its stored file has yet to follow."""
+    return (
+        _being_hidden()
+        .filter(upload=frame.upload_id, first__lte=frame.index, last__gte=frame.index)
+        .exists()
+    )
+
+
+def require_not_being_hidden(shown: Frame | Recording) -> None:
+    """Ask before the row that names the file is read."""
+    if (
+        is_being_hidden(shown)
+        if isinstance(shown, Frame)
+        else _being_hidden().filter(recording=shown).exists()
+    ):
+        raise Suspended("This is hidden until what was brought back has been made black again.")
+
+
+def _being_hidden() -> QuerySet[Blackout]:
+    return Blackout.objects.filter(state=Blackout.State.HIDING)
+
+
 def still_of(frame: Frame) -> Still:
+    require_not_being_hidden(frame)
     # One query, so that an edit which is confirmed meanwhile cannot bring out the old picture.
     is_covered = Exists(covered_by(Edit.objects.filter(upload=frame.upload_id)).filter(pk=frame.pk))
     now = Frame.objects.select_related("edited").annotate(is_covered=is_covered).get(pk=frame.pk)
@@ -63,6 +95,7 @@ def still_of(frame: Frame) -> Still:
 
 
 def video_key_of(recording: Recording) -> str:
+    require_not_being_hidden(recording)
     is_covered = Exists(Edit.objects.filter(upload=OuterRef("pk")))
     now = recording.uploads.select_related("edited").annotate(is_covered=is_covered).get()
     if now.is_covered and not hasattr(now, "edited"):

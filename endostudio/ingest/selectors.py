@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from django.conf import settings
-from django.db.models import Max, Min, Q, QuerySet
+from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
 
-from endostudio.ingest.models import Edit, Frame, Recording, Upload
+from endostudio.ingest.models import Blackout, Edit, Frame, Recording, ScanFinding, Upload
 from endostudio.platform import media
 from endostudio.platform.jobs.control import jobs_on
 from endostudio.platform.models import Job
@@ -15,7 +15,7 @@ from endostudio.vision.frame_classes import names_in
 from endostudio.vision.pipeline import Analysis, Box, Edits
 from endostudio.vision.pipeline.options import CUT_SLACK_S, Cut
 
-APPLY_EDITS = "apply-edits"
+APPLY_EDITS, RESTORE, SCAN = "apply-edits", "restore", "scan-outside"
 
 
 def released_frames() -> QuerySet[Frame]:
@@ -40,7 +40,33 @@ def analysis_of(upload: Upload) -> Analysis:
     analysis = stored_analysis(upload)
     for one in upload.corrections.filter(location=""):
         getattr(analysis, one.aspect)[one.span] = list(names_in(one.aspect)).index(one.said)
-    return analysis
+    return _with_decisions(analysis, upload)
+
+
+def _with_decisions(analysis: Analysis, upload: Upload) -> Analysis:
+    """A stretch that is brought back becomes inside in the stored analysis, once it is rendered."""
+    decided = list(upload.blackouts.exclude(state=Blackout.State.HIDDEN))
+    if false_masks := [row.episode for row in decided if row.is_wanted and row.episode is not None]:
+        analysis = analysis.without_text(false_masks)
+    leaving = [
+        row.span for row in decided if row.kind == Blackout.Kind.OUTSIDE and not row.is_wanted
+    ]
+    return analysis.with_outside(leaving) if leaving else analysis
+
+
+def declared_inside() -> QuerySet[Frame]:
+    """Released frames that were taken for outside the patient, until a person said otherwise."""
+    on_frame = {
+        "upload": OuterRef("upload"),
+        "first__lte": OuterRef("index"),
+        "last__gte": OuterRef("index"),
+    }
+    restored = Blackout.objects.filter(kind=Blackout.Kind.OUTSIDE, state=Blackout.State.RESTORED)
+    dismissed = ScanFinding.objects.filter(state=ScanFinding.State.INSIDE)
+    return Frame.objects.filter(
+        Exists(restored.filter(**on_frame)) | Exists(dismissed.filter(**on_frame)),
+        recording__is_confirmed=True,
+    ).exclude(status=Frame.Status.CUT)
 
 
 def with_twins(files: QuerySet[Upload]) -> QuerySet[Upload]:
@@ -91,7 +117,9 @@ def newest_frame_id(recording: Recording) -> int:
 def unfinished_jobs(recording: Recording) -> list[Job]:
     """Work under way, and work that stopped with no later success of its kind."""
     unfinished: list[Job] = []
-    jobs = jobs_on(recording)
+    jobs = jobs_on(recording).exclude(
+        kind__in=[SCAN] if recording.is_restoring else [SCAN, RESTORE]
+    )
     if not recording.has_edits and not recording.uploads.filter(needs_rendering=True).exists():
         jobs = jobs.exclude(kind=APPLY_EDITS)
     for job in jobs:

@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
+from endostudio.ingest.models import Blackout, Recording
 from endostudio.vision.pipeline import Analysis
 
 COLUMNS = 2000
@@ -20,6 +21,14 @@ class Stretch:
 
 def frame_step_s(analysis: Analysis) -> float:
     return float(np.median(np.diff(analysis.times_s))) if analysis.frame_count > 1 else 0.04
+
+
+def outside_stretches(recording: Recording, step_s: float = 0) -> list[Stretch]:
+    """Those that are black. With `step_s`, each lasts to the end of its last frame."""
+    rows = recording.blackouts.filter(kind=Blackout.Kind.OUTSIDE).exclude(
+        state=Blackout.State.RESTORED
+    )
+    return [Stretch(row.start_s, row.end_s - row.start_s + step_s, "outside") for row in rows]
 
 
 def stretches(analysis: Analysis, codes: NDArray[np.uint8], values: list[str]) -> list[Stretch]:

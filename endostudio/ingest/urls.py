@@ -1,7 +1,7 @@
 from django.urls import path
 
+from endostudio.ingest.api import blackouts, endpoints, tus
 from endostudio.ingest.api import drop_folder as drop_folder_api
-from endostudio.ingest.api import endpoints, tus
 from endostudio.ingest.api import profiles as profiles_api
 from endostudio.ingest.views import drop_folder, media, privacy, profiles, recordings, uploads
 from endostudio.platform.api.base import routes
@@ -34,12 +34,14 @@ pages = [
     path("recordings/<int:pk>/check/cut/", privacy.read_cut, name="read-cut"),
     path("recordings/<int:pk>/profile/", profiles.save_profile, name="save-profile"),
     path("recordings/<int:pk>/video/", media.video, name="video"),
+    path("blackouts/<int:pk>/preview/", media.blackout_preview, name="blackout-preview"),
     path("frames/<int:pk>/image/", media.frame_image, name="frame-image"),
     path("frames/<int:pk>/thumbnail/", media.frame_thumbnail, name="frame-thumbnail"),
 ]
 
 api = routes(uploads=tus.Uploads, recordings=endpoints.Recordings, frames=endpoints.Frames)
 api += routes(
+    blackouts=blackouts.Blackouts,
     profiles=profiles_api.Profiles,
     **{
         "former-profiles": profiles_api.FormerProfiles,

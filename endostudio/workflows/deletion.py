@@ -2,9 +2,16 @@
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from endostudio.datasets.models import WaitingAnswer
+from endostudio.datasets.models import HeldAnswer, WaitingAnswer
 from endostudio.datasets.services import replacements, suspension
-from endostudio.ingest.models import Frame, QualityCorrection, Recording, Upload
+from endostudio.ingest.models import (
+    Blackout,
+    Frame,
+    QualityCorrection,
+    Recording,
+    ScanFinding,
+    Upload,
+)
 from endostudio.ingest.selectors import with_twins
 from endostudio.ingest.services import edits, uploads
 from endostudio.platform.consequences import Consequences
@@ -38,7 +45,7 @@ def still_consequences(still: Frame, member: Member) -> Consequences:
     counts, notes = _told(files, Frame.objects.filter(pk=still.pk), member)
     if others := still.upload.frames.count() - 1:
         notes.append(f"The other pages of its file stay. ({others:,})")
-    elif still.recording.frames.count() == 1:
+    elif still.recording.frames.count() == 1 and not _left_out(still.recording).exists():
         notes.append("It is the last still of its set, which goes with it.")
     question = f"Delete this still of {still.recording.patient}?"
     return Consequences(question, "Delete for good", counts, notes)
@@ -55,10 +62,11 @@ def _told(
             raise NotAllowed("This is in a dataset or a biopsy, so only an admin can delete it.")
     if lost.annotated_frames:
         raise Conflict("Experts have worked on this, so it cannot be deleted. Mask it instead.")
-    imported = WaitingAnswer.objects.filter(frame__in=frames)
+    imported = WaitingAnswer.objects.filter(frame__in=frames).count()
+    imported += HeldAnswer.objects.filter(upload__in=files).count()
     counts = lost.counts | {
         "Corrections of frame quality": _corrections_on(frames).count(),
-        "Imported annotations that await the privacy check": imported.count(),
+        "Imported annotations that await the privacy check": imported,
     }
     twins = with_twins(files).exclude(pk__in=files).select_related("project")
     elsewhere = sorted({str(twin.project) for twin in twins})
@@ -69,6 +77,7 @@ def _told(
 def delete_recording(recording: Recording, member: Member) -> None:
     recording_consequences(recording, member)
     audit.record(member, "recording.deleted", recording.pk)
+    recording.blackouts.all().delete()
     _remove_from(recording, recording.frames.all(), member)
 
 
@@ -86,6 +95,14 @@ def remove(frames: QuerySet[Frame], member: Member | None = None) -> None:
         _remove_from(recording, Frame.objects.filter(pk__in=ids), member)
 
 
+def remove_unstored(files: QuerySet[Upload]) -> None:
+    """Those of which no frame is stored, as they are outside the patient. It asks for no role."""
+    unstored = Blackout.objects.filter(upload__in=files.filter(frames=None))
+    for recording in Recording.objects.filter(pk__in=unstored.values("recording")):
+        unstored.filter(recording=recording).delete()
+        _remove_from(recording, Frame.objects.none(), None)
+
+
 def _remove_from(recording: Recording, frames: QuerySet[Frame], member: Member | None) -> None:
     losses.destroy_copies(recording, frames, "deleted", member)
     columns = ("image_key", "thumbnail_key", "edited__image_key", "edited__thumbnail_key")
@@ -93,16 +110,33 @@ def _remove_from(recording: Recording, frames: QuerySet[Frame], member: Member |
     replacements.forget(frames)
     _corrections_on(frames).delete()
     had_edits = recording.has_edits
+    on_frames = frames.filter(upload=OuterRef("upload"), index=OuterRef("first"))
+    for model in (Blackout, ScanFinding):
+        gone = model.objects.filter(Exists(on_frames), upload__recording=recording)
+        purge_after_commit(keys=[key for key in gone.values_list("preview_key", flat=True) if key])
+        gone.delete()
     frames.delete()
-    for upload in recording.uploads.filter(frames=None):
+    for upload in recording.uploads.filter(frames=None).exclude(
+        pk__in=_left_out(recording).values("upload")
+    ):
         uploads.delete(upload)
     if not recording.uploads.exists():
         control.cancel_all(recording)
         Recording.objects.filter(pk=recording.pk).delete()
         uploads.forget_if_unused(recording.patient)
-    elif had_edits:
-        edits.settle(recording)
+    else:
+        # Work under way may have read what has gone.
+        control.restart(control.jobs_on(recording))
+        if had_edits:
+            edits.settle(recording)
     suspension.update(recording.project, pause_work_on)
+
+
+def _left_out(recording: Recording) -> QuerySet[Blackout]:
+    """A file with no stored frame stays for these, which may yet be brought back."""
+    return recording.blackouts.filter(kind=Blackout.Kind.OUTSIDE).exclude(
+        state=Blackout.State.RESTORED
+    )
 
 
 def _corrections_on(frames: QuerySet[Frame]) -> QuerySet[QualityCorrection]:

@@ -48,7 +48,7 @@ def preview_of(recording: Recording) -> EditPreview:
         frames=frames,
         seconds_cut=_length_of(edit.place for edit in cuts),
         losses=losses_of(frames),
-        is_ready=not any(map(pictures.lacks_copies, touched)),
+        is_ready=not any(map(pictures.lacks_copies, touched)) and not recording.is_restoring,
     )
 
 

@@ -9,7 +9,7 @@ from endostudio.annotation.services import states
 from endostudio.datasets import holdings
 from endostudio.datasets.importing.adoption import stand_ins
 from endostudio.datasets.models import DatasetVersion, Import, Item
-from endostudio.ingest.models import Frame, QualityCorrection, Recording
+from endostudio.ingest.models import Frame, QualityCorrection, Recording, Upload
 from endostudio.ingest.services.frames import frames_changed
 from endostudio.platform.batches import batches_of
 from endostudio.platform.consequences import Consequences
@@ -31,7 +31,7 @@ def consequences_of(source: Import) -> Consequences:
     _require_done(source)
     frames = _frames_of(source)
     worked_on, held, free = _sorted(frames)
-    answers = _answers_of(source).count() + source.answers.count()
+    answers = _answers_of(source).count() + source.answers.count() + source.held_answers.count()
     reviewed = Annotation.objects.filter(author__in=stand_ins(source.pk)).filter(_is_reviewed())
     exports = {
         export.pk
@@ -83,7 +83,8 @@ def run_undo(run: JobRun, import_id: int) -> None:
         run.report("Undoing the import", number * BATCH / len(ids))
         with crossing(), run.saving():
             _take_out(source, Frame.objects.filter(pk__in=batch))
-    with run.saving():
+    with crossing(), run.saving():
+        deletion.remove_unstored(Upload.objects.filter(import_id=source.pk))
         source.state = State.UNDONE
         source.save()
 

@@ -28,22 +28,24 @@ def add_masks(frame: Frame, boxes: Sequence[Box], every_still: bool, member: Mem
     """`boxes` are fractions of this frame. They cover that place in the whole file."""
     files = frame.recording.uploads.all()
     targets = files if every_still else files.filter(pk=frame.upload_id)
-    return _hide(frame.recording, targets, edits.masks_drawn_on(frame, boxes), member)
+    return hide(frame.recording, targets, edits.masks_drawn_on(frame, boxes), member)
 
 
 def add_cut(recording: Recording, start_s: float, end_s: float, member: Member) -> Job:
     cut = edits.cut_of(recording, start_s, end_s)
-    return _hide(recording, recording.uploads.all(), [cut], member)
+    return hide(recording, recording.uploads.all(), [cut], member)
 
 
 def cut_file(upload: Upload, cut: Edit, member: Member) -> Job:
     """Of one file, which may be a still."""
     recording = Recording.objects.get(uploads=upload)
-    return _hide(recording, recording.uploads.filter(pk=upload.pk), [cut], member)
+    return hide(recording, recording.uploads.filter(pk=upload.pk), [cut], member)
 
 
 @crossing()
-def _hide(recording: Recording, files: QuerySet[Upload], wanted: list[Edit], member: Member) -> Job:
+def hide(
+    recording: Recording, files: QuerySet[Upload], wanted: list[Edit], member: Member | None
+) -> Job:
     for touched in edits.add(files, wanted, member):
         suspension.update(touched.project, pause_work_on)
         withdrawal.restart_unfinished(touched)

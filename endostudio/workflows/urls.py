@@ -4,12 +4,14 @@ from endostudio.platform.api.base import routes
 from endostudio.workflows.api import corrections as corrections_api
 from endostudio.workflows.api import imports as imports_api
 from endostudio.workflows.api import labels as labels_api
+from endostudio.workflows.api import outside_scan as scan_api
 from endostudio.workflows.api import patients as patients_api
 from endostudio.workflows.api import redaction as redaction_api
 from endostudio.workflows.views import (
     deletion,
     imports,
     labels,
+    outside_scan,
     project_settings,
     pseudonyms,
     redaction,
@@ -21,6 +23,9 @@ pages = [
     path("labels/<int:pk>/merge/<int:into_id>/", labels.merge, name="merge-label"),
     path("labels/<int:pk>/bring-back/", labels.bring_back, name="bring-back-label"),
     path("privacy-check/confirm/", redaction.confirm, name="confirm"),
+    path("privacy-check/older/", outside_scan.scan_findings, name="scan-findings"),
+    path("scan-findings/<int:pk>/inside/", outside_scan.call_inside, name="call-inside"),
+    path("scan-findings/<int:pk>/preview/", outside_scan.finding_preview, name="finding-preview"),
     path("recordings/<int:pk>/undo/", redaction.undo_edits, name="undo-edits"),
     path("recordings/<int:pk>/confirm/", redaction.confirm_edits, name="confirm-edits"),
     path("recordings/<int:pk>/withdrawn/", redaction.withdrawn_versions, name="withdrawn-versions"),
@@ -40,6 +45,8 @@ api = routes(
     patients=patients_api.PatientRenaming,
     recordings=redaction_api.Recordings,
     frames=redaction_api.Frames,
+    scans=scan_api.Scans,
+    **{"scan-findings": scan_api.ScanFindings},
 )
 api += routes(
     recordings=corrections_api.Recordings,

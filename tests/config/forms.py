@@ -21,7 +21,7 @@ from endostudio.datasets.services import sharing, versions
 from endostudio.erasure.models import Archive, Erasure
 from endostudio.erasure.services import departures
 from endostudio.ingest import dropped_files
-from endostudio.ingest.models import DeviceProfile, QualityCorrection
+from endostudio.ingest.models import DeviceProfile, QualityCorrection, Scan
 from endostudio.ingest.services import drop_choices, frames
 from endostudio.platform.jobs import control
 from endostudio.platform.models import Job, Member, Project, User
@@ -39,7 +39,7 @@ from tests.support.forms import open_form, visitor
 from tests.support.hospital import PASSWORD, Hospital
 from tests.support.sign_in import code, connect, give_app
 from tests.training.support import with_lesions
-from tests.workflows.support import BOTTOM, TOP, clip, mask
+from tests.workflows.support import BOTTOM, TOP, clip, mask, older_clip, scanned
 
 
 @dataclass
@@ -306,6 +306,15 @@ def mask_to_save(site):
 @scene("confirm-edits")
 def mask_to_confirm(site):
     return one_mask(site).on(site.hospital.url("confirm-edits", site.recording.pk))
+
+
+@scene("call-inside")
+def face_in_an_older_recording(site):
+    Job.objects.update(state=Job.State.DONE)
+    Scan.objects.all().delete()
+    older_clip(site.hospital, faces=[2])
+    scanned(site.hospital)
+    return PRESS.on(site.hospital.url("scan-findings"))
 
 
 @scene("freeze-again")

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from uuid import uuid4
 from zipfile import ZipFile, is_zipfile
 
+import numpy as np
 from django.conf import settings
 from django.db import connection
 
@@ -14,12 +15,21 @@ from endostudio.analysis.hrme.models import Result
 from endostudio.analysis.tissue.models import HeatMap, PatchEmbedding
 from endostudio.annotation import models as annotation
 from endostudio.annotation.services import answers, drafts, queue, reviews
-from endostudio.datasets.models import Import, WaitingAnswer
+from endostudio.datasets.models import HeldAnswer, Import, WaitingAnswer
 from endostudio.datasets.services import splits
 from endostudio.erasure import holdings
 from endostudio.erasure.services import patients
 from endostudio.ingest import dropped_files
-from endostudio.ingest.models import Appearance, EditedStill, EditedVideo, Frame, QualityCorrection
+from endostudio.ingest.models import (
+    Appearance,
+    Blackout,
+    EditedStill,
+    EditedVideo,
+    Frame,
+    QualityCorrection,
+    Scan,
+    ScanFinding,
+)
 from endostudio.ingest.services import drop_choices, uploads
 from endostudio.platform import media
 from endostudio.platform.jobs import control
@@ -85,6 +95,11 @@ def furnish(hospital, clinic, model, pseudonym, split, picture):
     )
     (unchecked,) = hospital.frames(1, pseudonym, confirmed=False)
     WaitingAnswer.objects.create(source=source, frame=unchecked, rater=0, shapes=[word], seconds=1)
+    file, span = {"upload": unchecked.upload}, ((1, 1), np.zeros(2))
+    HeldAnswer.objects.create(source=source, **file, rater=0, shapes=[word], seconds=1)
+    Blackout.at(*span, **file, recording=unchecked.recording, kind="outside").save()
+    ScanFinding.at(*span, **file, cut=uuid4()).save()
+    Scan.objects.create(**file)
     Result.objects.filter(frame__recording__patient=theirs).update(reason=word)
     media.write(media.key_for("assist-cache", f"{frame.sha256}.npz"), io.BytesIO(b"e"), 1)
 

@@ -1,10 +1,17 @@
 from types import SimpleNamespace
 from uuid import uuid4
 
+import numpy as np
+
+from endostudio.ingest.models import Blackout, Scan, ScanFinding
 from tests.support.routes import ADMINS, ALL, ENGINEERS, route
 
 PAGES = {
     "confirm": route(post=ALL),
+    "blackout-preview": route("blackout", get=ALL),
+    "scan-findings": route(get=ADMINS),
+    "finding-preview": route("finding", get=ADMINS),
+    "call-inside": route("finding", post=ADMINS),
     "undo-edits": route("recording", post=ALL),
     "confirm-edits": route("recording", get=ALL, post=ALL),
     "frame-before": route("frame", get=ALL),
@@ -22,6 +29,16 @@ API = {
     "api-imports-list": route(get=ENGINEERS),
     "api-imports-detail": route("source", get=ENGINEERS),
     "api-imports-undo": route("source", post=ADMINS),
+    "api-blackouts-list": route(get=ALL),
+    "api-blackouts-detail": route("blackout", get=ALL),
+    "api-blackouts-preview": route("blackout", get=ALL),
+    "api-blackouts-restore": route("blackout", post=ALL, delete=ALL),
+    "api-scans-list": route(get=ADMINS),
+    "api-scans-detail": route("scan", get=ADMINS),
+    "api-scan-findings-list": route(get=ADMINS),
+    "api-scan-findings-detail": route("finding", get=ADMINS),
+    "api-scan-findings-preview": route("finding", get=ADMINS),
+    "api-scan-findings-inside": route("finding", post=ADMINS),
     "api-recordings-confirm": route("recording", post=ALL),
     "api-recordings-cut": route("recording", post=ALL),
     "api-recordings-edits": route("recording", get=ALL, delete=ALL),
@@ -35,7 +52,21 @@ API = {
 
 def rows(hospital):
     (still,) = hospital.frames(1, patient=f"{hospital.institution}-2", confirmed=False)
+    (other,) = hospital.frames(1, patient=f"{hospital.institution}-2", confirmed=False)
+    span = {
+        "span": (0, 0),
+        "times_s": np.zeros(1),
+        "upload": other.upload,
+        "preview_key": other.image_key,
+    }
+    blackout = Blackout.at(**span, recording=other.recording, kind="outside")
+    finding = ScanFinding.at(**span, cut=uuid4(), state="inside")
+    for row in (blackout, finding):
+        row.save()
     return {
+        "blackout": blackout,
+        "finding": finding,
+        "scan": Scan.objects.create(upload=other.upload),
         "edit": SimpleNamespace(pk=uuid4()),
         "stray_still": still,
         "stray_recording": still.recording,

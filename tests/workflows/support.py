@@ -1,12 +1,13 @@
 """Recordings that can be masked and cut, made without the slow analysis."""
 
 import hashlib
+import io
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from endostudio.ingest.models import Frame, Recording, Upload
+from endostudio.ingest.models import Frame, Recording, Scan, Upload
 from endostudio.ingest.selectors import edits_of
 from endostudio.ingest.services.rendering import Rendered, create_frames, store_still
 from endostudio.platform import media
@@ -15,7 +16,8 @@ from endostudio.vision.decoding import read_stills
 from endostudio.vision.deidentify.geometry import View
 from endostudio.vision.encoding import VideoWriter
 from endostudio.vision.pipeline import Analysis, Box, render
-from endostudio.workflows import redaction
+from endostudio.workflows import outside_scan, redaction
+from tests.support import footage
 from tests.support.hospital import SIZE
 
 TOP, BOTTOM = Box(0.25, 0, 0.75, 0.25), Box(0.25, 0.75, 0.75, 1)
@@ -56,7 +58,7 @@ def mask(hospital, frame, box=TOP, by=None, every_still=False):
     return redaction.add_masks(frame, [box], every_still, by or hospital.admin)
 
 
-def clip(hospital, patient="P-1", project=None, confirmed=True, **upload_fields):
+def clip(hospital, patient="P-1", project=None, confirmed=True, pictures=None, **upload_fields):
     """Six seconds. The frames at 1, 1.5 and 5 s are selected, and the one at 3 s is only stored."""
     analysis = analysis_with(13, is_video=True)
     owner = {"project": project or hospital.project, "patient": patient_called(patient)}
@@ -68,10 +70,7 @@ def clip(hospital, patient="P-1", project=None, confirmed=True, **upload_fields)
     with TemporaryDirectory() as scratch:
         out, indices = Path(scratch), [2, 3, 6, 10]
         with VideoWriter(out / "source.mp4", SIZE) as video:
-            shades = np.random.default_rng(list(patient.encode())).integers(90, 220, (13, 3))
-            for time_s, shade in zip(analysis.times_s, shades, strict=True):
-                picture = np.full((*SIZE[::-1], 3), shade, np.uint8)
-                picture[96:, :48] = 0
+            for time_s, picture in zip(analysis.times_s, pictures or _shades(patient), strict=True):
                 video.write(picture, time_s)
         options = {"indices": indices, "edits": edits_of(upload), "playback": True}
         render(out / "source.mp4", analysis, out, **options)
@@ -83,6 +82,38 @@ def clip(hospital, patient="P-1", project=None, confirmed=True, **upload_fields)
     if confirmed:
         hospital.confirm(recording)
     return Recording.objects.get(pk=recording.pk)
+
+
+def _shades(patient):
+    for shade in np.random.default_rng(list(patient.encode())).integers(90, 220, (13, 3)):
+        picture = np.full((*SIZE[::-1], 3), shade, np.uint8)
+        picture[96:, :48] = 0
+        yield picture
+
+
+def older_clip(hospital, faces, **options):
+    """As the first release stored it, with a face in those frames."""
+    recording = clip(hospital, pictures=footage.views(13, faces, SIZE), **options)
+    Scan.objects.create(upload=recording.uploads.get())
+    return recording
+
+
+def older_stills(hospital, patient, faces):
+    """The two pages of one file."""
+    frames = hospital.frames(2, patient)
+    give_analysis(upload := frames[0].upload)
+    for frame, picture in zip(frames, footage.views(2, faces, SIZE), strict=True):
+        content = footage.encoded(picture, format="JPEG")
+        media.write(frame.image_key, io.BytesIO(content), len(content))
+    Scan.objects.create(upload=upload)
+    return frames
+
+
+def scanned(hospital):
+    """As the sweeper and a worker would go on, until every file has had its turn."""
+    while Scan.objects.filter(job=None).exists():
+        outside_scan.start_next()
+        hospital.work()
 
 
 def at(recording, time_s):

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from endostudio.annotation.services import answers, states
-from endostudio.datasets.models import WaitingAnswer
+from endostudio.datasets.models import HeldAnswer, WaitingAnswer
 from endostudio.ingest.models import Frame, Recording
 from endostudio.platform.jobs import control
 from endostudio.platform.jobs.runner import JobRun
@@ -18,8 +18,22 @@ def ready() -> QuerySet[WaitingAnswer]:
 
 
 def follow_confirmation(recording: Recording, **signal: Any) -> None:
+    if recording.is_confirmed:
+        _release_held(recording)
     if ready().filter(frame__recording=recording).exists():
         adopt_later(recording.project)
+
+
+def _release_held(recording: Recording) -> None:
+    """Those on images that were brought back."""
+    frame = Subquery(recording.frames.filter(upload=OuterRef("upload")).values("pk")[:1])
+    held = HeldAnswer.objects.filter(upload__recording=recording, upload__frames__isnull=False)
+    rows = list(
+        held.order_by("pk").values("source_id", "rater", "shapes", "seconds", frame_id=frame)
+    )
+    if rows:
+        WaitingAnswer.objects.bulk_create(WaitingAnswer(**fields) for fields in rows)
+        held.delete()
 
 
 def adopt_later(project: Project) -> None:

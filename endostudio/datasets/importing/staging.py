@@ -1,15 +1,18 @@
 """An import's rows are written in short batches that nobody sees, and are revealed together."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
+from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q
 
 from endostudio.datasets.importing import storing
 from endostudio.datasets.importing.plan import Plan
-from endostudio.datasets.models import Import, WaitingAnswer
-from endostudio.ingest.models import Appearance, Frame, Recording, Upload
+from endostudio.datasets.models import HeldAnswer, Import, WaitingAnswer
+from endostudio.ingest.models import Appearance, Blackout, Frame, Recording, Upload
 from endostudio.ingest.services import appearances, hiding
 from endostudio.platform import media
 from endostudio.platform.batches import batches_of
@@ -17,6 +20,7 @@ from endostudio.platform.errors import Conflict
 from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models import Job, Patient
+from endostudio.platform.tenancy import TenantModel
 
 BATCH = 100
 CHANGED = "Some of these images or patients were added or masked meanwhile. Try again."
@@ -32,6 +36,7 @@ def write(
 ) -> None:
     sets = dict(_sets(run, source, plan, site))
     answers = storing.AnswerRows(source, label_ids)
+    file_numbers: Counter[int | None] = Counter()
     for number, batch in enumerate(batches_of(images, BATCH)):
         run.report("Storing the images", 0.9 + 0.1 * number * BATCH / len(images))
         uploads = [storing.upload_for(source, one, sets[one.placed.patient_key]) for one in batch]
@@ -39,20 +44,33 @@ def write(
         with run.saving():
             Upload.objects.bulk_create(uploads)
         with ExitStack() as folders:
-            frames = []
+            rows: defaultdict[type[TenantModel], list[Any]] = defaultdict(list)
             for upload, image in zip(uploads, batch, strict=True):
                 folders.enter_context(media.purged_on_failure(upload.folder))
-                frames.append(storing.store_frame(upload, image, run.name))
-            waiting = list(answers.on(frames, batch))
+                file_numbers[upload.recording_id] += 1
+                for row in _stored(run, upload, image, answers, file_numbers[upload.recording_id]):
+                    rows[type(row)].append(row)
             sightings = {
                 upload: [one for twin in image.placed.entry.twins for one in twin.sightings]
                 for upload, image in zip(uploads, batch, strict=True)
             }
             with run.saving():
                 Upload.staged.bulk_update(uploads, ["analysis_key"])
-                Frame.objects.bulk_create(frames)
-                WaitingAnswer.objects.bulk_create(waiting)
+                for model in (Frame, WaitingAnswer, Blackout, HeldAnswer):
+                    model.objects.bulk_create(rows[model])
                 appearances.record(sightings)
+
+
+def _stored(
+    run: JobRun, upload: Upload, image: storing.Cleaned, answers: storing.AnswerRows, number: int
+) -> Iterator[TenantModel]:
+    """Stores the image's files, and gives its rows unsaved."""
+    if image.is_outside:
+        yield from storing.set_aside(upload, image, run.name, number)
+        yield from (HeldAnswer(upload=upload, **fields) for fields in answers.on(image))
+    else:
+        yield (frame := storing.store_frame(upload, image, run.name))
+        yield from (WaitingAnswer(frame=frame, **fields) for fields in answers.on(image))
 
 
 def _sets(run: JobRun, source: Import, plan: Plan, site: str) -> Iterator[tuple[str, Recording]]:
@@ -107,6 +125,9 @@ def _delete_batch(import_id: int) -> bool:
         Frame.staged.filter(upload__in=uploads).delete()
         Upload.staged.filter(pk__in=[upload.pk for upload in uploads]).delete()
         purge_after_commit(*(upload.folder for upload in uploads))
+        for upload in uploads:
+            if upload.has_original:
+                transaction.on_commit(partial(upload.original.unlink, missing_ok=True))
         return True
     for model in (Recording, Patient):
         ids = model.staged.filter(staged_by=import_id).order_by().values_list("pk", flat=True)

@@ -1,16 +1,19 @@
 """From de-identified stills to recordings that wait for their privacy check."""
 
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from endostudio.annotation.services.answers import MOST_SHAPES
 from endostudio.datasets.importing.plan import NEW, NO_FINDING, SKIP, Choices, Placed, kinds_for
 from endostudio.datasets.importing.preview import Preview
-from endostudio.datasets.models import Import, WaitingAnswer
+from endostudio.datasets.models import Import
 from endostudio.inference.services.registry import sha256_of
-from endostudio.ingest.models import Frame, Recording, Upload
+from endostudio.ingest.models import Blackout, Frame, Recording, Upload
+from endostudio.ingest.services import blackouts
 from endostudio.ingest.services.rendering import Rendered, frames_of
 from endostudio.platform import media
 from endostudio.platform.models import Label, Project
@@ -21,10 +24,13 @@ from endostudio.vision.formats.imported import is_false_negative
 from endostudio.vision.formats.notes import Notes
 from endostudio.vision.pipeline import Analysis
 from endostudio.vision.pipeline.many_stills import ANALYSIS
+from endostudio.vision.pipeline.previews import preview_name
 from endostudio.vision.shapes import REGIONS, Kind, Shape
 
-STILL, THUMBNAIL = "0.png", "0.thumb.jpg"
+STILL, THUMBNAIL, ORIGINAL, PAGE = "0.png", "0.thumb.jpg", "original", (0, 0)
 NO_MAJORITY_LEFT = "“No finding” would win only because another answer is dropped, so all are."
+OUTSIDE = "An image seemed to be from outside the patient, and was not stored."
+OUTSIDE_WITH_ANSWERS = f"{OUTSIDE} Its answers wait for it to be brought back."
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,11 @@ class Cleaned:
     sha256: str
     analysis_sha256: str
     answers: list[Answer]
+
+    @property
+    def is_outside(self) -> bool:
+        """Then it has no still, and its original is kept so that it can be brought back."""
+        return bool(self.analysis.outside[0])
 
 
 def cleaned(
@@ -59,7 +70,10 @@ def cleaned(
     if is_false_negative(answers, lost):
         notes.add(NO_MAJORITY_LEFT, image.path)
         answers = []
-    digests = sha256_of(folder / STILL), sha256_of(folder / ANALYSIS)
+    if is_outside := analysis.outside[0]:
+        shutil.copyfile(image.file, folder / ORIGINAL)
+        notes.add(OUTSIDE_WITH_ANSWERS if answers else OUTSIDE, image.path)
+    digests = "" if is_outside else sha256_of(folder / STILL), sha256_of(folder / ANALYSIS)
     return Cleaned(placed, folder, analysis, image.file.stat().st_size, *digests, answers)
 
 
@@ -116,7 +130,7 @@ def upload_for(source: Import, image: Cleaned, recording: Recording) -> Upload:
         length=image.source_bytes,
         state=Upload.State.DONE,
         checksum=image.placed.entry.checksum,
-        has_original=False,
+        has_original=image.is_outside,
         analysis_sha256=image.analysis_sha256,
         recording=recording,
         masks=image.placed.masks,
@@ -139,6 +153,18 @@ def store_frame(upload: Upload, image: Cleaned, attempt: str) -> Frame:
     return frame
 
 
+def set_aside(upload: Upload, image: Cleaned, attempt: str, file_number: int) -> list[Blackout]:
+    """As `store_frame`, for an image from outside the patient."""
+    folder, preview = f"{upload.folder}/{attempt}", preview_name(PAGE)
+    upload.analysis_key = media.link(f"{folder}/{ANALYSIS}", image.folder / ANALYSIS)
+    previews = {PAGE: media.link(f"{folder}/{preview}", image.folder / preview)}
+    upload.original.parent.mkdir(mode=0o700, exist_ok=True)
+    shutil.copyfile(image.folder / ORIGINAL, upload.original)
+    outside, *text = blackouts.rows_for(upload, image.analysis, previews, file_number)
+    outside.held_answers = len(image.answers)
+    return [outside, *text]
+
+
 class AnswerRows:
     """Raters are numbered, as their names are not ours to keep."""
 
@@ -147,24 +173,23 @@ class AnswerRows:
         self._raters: dict[tuple[str, int], int] = {}
         self._kinds = dict(source.project.labels.values_list("pk", "kind"))
 
-    def on(self, frames: Sequence[Frame], images: Sequence[Cleaned]) -> Iterator[WaitingAnswer]:
-        for frame, image in zip(frames, images, strict=True):
-            repeats: Counter[str] = Counter()
-            for answer in image.answers:
-                repeats[answer.rater] += 1
-                rater = answer.rater, repeats[answer.rater]
-                yield WaitingAnswer(
-                    source=self._source,
-                    frame=frame,
-                    rater=self._raters.setdefault(rater, len(self._raters) + 1),
-                    shapes=shapes.dump(self._ours(one, frame) for one in answer.shapes),
-                    seconds=max(answer.lead_time or 0, 0),
-                )
+    def on(self, image: Cleaned) -> Iterator[dict[str, Any]]:
+        """The fields that a `WaitingAnswer` and a `HeldAnswer` share."""
+        repeats: Counter[str] = Counter()
+        for answer in image.answers:
+            repeats[answer.rater] += 1
+            rater = answer.rater, repeats[answer.rater]
+            yield {
+                "source": self._source,
+                "rater": self._raters.setdefault(rater, len(self._raters) + 1),
+                "shapes": shapes.dump(self._ours(one, image) for one in answer.shapes),
+                "seconds": max(answer.lead_time or 0, 0),
+            }
 
-    def _ours(self, shape: Shape, frame: Frame) -> Shape:
+    def _ours(self, shape: Shape, image: Cleaned) -> Shape:
         label = self._label_ids[shape.label]
         if shape.kind == Kind.FRAME:
             usual = kinds_for(self._source.project, Label.Kind.FRAME)[0]
             if self._kinds.get(label, usual) == Label.Kind.REGION:
-                shape = replace(shape, kind=Kind.BOX, points=((0, 0), (frame.width, frame.height)))
+                shape = replace(shape, kind=Kind.BOX, points=((0, 0), image.analysis.size(0)))
         return replace(shape, label=label)

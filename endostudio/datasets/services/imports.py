@@ -163,6 +163,7 @@ def run_import(run: JobRun, import_id: int, **arguments: str) -> None:
     site, label_ids = choices.site or source.project.site, storing.label_ids(preview, choices)
     try:
         staging.write(run, source, plan, images, site, label_ids)
+        source.images = sum(not image.is_outside for image in images)
         _finish(run, source, preview, choices, plan)
     except CommitUnknown:
         # It may be done. If not, the next attempt begins by clearing.
@@ -184,7 +185,7 @@ def _finish(run: JobRun, source: Import, preview: Preview, choices: Choices, pla
     spelt = {key: images[0].pseudonym for key, images in plan.by_patient.items()}
     spelt |= {pseudonym.lower(): pseudonym for pseudonym in patients}
     clear_splits = {spelt[key]: used.pop() for key, used in plan.splits.items() if len(used) == 1}
-    source.images, source.patients = len(plan.images), len(plan.by_patient)
+    source.patients = len(plan.by_patient)
     with run.saving():
         if copies.count() != copies_seen:
             raise Conflict(staging.CHANGED)
@@ -206,6 +207,7 @@ def _clean(run: JobRun, source: Import, plan: Plan, choices: Choices) -> list[st
             "limits": limits(),
             "badge_reader": source.project.badge_reader,
             "microscopy": source.project.kind == Project.Kind.HRME,
+            "patches": source.project.kind == Project.Kind.TISSUE,
             "masks_by_file": [placed.masks for placed in plan.images],
         }
         isolated.run("clean-stills", request, run.part(0.05, 0.85))

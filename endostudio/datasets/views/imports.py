@@ -21,7 +21,7 @@ from endostudio.datasets.importing.plan import (
 from endostudio.datasets.importing.preview import Preview
 from endostudio.datasets.models import Import
 from endostudio.datasets.services import imports
-from endostudio.ingest.models import Upload
+from endostudio.ingest.models import Blackout, Upload
 from endostudio.platform.models import Project
 from endostudio.platform.pages import (
     ACT,
@@ -72,6 +72,11 @@ def import_page(request: MemberRequest, pk: int) -> HttpResponse:
     if request.htmx.trigger == "working" and not (source.job and source.job.is_active):
         return HttpResponseClientRefresh()
     if not imports.awaits_choices(source):
+        left_out = Blackout.objects.filter(upload__import_id=pk, kind=Blackout.Kind.OUTSIDE)
+        left_out = left_out.exclude(state__in=Blackout.WANTED).select_related(
+            "upload", "recording__patient"
+        )
+        context["page"] = page_of(request, left_out.order_by("-held_answers", "pk"), 50)
         return render(request, "datasets/import.html", context)
 
     preview = Preview.of(source)

@@ -18,7 +18,7 @@ from endostudio.platform.permissions import Permission
 @documents_filters
 class Recordings(Readable):
     to_write = Permission.UPLOAD
-    queryset = Recording.objects.all()
+    queryset = Recording.objects.prefetch_related("blackouts")
     serializer_class = serializers.RecordingSerializer
     id_filters = {"project": "project", "patient": "patient"}
 

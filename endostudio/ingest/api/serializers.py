@@ -1,6 +1,16 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from endostudio.ingest.models import QUALITY_NAMES, DeviceProfile, Frame, Recording, Upload
+from endostudio.ingest.models import (
+    QUALITY_NAMES,
+    Blackout,
+    DeviceProfile,
+    Frame,
+    Recording,
+    Upload,
+)
 from endostudio.platform.api.fields import IdField, NumberField
 from endostudio.platform.api.serializers import JobSerializer
 from endostudio.platform.models import Project, Site
@@ -15,7 +25,37 @@ class UploadMetadataSerializer(serializers.Serializer):
     profile = IdField(queryset=DeviceProfile.objects.all(), required=False, allow_null=True)
 
 
+class BlackoutSerializer(serializers.ModelSerializer):
+    kind = serializers.CharField(help_text=f"One of: {', '.join(Blackout.Kind.values)}.")
+    state = serializers.CharField(help_text=f"One of: {', '.join(Blackout.State.values)}.")
+    box = serializers.ListField(
+        child=serializers.FloatField(),
+        allow_null=True,
+        help_text="Of text: left, top, right and bottom, in fractions of the frame.",
+    )
+
+    class Meta:
+        model = Blackout
+        fields = [
+            *("id", "recording", "upload", "file_number", "kind", "state", "restored_by"),
+            *("first", "last", "start_s", "end_s", "box", "held_answers"),
+        ]
+
+
+@extend_schema_field(BlackoutSerializer(many=True))
+class OutsideField(serializers.Field):
+    """Of an upload or a recording: the stretches or stills from outside the patient."""
+
+    def __init__(self) -> None:
+        super().__init__(source="blackouts", read_only=True)
+
+    def to_representation(self, value: Any) -> Any:
+        outside = [row for row in value.all() if row.kind == Blackout.Kind.OUTSIDE]
+        return BlackoutSerializer(outside, many=True).data
+
+
 class UploadSerializer(serializers.ModelSerializer):
+    outside = OutsideField()
     job = JobSerializer(allow_null=True)
     offset = serializers.IntegerField()
 
@@ -23,16 +63,18 @@ class UploadSerializer(serializers.ModelSerializer):
         model = Upload
         fields = [
             *("id", "project", "patient", "site", "length", "offset", "state", "job"),
-            *("recording", "duplicate_of", "frame_filter"),
+            *("recording", "duplicate_of", "frame_filter", "outside"),
         ]
 
 
 class RecordingSerializer(serializers.ModelSerializer):
+    outside = OutsideField()
+
     class Meta:
         model = Recording
         fields = [
             *("id", "project", "patient", "site", "is_video", "duration_s", "damage"),
-            *("why_no_frames", "revision", "is_confirmed", "created_at"),
+            *("why_no_frames", "revision", "is_confirmed", "created_at", "outside"),
         ]
 
 

@@ -36,7 +36,7 @@ def header(name: str, kind: type = str, description: str = "") -> OpenApiParamet
 @documents_filters
 class Uploads(Readable):
     to_read = to_write = Permission.UPLOAD
-    queryset = Upload.objects.select_related("job")
+    queryset = Upload.objects.select_related("job").prefetch_related("blackouts")
     serializer_class = UploadSerializer
     id_filters = {"project": "project"}
 

@@ -63,7 +63,9 @@ def record(arrivals: Mapping[Upload, Sequence[Sighting]]) -> None:
     rows = []
     for upload, sightings in arrivals.items():
         for one in _telling(upload, sightings, stored):
-            known, arrived = stored[one.stored_id], ours[upload.pk, one.frame_index]
+            known, arrived = stored[one.stored_id], ours.get((upload.pk, one.frame_index))
+            if arrived is None:  # It is outside the patient, and was not stored.
+                continue
             rows.append(Appearance(frame=known, picture=known.pk, box=one.stored_box))
             rows.append(Appearance(frame=arrived, picture=known.pk, box=one.box))
     Appearance.objects.bulk_create(rows, ignore_conflicts=True)

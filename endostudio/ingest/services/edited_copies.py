@@ -1,9 +1,11 @@
 """Stores a recording's stills and video as its edits leave them, beside the stored ones."""
 
+import numpy as np
+
 from endostudio.ingest import pictures
 from endostudio.ingest.models import Edit, EditedStill, EditedVideo, Frame, Recording, Upload
 from endostudio.ingest.selectors import analysis_of, edits_of, pending_edits_of
-from endostudio.ingest.services.rendering import FILE_FIELDS, VIDEO_FIELDS, rendering, store_still
+from endostudio.ingest.services.rendering import VIDEO_FIELDS, rendering, replace_files, store_still
 from endostudio.platform import media
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.vision.decoding import read_deep_stills
@@ -33,7 +35,7 @@ def copy_stills(run: JobRun, recording: Recording, progress: Progress) -> None:
 
 
 def _copy(run: JobRun, frame: Frame, analysis: Analysis, added: Edits, folder: str) -> EditedStill:
-    edited = _edited(frame, _stored_picture(frame), analysis, added)
+    edited = _edited(frame, stored_picture(frame), analysis, added)
     if edited is None:
         return EditedStill(frame=frame)
     image = run.scratch / f"{frame.index}.{analysis.still_suffix}"
@@ -46,15 +48,17 @@ def _copy(run: JobRun, frame: Frame, analysis: Analysis, added: Edits, folder: s
 
 def picture_with_edits(frame: Frame) -> DeepRgb:
     """For a page that must not wait for the worker's copy."""
+    if pictures.is_being_hidden(frame):
+        return np.zeros((frame.height, frame.width, 3), np.uint8)
     # In this order: edits that are confirmed meanwhile are in the picture that is read next.
     added = pending_edits_of(frame.upload)
     frame.refresh_from_db()
-    stored = _stored_picture(frame)
+    stored = stored_picture(frame)
     edited = _edited(frame, stored, analysis_of(frame.upload), added)
     return stored if edited is None else edited
 
 
-def _stored_picture(frame: Frame) -> DeepRgb:
+def stored_picture(frame: Frame) -> DeepRgb:
     with media.local_path(frame.image_key) as path:
         if not path.exists():
             raise BadInput(f"The picture of frame {frame.pk} is missing from storage.")
@@ -88,9 +92,6 @@ def render_from_original(run: JobRun, upload: Upload, progress: Progress) -> Non
         rendering(run, upload, analysis, indices, playback=playback, progress=progress) as rendered,
         run.saving(),
     ):
-        for frame in frames:
-            for name, value in rendered.stills[frame.index].items():
-                setattr(frame, name, value)
-        Frame.objects.bulk_update(frames, FILE_FIELDS, batch_size=200)
+        replace_files(upload, rendered)
         files = {name: getattr(rendered, name) for name in VIDEO_FIELDS if playback}
         Upload.objects.filter(pk=upload.pk).update(needs_rendering=False, **files)

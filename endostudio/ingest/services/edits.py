@@ -17,10 +17,11 @@ from endostudio.ingest.models import (
     Frame,
     QualityCorrection,
     Recording,
+    ScanFinding,
     Upload,
 )
 from endostudio.ingest.selectors import analysis_of
-from endostudio.ingest.services import hiding
+from endostudio.ingest.services import findings, hiding
 from endostudio.ingest.services.frames import frames_changed
 from endostudio.ingest.services.rendering import FILE_FIELDS, VIDEO_FIELDS
 from endostudio.ingest.times import clock_time
@@ -59,16 +60,20 @@ def cut_of(recording: Recording, start_s: float, end_s: float) -> Edit:
     return Edit(start_s=start_s, end_s=min(end_s, recording.duration_s))
 
 
-def add(files: QuerySet[Upload], wanted: Sequence[Edit], member: Member) -> list[Recording]:
-    """Also to their twins and copies. Returns the recordings that it touched."""
+def add(files: QuerySet[Upload], wanted: Sequence[Edit], member: Member | None) -> list[Recording]:
+    """Also to their twins and copies. Returns the recordings that it touched.
+
+    A scan has no `member`. Its edits have their groups already, and are never refused.
+    """
     own = list(files.values_list("pk", flat=True))
     network = copies.network_of(own)
     waiting = Edit.objects.filter(upload__in=list(network))
     known = {(edit.upload_id, edit.place) for edit in waiting}
-    places = dict.fromkeys(edit.place for edit in wanted)
-    reaches = [copies.spread(place, own, network) for place in places]
+    places = {edit.place: edit.group or uuid4() for edit in wanted}
+    groups = {group: copies.spread(place, own, network) for place, group in places.items()}
     # A double click makes one edit. Any other is whole, as each can be undone by itself.
-    groups = {uuid4(): reach for reach in reaches if not known.issuperset(reach.items())}
+    if member:
+        groups = {group: reach for group, reach in groups.items() if reach.items() - known}
     Edit.objects.bulk_create(
         Edit.at(place, upload_id=upload, group=group, member=member)
         for group, reach in groups.items()
@@ -77,9 +82,9 @@ def add(files: QuerySet[Upload], wanted: Sequence[Edit], member: Member) -> list
     added = Edit.objects.filter(group__in=groups)
     targets = Upload.objects.filter(pk__in=added.values("upload"))
     for upload in targets.annotate(waiting=Count("edits")):
-        if len(upload.masks) + len(upload.cuts) + upload.waiting > MOST_EDITS:
+        if member and len(upload.masks) + len(upload.cuts) + upload.waiting > MOST_EDITS:
             raise BadInput(f"A file can have up to {MOST_EDITS} masks and cuts.")
-    _discard_copies(added)
+    discard_copies(added)
     touched = recordings_of(added)
     for recording in touched:
         settle(recording)
@@ -118,9 +123,10 @@ def take_back(
     if not may_take_back(doomed, member):
         raise NotAllowed("Only the member who made a mask or cut, or an admin, can take it back.")
     touched = recordings_of(doomed)
-    _discard_copies(doomed)
+    discard_copies(doomed)
     # Whoever shows these pictures again no longer holds them to be outside the patient.
     QualityCorrection.objects.filter(cut__in=doomed.values("group")).delete()
+    findings.decide(doomed, ScanFinding.State.INSIDE, member)
     doomed.delete()
     for one in touched:
         settle(one)
@@ -145,6 +151,7 @@ def make_permanent(edits: QuerySet[Edit], member: Member) -> None:
     Upload.objects.bulk_update(uploads, ["masks", "cuts"], batch_size=200)
     stills.delete()
     videos.delete()
+    findings.decide(edits, ScanFinding.State.OUTSIDE, member)
     edits.delete()
     for recording in touched:
         settle(recording)
@@ -173,7 +180,7 @@ def _swap_videos(videos: QuerySet[EditedVideo]) -> list[str]:
     return replaced
 
 
-def _discard_copies(edits: QuerySet[Edit]) -> None:
+def discard_copies(edits: QuerySet[Edit]) -> None:
     stills = EditedStill.objects.filter(frame__in=pictures.covered_by(edits))
     videos = EditedVideo.objects.filter(upload__in=edits.values("upload"))
     pairs = [

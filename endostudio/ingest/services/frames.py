@@ -28,6 +28,8 @@ BURST_OFFSETS_S = (-0.3, 0.0, 0.3)
 # Browsers round the time of the frame on screen.
 CLOCK_SLACK_S = 0.002
 
+OUTSIDE = "This part of the video was recorded outside the patient, so it is black."
+
 Status = Frame.Status
 
 
@@ -47,6 +49,8 @@ def add_at(recording: Recording, time_s: float, burst: bool = False) -> Job:
     indices = [index for index in sorted(around) if not is_cut(upload, analysis.times_s[index])]
     if not indices:
         raise BadInput("This part of the video was cut.")
+    if not (indices := [index for index in indices if not analysis.outside[index]]):
+        raise BadInput(OUTSIDE)
     return control.start("take-frames", recording, upload_id=upload.pk, indices=indices, add=True)
 
 
@@ -154,8 +158,9 @@ def _selection_changed(upload: Upload, why_no_frames: str) -> None:
 def _stored(
     run: JobRun, upload: Upload, analysis: Analysis, indices: Collection[int]
 ) -> Iterator[None]:
-    """Opens the job's transaction with a Frame row in place for each index."""
-    missing = set(indices) - set(upload.frames.values_list("index", flat=True))
+    """Opens the job's transaction with a Frame row in place for each index that is inside."""
+    inside = {index for index in indices if not analysis.outside[index]}
+    missing = inside - set(upload.frames.values_list("index", flat=True))
     with (
         rendering.rendering(
             run, upload, analysis, missing, playback=False, progress=run.report

@@ -3,16 +3,27 @@
 import shutil
 from contextlib import nullcontext
 
-import numpy as np
-
 from endostudio.inference.running import folder_of
 from endostudio.inference.selectors import deployed
 from endostudio.inference.services.registry import sha256_of
-from endostudio.ingest.models import Recording, Upload
+from endostudio.ingest import contact_sheet
+from endostudio.ingest.models import Blackout, Recording, Upload
 from endostudio.ingest.selectors import edits_of, limits
-from endostudio.ingest.services import appearances, drop_folder, hiding, recognition, uploads
+from endostudio.ingest.services import (
+    appearances,
+    blackouts,
+    drop_folder,
+    hiding,
+    recognition,
+    uploads,
+)
 from endostudio.ingest.services.frames import apply_selection
-from endostudio.ingest.services.rendering import create_frames, rendering, selection_from
+from endostudio.ingest.services.rendering import (
+    create_frames,
+    rendering,
+    selection_from,
+    store_analysis,
+)
 from endostudio.platform import media
 from endostudio.platform.jobs.purging import purge_after_commit
 from endostudio.platform.jobs.runner import JobRun
@@ -20,9 +31,6 @@ from endostudio.platform.models import Project
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pipeline import Analysis, choose, isolated, why_none
 from endostudio.vision.serving.card import Task
-
-SHEET_SAMPLES = 36
-SHEET_TEXT_FRAMES = 24
 
 
 def ingest(run: JobRun, upload_id: int) -> None:
@@ -49,10 +57,16 @@ def ingest(run: JobRun, upload_id: int) -> None:
     analysis = _analyse(run, upload)
     selection, cuts = selection_from(upload.project), edits_of(upload).cuts
     chosen = choose(analysis, selection, cuts)
-    stills = {*chosen, *_for_contact_sheet(analysis)}
+    stills = {*chosen, *contact_sheet.frames_within(analysis, (0, analysis.frame_count - 1))}
 
     with rendering(
-        run, upload, analysis, stills, playback=analysis.is_video, progress=run.part(0.6, 1)
+        run,
+        upload,
+        analysis,
+        stills,
+        playback=analysis.is_video,
+        previews=True,
+        progress=run.part(0.6, 1),
     ) as rendered:
         likenesses = recognition.likenesses_in(analysis, rendered, run.part(1, 1))
         if earlier := recognition.clashing_copy(upload, analysis, rendered, likenesses):
@@ -61,16 +75,19 @@ def ingest(run: JobRun, upload_id: int) -> None:
                 purge_after_commit(upload.folder)
             return
         sightings = recognition.sightings_among(upload, likenesses, run.part(1, 1))
-        analysis.save(saved := run.scratch / "analysis.npz")
-        upload.analysis_key = media.store(f"{rendered.folder}/{saved.name}", saved)
-        upload.analysis_sha256 = sha256_of(saved)
+        store_analysis(run, upload, analysis, rendered.folder)
         with run.saving():
             upload.state = Upload.State.DONE
             rendered.give_videos_to(upload)
             upload.recording = _recording_for(upload, analysis)
             upload.save()
             create_frames(upload, analysis, rendered)
-            why_no_frames = "" if chosen else why_none(analysis, selection, cuts)
+            number = upload.recording.uploads.count()
+            Blackout.objects.bulk_create(
+                blackouts.rows_for(upload, analysis, rendered.previews, number)
+            )
+            is_empty = analysis.is_video and not chosen
+            why_no_frames = why_none(analysis, selection, cuts) if is_empty else ""
             apply_selection(upload, chosen, why_no_frames)
             appearances.record({upload: sightings})
             hiding.inherit([upload])
@@ -88,6 +105,7 @@ def _analyse(run: JobRun, upload: Upload) -> Analysis:
             masks=edits_of(upload).masks,
             frame_filter=folder,
             microscopy=microscopy,
+            patches=upload.project.kind == Project.Kind.TISSUE,
             progress=run.part(0, 0.6),
         )
 
@@ -97,7 +115,9 @@ def _set_aside_as_duplicate(upload: Upload) -> bool:
     Upload.objects.filter(pk=upload.pk).update(checksum=upload.checksum)
     same = Upload.objects.filter(checksum=upload.checksum).exclude(pk=upload.pk)
     under_way = same.filter(state=Upload.State.INGESTING, job__state="running")
-    copies = list(same.filter(state=Upload.State.DONE) | under_way)
+    # Nothing is left of an outside still once its original has gone, so it may come again.
+    vanished = same.filter(has_original=False, video_key="", frames=None, blackouts__isnull=False)
+    copies = list(same.filter(state=Upload.State.DONE).exclude(pk__in=vanished) | under_way)
     clashing = [
         copy
         for copy in copies
@@ -119,21 +139,6 @@ def _set_aside(upload: Upload, earlier: Upload) -> None:
     upload.state, upload.duplicate_of = Upload.State.DUPLICATE, earlier
     upload.save()
     uploads.delete_original(upload)
-
-
-def _for_contact_sheet(analysis: Analysis) -> list[int]:
-    """The whole video is kept, so the check must see more than the selected frames."""
-    everything = list(range(analysis.frame_count))
-    seconds = int(analysis.times_s[-1])
-    return [
-        *_evenly(everything, min(SHEET_SAMPLES, seconds + 2)),
-        *_evenly(analysis.text_frames(), SHEET_TEXT_FRAMES),
-    ]
-
-
-def _evenly(indices: list[int], most: int) -> list[int]:
-    positions = np.linspace(0, len(indices) - 1, min(most, len(indices)))
-    return [indices[round(position)] for position in positions]
 
 
 def _recording_for(upload: Upload, analysis: Analysis) -> Recording:

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from endostudio.ingest import pictures
 from endostudio.ingest.models import Recording
-from endostudio.ingest.selectors import APPLY_EDITS
+from endostudio.ingest.selectors import APPLY_EDITS, SCAN
 from endostudio.ingest.services import uploads
 from endostudio.ingest.services.frames import frames_changed
 from endostudio.platform.errors import Conflict
@@ -35,8 +35,12 @@ def confirm(recording: Recording, revision: int, member: Member) -> None:
 
 
 def require_seen(recording: Recording, revision: int) -> None:
-    under_way = control.jobs_on(recording).filter(state__in=Job.ACTIVE).exclude(kind=APPLY_EDITS)
-    if under_way.exists() or pictures.lacks_copies(recording):
+    jobs = control.jobs_on(recording).exclude(kind__in=[APPLY_EDITS, SCAN])
+    if (
+        jobs.filter(state__in=Job.ACTIVE).exists()
+        or recording.is_restoring
+        or pictures.lacks_copies(recording)
+    ):
         raise Conflict(f"{recording} has changes that are not applied yet.")
     if recording.revision != revision:
         raise Conflict(f"{recording} changed after you opened it. Please look again.")

@@ -76,6 +76,8 @@ class Likeness(NamedTuple):
 
 def likenesses_in(analysis: Analysis, rendered: Rendered, progress: Progress) -> list[Likeness]:
     """The nearest first."""
+    if not rendered.stills:
+        return []
     places: list[tuple[int, Box]] = []
     wanted: list[Signatures] = []
     for index, files in rendered.stills.items():

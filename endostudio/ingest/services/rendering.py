@@ -13,11 +13,13 @@ from endostudio.ingest.selectors import edits_of, limits
 from endostudio.platform import media
 from endostudio.platform.jobs.runner import JobRun
 from endostudio.platform.models.projects import SELECTION_FIELDS, SelectionSettings
-from endostudio.vision.pipeline import Analysis, Selection, isolated
+from endostudio.vision.pipeline import Analysis, Selection, Span, isolated
+from endostudio.vision.pipeline.previews import outside_spans, preview_name
 from endostudio.vision.pipeline.rendering import CLEANED_VIDEO, LOSSLESS_VIDEO
 from endostudio.vision.types import Modality, Progress, Quality
 
 FILE_FIELDS = ["image_key", "thumbnail_key", "sha256"]
+ANALYSIS_FIELDS = ["analysis_key", "analysis_sha256"]
 VIDEO_FIELDS = ["video_key", "video_sha256", "lossless_key", "lossless_sha256"]
 
 
@@ -29,6 +31,7 @@ class Rendered:
     lossless_key: str = ""
     lossless_sha256: str = ""
     stills: dict[int, dict[str, str]] = field(default_factory=dict)
+    previews: dict[Span, str] = field(default_factory=dict)
 
     def give_videos_to(self, upload: Upload) -> None:
         upload.video_key, upload.video_sha256 = self.video_key, self.video_sha256
@@ -49,16 +52,19 @@ def rendering(
     playback: bool,
     progress: Progress,
     pending: bool = False,
+    previews: bool = False,
 ) -> Iterator[Rendered]:
     """Stores the stills, and the video if asked. They are deleted again if the block fails.
 
     With `pending`, they also have the edits that await confirmation, and a folder of their own.
+    With `previews`, it also stores a blurred one of each outside stretch or still.
     """
     subfolder = "/edited" if pending else ""
     out = run.scratch / f"upload-{upload.pk}{subfolder}"
     out.mkdir(parents=True)
     rendered = Rendered(f"{upload.folder}/{run.name}{subfolder}")
-    if indices or playback:
+    spans = outside_spans(analysis) if previews else []
+    if indices or playback or spans:
         with _source_of(upload) as source:
             isolated.render(
                 source,
@@ -68,6 +74,7 @@ def rendering(
                 edits=edits_of(upload, pending),
                 playback=playback,
                 from_cleaned=not upload.has_original,
+                previews=previews,
                 limits=limits(),
                 progress=progress,
             )
@@ -81,6 +88,8 @@ def rendering(
         for index in indices:
             image = out / f"{index}.{analysis.still_suffix}"
             rendered.stills[index] = store_still(rendered.folder, image)
+        for span in spans:
+            rendered.previews[span] = _store(rendered.folder, out / preview_name(span))
         yield rendered
 
 
@@ -101,6 +110,21 @@ def store_still(folder: str, image: Path) -> dict[str, str]:
         "thumbnail_key": _store(folder, image.with_suffix(".thumb.jpg")),
         "sha256": sha256_of(image),
     }
+
+
+def store_analysis(run: JobRun, upload: Upload, analysis: Analysis, folder: str) -> None:
+    """The upload's `ANALYSIS_FIELDS` are yet to be saved."""
+    analysis.save(saved := run.scratch / "analysis.npz")
+    upload.analysis_key, upload.analysis_sha256 = _store(folder, saved), sha256_of(saved)
+
+
+def replace_files(upload: Upload, rendered: Rendered) -> None:
+    """Of those frames that are stored and were rendered again."""
+    frames = [frame for frame in upload.frames.all() if frame.index in rendered.stills]
+    for frame in frames:
+        for name, value in rendered.stills[frame.index].items():
+            setattr(frame, name, value)
+    Frame.objects.bulk_update(frames, FILE_FIELDS, batch_size=200)
 
 
 def create_frames(upload: Upload, analysis: Analysis, rendered: Rendered) -> None:
@@ -135,6 +159,8 @@ def purge_unused(upload: Upload) -> None:
         *EditedStill.objects.filter(frame__upload=upload).values_list("image_key", "thumbnail_key"),
         *EditedVideo.objects.filter(upload=upload).values_list("video_key", "lossless_key"),
         *upload.frames.values_list("image_key", "thumbnail_key"),
+        *upload.blackouts.values_list("preview_key"),
+        *upload.scanfindings.values_list("preview_key"),
     ]
     upload.refresh_from_db()
     whole = upload.analysis_key, upload.video_key, upload.lossless_key

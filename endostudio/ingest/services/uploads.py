@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import ProtectedError
 from django.template.defaultfilters import filesizeformat
 
-from endostudio.ingest.models import DeviceProfile, Upload, quarantine_of
+from endostudio.ingest.models import Blackout, DeviceProfile, Upload, quarantine_of
 from endostudio.platform.consequences import Consequences
 from endostudio.platform.errors import Conflict, NotAllowed, TooLarge
 from endostudio.platform.jobs import control
@@ -133,8 +133,14 @@ def delete(upload: Upload) -> None:
     purge_after_commit(folder)
 
 
+@transaction.atomic
 def delete_original(upload: Upload) -> None:
+    """With all that served only to bring things back from it."""
     Upload.objects.filter(pk=upload.pk).update(has_original=False)
+    previewed = upload.blackouts.exclude(preview_key="")
+    purge_after_commit(keys=list(previewed.values_list("preview_key", flat=True)))
+    previewed.update(preview_key="")
+    upload.blackouts.filter(kind=Blackout.Kind.TEXT, state=Blackout.State.HIDDEN).delete()
     transaction.on_commit(lambda: upload.original.unlink(missing_ok=True))
 
 

@@ -5,9 +5,9 @@ from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from endostudio.ingest import pictures
+from endostudio.ingest import blackout_lists, pictures
 from endostudio.ingest.forms import ProfileForm
-from endostudio.ingest.models import Edit, Frame, Recording
+from endostudio.ingest.models import Blackout, Edit, Frame, Recording
 from endostudio.ingest.selectors import (
     distinct_edits,
     edits_of,
@@ -16,26 +16,31 @@ from endostudio.ingest.selectors import (
     video_of,
     within_cuts,
 )
-from endostudio.ingest.services import edits
-from endostudio.ingest.timeline import Stretch
+from endostudio.ingest.services import edits, findings
+from endostudio.ingest.timeline import Stretch, outside_stretches
 from endostudio.ingest.times import clock_time, read_time
 from endostudio.platform.pages import MemberRequest, member_page, page_of
 from endostudio.platform.permissions import Permission
 from endostudio.vision.errors import BadInput
 
-SHEET_SIZE = 300
+SHEET_SIZE, PREVIEWS = 300, 12
 ON_SHEET = ~Q(status=Frame.Status.CUT)
 
 
 @member_page(Permission.UPLOAD)
 def privacy_checks(request: MemberRequest) -> HttpResponse:
     sheet = Frame.objects.filter(ON_SHEET)[:SHEET_SIZE]
+    previewed = Blackout.objects.filter(state=Blackout.State.HIDDEN).exclude(preview_key="")
+    # These are not confirmed with a tick: something came back, or experts' answers would be lost.
+    notable = Blackout.objects.filter(~Q(state=Blackout.State.HIDDEN) | Q(held_answers__gt=0))
     waiting = (
         Recording.objects.filter(is_confirmed=False)
         .select_related("project", "patient")
         .annotate(pictures=Count("frames", filter=~Q(frames__status=Frame.Status.CUT)))
         .annotate(is_edited=Exists(Edit.objects.filter(upload__recording=OuterRef("pk"))))
+        .annotate(needs_a_look=Exists(notable.filter(recording=OuterRef("pk"))))
         .prefetch_related(Prefetch("frames", sheet, to_attr="sheet"))
+        .prefetch_related(Prefetch("blackouts", previewed[:PREVIEWS], to_attr="previews"))
         .order_by("pk")
     )
     context = {
@@ -54,12 +59,22 @@ def privacy_check(request: MemberRequest, pk: int) -> HttpResponse:
         (edit, edits.may_take_back(pending.filter(group=edit.group), request.member))
         for edit in distinct_edits(recording)
     ]
+    page = page_of(request, recording.frames.filter(ON_SHEET), SHEET_SIZE)
+    lists = blackout_lists.lists_of(recording)
     context = {
         "recording": recording,
         "newest": newest_frame_id(recording),
-        "page": page_of(request, recording.frames.filter(ON_SHEET), SHEET_SIZE),
+        "page": page,
+        "text_boxes": blackout_lists.boxes_by_frame(lists["text_masks"], page),
+        **lists,
         "jobs": jobs,
         "busy": any(job.is_active for job in jobs),
+        "is_restoring": recording.is_restoring,
+        "scanned": set(
+            findings.undecided()
+            .filter(cut__in=pending.values("group"))
+            .values_list("cut", flat=True)
+        ),
         "edits": listed,
         "may_undo_all": all(may for _, may in listed),
         "has_pending_masks": any(edit.mask for edit, _ in listed),
@@ -67,7 +82,6 @@ def privacy_check(request: MemberRequest, pk: int) -> HttpResponse:
         "masks": len({tuple(mask) for upload in files for mask in upload.masks}),
         "cuts": files[0].cuts if recording.is_video else [],
         "has_pages": not recording.is_video and recording.frames.count() > len(files),
-        "has_original": all(upload.has_original for upload in files),
         "retention_days": settings.ORIGINAL_RETENTION_DAYS,
         "profile_form": ProfileForm(),
     }
@@ -82,7 +96,9 @@ def _timeline(recording: Recording) -> dict[str, Any]:
 
     cuts = edits_of(video_of(recording), pending=True).cuts
     return {
-        "video_is_hidden": pictures.video_without_copy(recording) is not None,
+        "video_is_hidden": pictures.video_without_copy(recording) is not None
+        or recording.is_restoring,
+        "outside_stretches": outside_stretches(recording),
         "chosen_ticks": ticks(recording.frames.filter(status__in=Frame.CHOSEN, has_work=False)),
         "worked_ticks": ticks(recording.frames.filter(has_work=True)),
         "cut_stretches": [Stretch(start, end - start, "cut") for start, end in cuts],

@@ -92,6 +92,7 @@ def _timeline(shown: Recording, analysis: Analysis) -> dict[str, Any]:
         "length_s": shown.duration_s + step,
         "light": timeline.stretches(analysis, analysis.modality, list(Modality)),
         "quality": timeline.stretches(analysis, analysis.quality, list(Quality)),
+        "outside": timeline.outside_stretches(shown, step),
         "cuts": [timeline.Stretch(start, end - start + step, "cut") for start, end in cuts],
         "ticks": "".join(f"M{at:.3f} 0v1" for at in chosen.values_list("time_s", flat=True)),
     }

@@ -40,6 +40,8 @@ columns = [
     KeyColumn("ingest.EditedStill", "thumbnail_key"),
     KeyColumn("ingest.EditedVideo", "video_key", "video_sha256"),
     KeyColumn("ingest.EditedVideo", "lossless_key", "lossless_sha256"),
+    KeyColumn("ingest.Blackout", "preview_key"),
+    KeyColumn("ingest.ScanFinding", "preview_key"),
     KeyColumn("datasets.Item", "image_key", "image_sha256"),
     KeyColumn("datasets.Export", "key", "sha256"),
     KeyColumn("inference.ModelVersion", "folder", "files"),

@@ -59,7 +59,10 @@ def clean(
     microscopy: bool = False,
     patches: bool = False,
 ) -> None:
-    """Writes each file's still, thumbnail and analysis in `out/<its position>/`."""
+    """Writes each file's still, thumbnail and analysis in `out/<its position>/`.
+
+    One from outside the patient gives a blurred preview in place of the still.
+    """
     for number, file in enumerate(map(Path, files)):
         progress("De-identifying the images", number / len(files))
         (folder := out / str(number)).mkdir(parents=True)
@@ -72,5 +75,8 @@ def clean(
             microscopy=microscopy,
             patches=patches,
         )
-        render(file, analysis, folder, indices=[0], edits=Edits(masks), limits=limits)
+        shown = [] if analysis.outside[0] else [0]
+        render(
+            file, analysis, folder, indices=shown, edits=Edits(masks), previews=True, limits=limits
+        )
         analysis.save(folder / ANALYSIS)

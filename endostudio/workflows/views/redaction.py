@@ -3,12 +3,13 @@ from uuid import UUID
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from endostudio.datasets.services import replacements
+from endostudio.ingest import blackout_lists
 from endostudio.ingest.forms import ConfirmForm
 from endostudio.ingest.models import Frame, Recording
 from endostudio.ingest.selectors import newest_frame_id, unfinished_jobs, video_of
@@ -103,7 +104,7 @@ def confirm_edits(request: MemberRequest, pk: int) -> HttpResponse:
         "page": page_of(request, pairs, PAIRS_PER_PAGE),
         "sees_before": edits.may_take_back(edits.pending_on(recording), request.member),
         "may_confirm": request.member.may(Permission.MANAGE) or not preview.losses.needs_admin,
-        "has_original": recording.uploads.filter(has_original=True).exists(),
+        **blackout_lists.lists_of(recording),
     }
     return render(request, "workflows/confirm_edits.html", context)
 
@@ -130,6 +131,8 @@ def _serve_before(request: MemberRequest, recording: Recording, key: str) -> Htt
     """The one way to what an edit hides. It is for those who could take the edit back."""
     if not edits.may_take_back(edits.pending_on(recording), request.member):
         raise PermissionDenied
+    if recording.is_restoring:
+        raise Http404
     return media.serve(request, request.member, key, ("recording.viewed-unmasked", recording.pk))
 
 

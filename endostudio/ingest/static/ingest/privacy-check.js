@@ -1,4 +1,4 @@
-// Drawing masks on an enlarged picture.
+// Drawing masks on an enlarged picture, and bringing back what ingest has hidden.
 import { change } from "./change.js";
 
 const dialog = document.getElementById("masking");
@@ -12,11 +12,27 @@ let boxes = [];
 function enlarge(button) {
   frame = button.dataset.frame;
   boxes = [];
-  canvas.replaceChildren(picture);
+  canvas.replaceChildren(picture, ...textMasks());
   picture.src = button.dataset.image;
   apply.disabled = true;
   document.getElementById("delete-still")?.setAttribute("href", button.dataset.delete);
   dialog.showModal();
+}
+
+function place(element, [left, top, right, bottom]) {
+  element.style.inset = [top, 1 - right, 1 - bottom, left].map((side) => `${side * 100}%`).join(" ");
+}
+
+function textMasks() {
+  const masks = JSON.parse(document.getElementById("text-boxes").textContent)[frame] ?? [];
+  return masks.map(({ id, box }) => {
+    const outline = document.getElementById("text-mask").content.firstElementChild.cloneNode(true);
+    outline.querySelector("button").dataset.blackout = id;
+    outline.classList.toggle("low", box[3] > 0.85);
+    outline.classList.toggle("right", box[0] > 0.6);
+    place(outline, box);
+    return outline;
+  });
 }
 
 function fractionAt(event) {
@@ -30,6 +46,7 @@ picture.addEventListener("load", () =>
 );
 
 canvas.addEventListener("pointerdown", (down) => {
+  if (down.target.closest("button")) return;
   const [x0, y0] = fractionAt(down);
   const shape = canvas.appendChild(document.createElement("i"));
   let box;
@@ -37,8 +54,7 @@ canvas.addEventListener("pointerdown", (down) => {
   canvas.onpointermove = (move) => {
     const [x, y] = fractionAt(move);
     box = { left: Math.min(x0, x), top: Math.min(y0, y), right: Math.max(x0, x), bottom: Math.max(y0, y) };
-    const sides = [box.top, 1 - box.right, 1 - box.bottom, box.left];
-    shape.style.inset = sides.map((side) => `${side * 100}%`).join(" ");
+    place(shape, [box.left, box.top, box.right, box.bottom]);
   };
   canvas.onpointerup = () => {
     canvas.onpointermove = canvas.onpointerup = null;
@@ -57,4 +73,8 @@ apply.addEventListener("click", () => {
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button");
   if (button?.dataset.frame) enlarge(button);
+  if (button?.dataset.blackout) {
+    dialog.close();
+    change(button.dataset.method, `blackouts/${button.dataset.blackout}/restore/`);
+  }
 });

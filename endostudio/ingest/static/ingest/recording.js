@@ -33,18 +33,20 @@ function show(time) {
   player.currentTime = Math.max(time, 0) + NUDGE_S;
 }
 
+function covers(rect) {
+  const since = player.currentTime + NUDGE_S - rect.x.baseVal.value;
+  return since >= 0 && since < rect.width.baseVal.value;
+}
+
 function valueNow(lane) {
-  const covers = (rect) => {
-    const since = player.currentTime + NUDGE_S - rect.x.baseVal.value;
-    return since >= 0 && since < rect.width.baseVal.value;
-  };
   const rects = [...document.querySelectorAll(`#${lane} rect`)];
   return (rects.findLast(covers) ?? rects.at(-1)).classList[0];
 }
 
 function describe() {
   // Microscopy has no lanes of light and quality.
-  const values = document.getElementById("light") ? ["light", "quality"].map(valueNow) : [];
+  const classes = document.getElementById("light") ? ["light", "quality"].map(valueNow) : [];
+  const values = [...document.querySelectorAll("#outside rect")].some(covers) ? ["outside"] : classes;
   const named = (value) => document.querySelector(`[data-legend=${value}]`).textContent.trim();
   const time = `${player.currentTime.toFixed(2)} s`;
   document.getElementById("readout").textContent = [time, ...values.map(named)].join(" · ");

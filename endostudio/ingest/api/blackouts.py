@@ -1,0 +1,48 @@
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.ingest.api.serializers import BlackoutSerializer
+from endostudio.ingest.models import Blackout
+from endostudio.ingest.services import blackouts
+from endostudio.ingest.views.media import serve_preview
+from endostudio.platform.api.actions import accepted, file_action
+from endostudio.platform.api.base import Readable, documents_filters
+from endostudio.platform.api.serializers import JobSerializer
+from endostudio.platform.models import Job
+from endostudio.platform.permissions import Permission
+
+_DECISION = extend_schema(request=None, responses={202: JobSerializer, 204: None})
+
+
+@documents_filters
+class Blackouts(Readable):
+    """What ingest hid by itself: stretches and stills from outside the patient, and text."""
+
+    to_read = to_write = Permission.UPLOAD
+    queryset = Blackout.objects.filter(recording__staged_by=None)
+    serializer_class = BlackoutSerializer
+    id_filters = {"recording": "recording", "upload": "upload"}
+
+    @_DECISION
+    @action(detail=True, methods=["post"])
+    def restore(self, request: Request, pk: int) -> Response:
+        """Brings it back, while the original exists."""
+        return _answer(blackouts.bring_back(self.get_object(), self.member))
+
+    @_DECISION
+    @restore.mapping.delete
+    def hide_again(self, request: Request, pk: int) -> Response:
+        """Hides at once what was brought back."""
+        return _answer(blackouts.hide_again(self.get_object(), self.member))
+
+    @file_action("image/jpeg")
+    def preview(self, request: Request, pk: int) -> HttpResponseBase:
+        """Heavily blurred. Only of what is outside, and only while the original exists."""
+        return serve_preview(request, self.member, self.get_object())
+
+
+def _answer(job: Job | None) -> Response:
+    return accepted(job) if job else Response(status=204)

@@ -1,0 +1,137 @@
+"""Makes a recording's stored pictures follow what people have brought back or hidden again."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import astuple, replace
+from uuid import uuid4
+
+import numpy as np
+
+from endostudio.ingest import contact_sheet
+from endostudio.ingest.models import Blackout, Edit, Frame, Recording, Upload
+from endostudio.ingest.selectors import analysis_of, edits_of, limits, stored_analysis
+from endostudio.ingest.services import appearances, edits, hiding, recognition, rendering
+from endostudio.platform import media
+from endostudio.platform.jobs.runner import JobRun
+from endostudio.vision.errors import BadInput
+from endostudio.vision.pipeline import Analysis, Box, choose, isolated
+from endostudio.vision.pipeline.options import is_cut
+
+Kind, State = Blackout.Kind, Blackout.State
+
+
+def run_restore(run: JobRun, recording_id: int) -> None:
+    """If it fails or is cancelled, nothing more shows, and the check cannot be confirmed."""
+    changing = Blackout.objects.filter(recording=recording_id, state__in=Blackout.CHANGING)
+    for upload in Upload.objects.filter(pk__in=changing.values("upload")):
+        rows = list(changing.filter(upload=upload))
+        if upload.has_original:
+            _render_again(run, upload, rows)
+        else:
+            _leave_hidden(run, upload, rows)
+        rendering.purge_unused(upload)
+
+
+def _render_again(run: JobRun, upload: Upload, rows: Sequence[Blackout]) -> None:
+    with media.purged_on_failure(folder := f"{upload.folder}/{run.name}"):
+        rendering.store_analysis(run, upload, _relocated(run, upload, rows), folder)
+        analysis = analysis_of(upload)
+        stored = set(upload.frames.values_list("index", flat=True))
+        chosen = _chosen_in(upload, analysis, rows)
+        indices = chosen | _to_be_seen(upload, analysis, rows, stored)
+        with rendering.rendering(
+            run, upload, analysis, indices, playback=analysis.is_video, progress=run.part(0.3, 1)
+        ) as rendered:
+            new = replace(rendered, stills={at: rendered.stills[at] for at in indices - stored})
+            sightings = _recognised(run, upload, analysis, new)
+            with run.saving():
+                rendered.give_videos_to(upload)
+                upload.save(update_fields=[*rendering.ANALYSIS_FIELDS, *rendering.VIDEO_FIELDS])
+                edits.discard_copies(upload.edits.all())
+                rendering.replace_files(upload, rendered)
+                rendering.create_frames(upload, analysis, new)
+                _settle(upload, rows, chosen)
+                appearances.record({upload: sightings})
+                hiding.inherit([upload])
+                edits.settle(Recording.objects.get(uploads=upload))
+
+
+def _relocated(run: JobRun, upload: Upload, rows: Sequence[Blackout]) -> Analysis:
+    """Its text stays whole, as the rows name their episodes by position."""
+    analysis = stored_analysis(upload)
+    if back := [row.span for row in _outside(rows, State.RESTORING)]:
+        analysis = isolated.bring_back(
+            upload.original, analysis, back, limits=limits(), progress=run.part(0, 0.3)
+        )
+    analysis = analysis.with_outside(row.span for row in _outside(rows, State.HIDING))
+    # An embedding says what a frame looks like, so none is kept of a face.
+    embeddings = analysis.packed_embeddings.copy()
+    embeddings[analysis.outside] = 0
+    return replace(analysis, packed_embeddings=embeddings)
+
+
+def _outside(rows: Sequence[Blackout], state: str) -> list[Blackout]:
+    return [row for row in rows if row.kind == Kind.OUTSIDE and row.state == state]
+
+
+def _chosen_in(upload: Upload, analysis: Analysis, rows: Sequence[Blackout]) -> set[int]:
+    """What the project's settings select of the stretches that come back."""
+    back = _outside(rows, State.RESTORING)
+    chosen = choose(analysis, rendering.selection_from(upload.project), edits_of(upload).cuts)
+    return {index for index in chosen for row in back if row.first <= index <= row.last}
+
+
+def _to_be_seen(
+    upload: Upload, analysis: Analysis, rows: Sequence[Blackout], stored: Collection[int]
+) -> set[int]:
+    """The stored frames that change, and more for the contact sheet of whatever comes back."""
+    indices = {index for index in stored for row in rows if row.first <= index <= row.last}
+    for row in rows:
+        if row.state == State.RESTORING:
+            indices.update(contact_sheet.frames_within(analysis, row.span))
+    is_black = analysis.outside | is_cut(analysis.times_s, edits_of(upload).cuts)
+    return indices - set(np.flatnonzero(is_black).tolist())
+
+
+def _recognised(
+    run: JobRun, upload: Upload, analysis: Analysis, new: rendering.Rendered
+) -> list[appearances.Sighting]:
+    """Ingest could not compare these pictures with those that are here, as it stored none."""
+    if not new.stills:
+        return []
+    likenesses = recognition.likenesses_in(analysis, new, run.part(1, 1))
+    earlier = not analysis.is_video and recognition.clashing_copy(upload, analysis, new, likenesses)
+    if earlier:
+        raise BadInput(
+            f"This picture is here already, as patient {earlier.patient} in {earlier.project}. "
+            "Hide it again."
+        )
+    return recognition.sightings_among(upload, likenesses, run.part(1, 1))
+
+
+def _settle(upload: Upload, rows: Sequence[Blackout], chosen: Collection[int]) -> None:
+    for row in _outside(rows, State.HIDING):
+        row.frames.delete()
+        upload.corrections.filter(index__gte=row.first, last_index__lte=row.last).delete()
+    unselected = upload.frames.filter(index__in=chosen, status=Frame.Status.UNSELECTED)
+    if unselected.update(status=Frame.Status.SELECTED):
+        Recording.objects.filter(uploads=upload).update(why_no_frames="")
+    upload.blackouts.filter(state=State.RESTORING).update(state=State.RESTORED)
+    upload.blackouts.filter(state=State.HIDING).update(state=State.HIDDEN)
+
+
+def _leave_hidden(run: JobRun, upload: Upload, rows: Sequence[Blackout]) -> None:
+    """The original went before a worker came. What may still show gets a mask or a cut."""
+    analysis = stored_analysis(upload)
+    with run.saving():
+        for row in rows:
+            if row.kind == Kind.OUTSIDE and analysis.outside[row.first]:
+                row.state, row.restored_by = State.HIDDEN, None
+                row.save()
+                continue
+            place: tuple[float, ...] = row.start_s, row.end_s
+            if row.box:
+                place = astuple(analysis.to_source((row.first + row.last) // 2, Box(*row.box)))
+            Edit.at(place, upload=upload, group=uuid4()).save()
+            row.delete()
+        edits.discard_copies(upload.edits.all())
+        edits.settle(Recording.objects.get(uploads=upload))

@@ -1,0 +1,65 @@
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from endostudio.ingest.models import Scan, ScanFinding
+from endostudio.ingest.views.media import serve_preview
+from endostudio.platform.api.actions import file_action
+from endostudio.platform.api.base import Readable, documents_filters
+from endostudio.platform.api.serializers import JobSerializer
+from endostudio.platform.permissions import Permission
+from endostudio.workflows import outside_scan
+
+
+class ScanSerializer(serializers.ModelSerializer):
+    recording = serializers.IntegerField(source="upload.recording_id")
+    job = JobSerializer(allow_null=True)
+
+    class Meta:
+        model = Scan
+        fields = ["id", "recording", "upload", "job"]
+
+
+class ScanFindingSerializer(serializers.ModelSerializer):
+    recording = serializers.IntegerField(source="upload.recording_id")
+    state = serializers.CharField(help_text=f"One of: {', '.join(ScanFinding.State.values)}.")
+
+    class Meta:
+        model = ScanFinding
+        fields = [
+            *("id", "recording", "upload", "first", "last", "start_s", "end_s"),
+            *("cut", "state", "decided_by"),
+        ]
+
+
+class Scans(Readable):
+    """Older files that have yet to be scanned for pictures from outside the patient."""
+
+    to_read = Permission.MANAGE
+    queryset = Scan.objects.select_related("upload", "job")
+    serializer_class = ScanSerializer
+
+
+@documents_filters
+class ScanFindings(Readable):
+    """Each is hidden by its `cut`. Confirming the recording's edits makes that permanent."""
+
+    to_read = to_write = Permission.MANAGE
+    queryset = ScanFinding.objects.select_related("upload")
+    serializer_class = ScanFindingSerializer
+    id_filters = {"recording": "upload__recording"}
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def inside(self, request: Request, pk: int) -> Response:
+        """The scan was wrong: its cut is taken back."""
+        outside_scan.call_inside(self.get_object(), self.member)
+        return self.retrieve(request)
+
+    @file_action("image/jpeg")
+    def preview(self, request: Request, pk: int) -> HttpResponseBase:
+        """Heavily blurred, and gone once the finding is decided."""
+        return serve_preview(request, self.member, self.get_object())

@@ -1,0 +1,42 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+
+from endostudio.ingest.models import Recording, Scan, ScanFinding
+from endostudio.ingest.services import findings
+from endostudio.ingest.views.media import serve_preview
+from endostudio.platform.models import Job
+from endostudio.platform.pages import ACT, MemberRequest, go_back, member_page, page_of
+from endostudio.platform.permissions import Permission
+from endostudio.workflows import outside_scan
+
+
+@member_page(Permission.MANAGE)
+def scan_findings(request: MemberRequest) -> HttpResponse:
+    undecided = findings.undecided()
+    recordings = Recording.objects.filter(pk__in=undecided.values("upload__recording"))
+    page = page_of(request, recordings.select_related("project", "patient"), 10)
+    stopped = Scan.objects.filter(job__state__in=Job.STOPPED)
+    context = {
+        "page": page,
+        "found": [(one, undecided.filter(upload__recording=one)) for one in page],
+        "waiting": Scan.objects.exclude(pk__in=stopped).count(),
+        "stopped": {
+            scan.job: scan.upload.recording
+            for scan in stopped.select_related("job", "upload__recording__patient")
+        },
+    }
+    return render(request, "workflows/scan_findings.html", context)
+
+
+@member_page(Permission.MANAGE, ACT)
+def call_inside(request: MemberRequest, pk: int) -> HttpResponse:
+    outside_scan.call_inside(get_object_or_404(ScanFinding, pk=pk), request.member)
+    messages.success(request, "Noted as inside the patient. Its pictures are back as they were.")
+    return go_back(request)
+
+
+@member_page(Permission.MANAGE)
+def finding_preview(request: MemberRequest, pk: int) -> HttpResponseBase:
+    return serve_preview(request, request.member, get_object_or_404(ScanFinding, pk=pk))
