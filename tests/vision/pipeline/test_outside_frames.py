@@ -37,7 +37,7 @@ def visit(tmp_path_factory):
     """A face that fills the screen, the examination, and a face through the endoscope."""
     through_scope = np.zeros((180, 320, 3), np.uint8)
     through_scope[10:170, 10:170] = face((160, 160))
-    inside = [screen(ROUND, index) for index in range(10)]
+    inside = [screen(ROUND)] * 10
     pictures = [face(SIZE)] * 6 + inside + [through_scope * ROUND[..., None]] * 2
     return write_video(tmp_path_factory.mktemp("visit") / "visit.mp4", pictures, FPS)
 
