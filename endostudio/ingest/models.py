@@ -194,6 +194,11 @@ class Frame(StageableModel):
     class Meta(StageableModel.Meta):
         ordering = ["upload_id", "index"]
         constraints = [models.UniqueConstraint("upload", "index", name="one_frame_per_index")]
+        indexes = [
+            *StageableModel.Meta.indexes,
+            # Without it, SQLite reads all of an institution's frames to find one hash.
+            models.Index(fields=["institution", "sha256"], name="frames_by_hash"),
+        ]
 
     @property
     def is_chosen(self) -> bool:
