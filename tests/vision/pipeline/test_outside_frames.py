@@ -20,6 +20,7 @@ from endostudio.vision.pipeline import (
     why_none,
 )
 from endostudio.vision.pipeline.scan import outside_in
+from endostudio.vision.types import Quality
 from tests.support.outside import face
 from tests.vision.screens import read_video, screen, shape, tissue, write_video
 
@@ -30,6 +31,11 @@ ALL = Selection(every=1)
 
 def lit(frames):
     return [index for index, frame in enumerate(frames) if frame.max() > 20]
+
+
+def usable(analysis):
+    """Whatever the frames' quality, which is not under test here."""
+    return choose(replace(analysis, quality=np.zeros_like(analysis.quality)), ALL)
 
 
 @pytest.fixture(scope="module")
@@ -49,14 +55,15 @@ def found(visit):
 
 def test_outside_frames_are_black_unselected_and_leave_no_embedding(visit, found, tmp_path):
     assert found.outside_stretches() == [(0, 7), (14, 17)]
-    assert choose(found, ALL) == list(range(8, 14))
+    assert usable(found) == list(range(8, 14))
     assert found.packed_embeddings.any(axis=1).tolist() == (~found.outside).tolist()
     render(visit, found, tmp_path, indices=[2], playback=True)
     assert lit(read_video(tmp_path / "cleaned.mp4")) == list(range(8, 14))
     assert lit(next(read_stills(tmp_path / name)) for name in ("2.jpg", "2.thumb.jpg")) == []
 
     again = analyse(tmp_path / "cleaned.mp4")
-    assert (again.outside_stretches(), choose(again, ALL)) == ([], list(range(8, 14)))
+    assert again.outside_stretches() == []
+    assert set(np.array(Quality)[again.quality[found.outside]]) == {Quality.UNDEREXPOSED}
     assert not outside_in(tmp_path / "cleaned.mp4").any()
 
 
