@@ -16,12 +16,16 @@ def lists_of(recording: Recording) -> dict[str, Any]:
     rows = list(recording.blackouts.select_related("upload", "restored_by__user"))
     hidden = [row for row in rows if not row.is_wanted]
     outside = [row for row in hidden if row.kind == Kind.OUTSIDE]
+    outside_in = _by_upload(outside)
     text = [
         row
         for row in hidden
         if row.kind == Kind.TEXT
         and row.upload.has_original
-        and not any(row.lies_in(other) for other in outside)
+        and not any(
+            other.first <= row.first and row.last <= other.last
+            for other in outside_in[row.upload_id]
+        )
     ]
     return {
         "has_original": recording.uploads.filter(has_original=True).exists(),
@@ -44,9 +48,7 @@ def _result_of(row: Blackout) -> list[Frame]:
 
 def boxes_by_frame(text_masks: list[Blackout], frames: Iterable[Frame]) -> dict[int, list[Any]]:
     """For each frame's id, the id and the box of each mask over text."""
-    by_upload = defaultdict(list)
-    for row in text_masks:
-        by_upload[row.upload_id].append(row)
+    by_upload = _by_upload(text_masks)
     return {
         frame.pk: [
             {"id": row.pk, "box": row.box}
@@ -55,3 +57,10 @@ def boxes_by_frame(text_masks: list[Blackout], frames: Iterable[Frame]) -> dict[
         ]
         for frame in frames
     }
+
+
+def _by_upload(rows: list[Blackout]) -> defaultdict[int, list[Blackout]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row.upload_id].append(row)
+    return grouped

@@ -347,12 +347,6 @@ class Blackout(FrameSpan):
             return self.times
         return f"file {self.file_number}" + (f", page {self.first + 1}" if self.first else "")
 
-    def lies_in(self, other: "Blackout") -> bool:
-        return (
-            self.upload_id == other.upload_id
-            and other.first <= self.first <= self.last <= other.last
-        )
-
 
 class Scan(TenantModel):
     """A file from before ingest could tell outside from inside, until it has been scanned."""

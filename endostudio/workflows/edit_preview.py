@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db.models import QuerySet
 
 from endostudio.ingest import pictures
 from endostudio.ingest.models import Edit, Frame, Recording
 from endostudio.ingest.selectors import distinct_edits
-from endostudio.ingest.services import edits
+from endostudio.ingest.services import edits, findings
 from endostudio.workflows.losses import Losses, losses_of
 
 
@@ -26,6 +27,9 @@ class EditPreview:
     losses: Losses
     is_ready: bool
     """Until then a mask counts for every picture of its file, black or not."""
+    scanned: set[UUID]
+    """The groups of the cuts that the scan of older recordings made."""
+    needs_admin: bool
 
     @property
     def digest(self) -> str:
@@ -40,6 +44,8 @@ def preview_of(recording: Recording) -> EditPreview:
     frames = pictures.changing_frames().filter(upload__in=pending.values("upload"))
     of_videos = pending.filter(start_s__isnull=False, upload__recording__is_video=True)
     cuts = list({edit.group: edit for edit in of_videos.select_related("upload")}.values())
+    losses, scanned = losses_of(frames), findings.cuts_among(pending)
+    was_released = any(one.confirmed_at for one in touched)
     return EditPreview(
         revision=recording.revision,
         edits=own,
@@ -47,7 +53,9 @@ def preview_of(recording: Recording) -> EditPreview:
         twins=[one for one in touched if one != recording],
         frames=frames,
         seconds_cut=_length_of(edit.place for edit in cuts),
-        losses=losses_of(frames),
+        losses=losses,
+        scanned=scanned,
+        needs_admin=losses.needs_admin or (was_released and bool(scanned)),
         is_ready=not any(map(pictures.lacks_copies, touched)) and not recording.is_restoring,
     )
 

@@ -109,9 +109,10 @@ def _destroy(recording: Recording, revision: int, member: Member, digest: str | 
     preview = preview_of(recording)
     if not preview.is_ready:
         raise Conflict(f"{recording} has changes that are not applied yet.")
-    if preview.losses.needs_admin and not member.may(Permission.MANAGE):
+    if preview.needs_admin and not member.may(Permission.MANAGE):
+        why = "come from the scan" if preview.scanned else "change annotated or frozen pictures"
         raise NotAllowed(
-            f"The masks and cuts on {str(recording).lower()} change annotated or frozen pictures, "
+            f"The masks and cuts on {str(recording).lower()} {why}, "
             "so an admin must confirm them. They stay hidden until then."
         )
     privacy.require_seen(recording, revision)

@@ -100,6 +100,8 @@ def test_one_page_of_a_file_can_go_alone_and_a_lost_file_stops_no_other(hospital
     assert hospital.url("delete-still", outside.pk) in page
     assert Scan.objects.get().upload == lost.upload
 
+    with pytest.raises(NotAllowed, match="come from the scan"):
+        redaction.confirm(kept.recording, kept.recording.revision, hospital.reviewer)
     deletion.delete_still(outside, hospital.admin)
     redaction.take_back(kept.recording, hospital.admin)
     assert shown(hospital, kept).any() and not ScanFinding.objects.exists()

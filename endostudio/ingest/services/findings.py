@@ -1,5 +1,7 @@
 """What the scan of older recordings found. Each finding is decided by what becomes of its cut."""
 
+from uuid import UUID
+
 from django.db.models import QuerySet
 
 from endostudio.ingest.models import Edit, ScanFinding
@@ -10,6 +12,11 @@ from endostudio.platform.services import audit
 
 def undecided() -> QuerySet[ScanFinding]:
     return ScanFinding.objects.filter(state=ScanFinding.State.UNDECIDED)
+
+
+def cuts_among(edits: QuerySet[Edit]) -> set[UUID]:
+    """The groups of those that the scan made."""
+    return set(undecided().filter(cut__in=edits.values("group")).values_list("cut", flat=True))
 
 
 def decide(edits: QuerySet[Edit], state: str, member: Member) -> None:

@@ -28,7 +28,7 @@ def confirm(recording: Recording, revision: int, member: Member) -> None:
     require_seen(recording, revision)
     recording.is_confirmed, recording.confirmed_at = True, timezone.now()
     recording.save()
-    for upload in recording.uploads.all():
+    for upload in recording.uploads.filter(has_original=True):
         uploads.delete_original(upload)
     audit.record(member, "recording.confirmed", recording.pk)
     frames_changed.send(Recording, recording=recording)

@@ -70,11 +70,7 @@ def privacy_check(request: MemberRequest, pk: int) -> HttpResponse:
         "jobs": jobs,
         "busy": any(job.is_active for job in jobs),
         "is_restoring": recording.is_restoring,
-        "scanned": set(
-            findings.undecided()
-            .filter(cut__in=pending.values("group"))
-            .values_list("cut", flat=True)
-        ),
+        "scanned": findings.cuts_among(pending),
         "edits": listed,
         "may_undo_all": all(may for _, may in listed),
         "has_pending_masks": any(edit.mask for edit, _ in listed),

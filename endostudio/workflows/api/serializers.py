@@ -80,6 +80,7 @@ class EditPreviewSerializer(serializers.Serializer):
     twins = serializers.SerializerMethodField(help_text="Others that hold these pictures.")
     seconds_cut = serializers.FloatField()
     losses = LossesSerializer()
+    needs_admin = serializers.BooleanField(help_text="For its losses, or for a cut by the scan.")
 
     def get_twins(self, preview: EditPreview) -> list[int]:
         return [twin.pk for twin in preview.twins]

@@ -103,7 +103,8 @@ def confirm_edits(request: MemberRequest, pk: int) -> HttpResponse:
         "jobs": [job for one in touched for job in unfinished_jobs(one)],
         "page": page_of(request, pairs, PAIRS_PER_PAGE),
         "sees_before": edits.may_take_back(edits.pending_on(recording), request.member),
-        "may_confirm": request.member.may(Permission.MANAGE) or not preview.losses.needs_admin,
+        "may_confirm": request.member.may(Permission.MANAGE) or not preview.needs_admin,
+        "scanned": preview.scanned,
         **blackout_lists.lists_of(recording),
     }
     return render(request, "workflows/confirm_edits.html", context)

@@ -12,6 +12,8 @@ export async function change(method, path, data) {
     problem.hidden = false;
     problem.scrollIntoView({ block: "nearest" });
   }
+  // A refresh that is on its way shows the page as it was, and htmx would drop ours behind it.
+  htmx.trigger("#live", "htmx:abort");
   document.body.dispatchEvent(new Event("changed"));
   return problem.hidden;
 }
