@@ -17,11 +17,11 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from endostudio.cli.site import start_django
 
-MINUTES = (5, 60)
+MINUTES = (2, 16, 60)
 FRAMES_PER_SECOND = 25
 # For the experts, one frame is selected in each of these.
-SECONDS_PER_SELECTED = 1
-# The real turns hold about this many 1080p frames of a large model.
+SECONDS_PER_SELECTED = 3
+# Frames in a turn. Real turns are timed, and are this short with a large model.
 PLAYBACK_TURN, PROPOSING_TURN = 60, 1
 
 
