@@ -1,10 +1,14 @@
-"""How well `frame-quality` sorts unseen groups of frames. See docs/recipes.md.
+"""What the `frame-quality` recipe gains over the built-in network. See docs/recipes.md.
 
     python benchmarks/frame_quality_recipe.py [--set name=value] [--folds 10]
 
 With the groups in order, every fourth is for the test. `train` is never given those, and the
 figures are worked out here from what `predict` writes. With --folds, `train` is given every frame,
 and the figures are those of its cross-validation.
+
+The built-in network was fitted on these sets, so there is little to gain on them as they are. Under
+`shifted`, they pass through a made-up processor that is dim and tinted, and `train` is given only
+the classes that the built-in network then gets wrong, as a hospital's corrections would be.
 """
 
 import argparse
@@ -14,20 +18,30 @@ import shutil
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score, f1_score
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks.lesions import Row, timed
+from endostudio.vision.decoding import read_stills
+from endostudio.vision.encoding import write_png
 from endostudio.vision.evaluation.record import Evaluation
+from endostudio.vision.frame_classes import ASPECTS
+from endostudio.vision.serving.frame_filter import FrameFilter
 from endostudio.vision.serving.loading import load_classifier
-from endostudio.vision.types import Quality
-from scripts.fitting.public_data import root
+from endostudio.vision.types import Quality, Rgb
+from scripts.fitting.public_data import root, stills
+
+GAINS = (0.3, 0.42, 0.42)
+"""Of red, green and blue in the made-up processor."""
 
 
 def rows_of(file: Path) -> list[Row]:
@@ -43,8 +57,14 @@ def copy_frames(rows: Sequence[Row], folder: Path) -> None:
 
 def train(rows: Sequence[Row], settings: Sequence[str], work: Path) -> dict[str, float]:
     copy_frames(rows, work / "data")
+    lines = [(Path(row["image"]).name, row["quality"], row["group"]) for row in rows]
+    return train_on(lines, settings, work)
+
+
+def train_on(
+    lines: Sequence[tuple[str, str, str]], settings: Sequence[str], work: Path
+) -> dict[str, float]:
     with (work / "data/labels.csv").open("w", newline="") as table:
-        lines = [(Path(row["image"]).name, row["quality"], row["group"]) for row in rows]
         csv.writer(table).writerows([("image", "label", "patient"), *lines])
     options = [word for one in settings for word in ("--set", one)]
     places = "--data", work / "data", "--out", work / "model"
@@ -60,9 +80,19 @@ def held_out(rows: Sequence[Row], settings: Sequence[str], work: Path) -> dict[s
     given = {row["file"]: row["label"] for row in rows_of(work / "answers/predictions.csv")}
     truth = np.array([row["quality"] for row in test])
     answers = np.array([given[Path(row["image"]).name] for row in test])
+    pictures = [next(iter(read_stills(root() / "frame-quality" / row["image"]))) for row in test]
+    built_in = np.array([found.quality for found in FrameFilter().assess(pictures)])
     return {
         "train": cost,
         "test_frames": len(test),
+        **scores(truth, answers),
+        "built_in": scores(truth, built_in),
+        "notes": Evaluation.read(work / "model").run_notes,
+    }
+
+
+def scores(truth: NDArray[np.str_], answers: NDArray[np.str_]) -> dict[str, Any]:
+    return {
         "right_and_all": {
             one: [int((answers[truth == one] == one).sum()), int((truth == one).sum())]
             for one in Quality
@@ -72,6 +102,77 @@ def held_out(rows: Sequence[Row], settings: Sequence[str], work: Path) -> dict[s
         "binary_accuracy": round(
             accuracy_score(truth == Quality.INFORMATIVE, answers == Quality.INFORMATIVE), 3
         ),
+    }
+
+
+@dataclass(frozen=True)
+class Labelled:
+    view: Rgb
+    group: str
+    classes: list[str]
+
+
+def inside_frames() -> list[Labelled]:
+    """Every frame with a quality, and every third of the sets with a known light."""
+    frames = [
+        Labelled(one.view(), one.group, [one.labels["quality"], "inside"])
+        for one in stills("frame-quality")
+    ]
+    lights = {"nbi-wl-edd2020": "", "larynx-contact-nbi": "nbi", "oral-and-throat": "wl"}
+    for name, light in lights.items():
+        for one in list(stills(name))[::3]:
+            known = light or ("nbi" if one.labels["modality"] == "nbi" else "wl")
+            frames.append(Labelled(one.view(), one.group, [known, "inside"]))
+    return frames
+
+
+def outside_frames() -> list[Labelled]:
+    """Every face, and every fourth of the other pictures."""
+    return [
+        Labelled(one.view(), one.group, ["face" if one.labels["label"] == "face" else "outside"])
+        for at, one in enumerate(stills("outside-body"))
+        if one.labels["label"] == "face" or at % 4 == 0
+    ]
+
+
+def through_processor(frames: Sequence[Labelled]) -> list[Labelled]:
+    return [replace(one, view=np.rint(one.view * GAINS).astype(np.uint8)) for one in frames]
+
+
+def missed_by(model: FrameFilter, frame: Labelled) -> list[str]:
+    found = model.probabilities(frame.view)
+    answers = {max(classes, key=found.__getitem__) for classes in ASPECTS.values()}
+    return [one for one in frame.classes if one.replace("face", "outside") not in answers]
+
+
+def right_by_class(frames: Sequence[Labelled], model: Path) -> dict[str, list[int]]:
+    """For each class: right by the built-in network, right by the model, and all."""
+    counts = Counter(one for frame in frames for one in frame.classes)
+    before, after = (
+        Counter(one for frame in frames for one in missed_by(served, frame))
+        for served in (FrameFilter(), FrameFilter(model))
+    )
+    return {one: [n - before[one], n - after[one], n] for one, n in sorted(counts.items())}
+
+
+def shifted(settings: Sequence[str], work: Path) -> dict[str, Any]:
+    frames, built_in = inside_frames(), FrameFilter()
+    groups = sorted({one.group for one in frames})[3::4]
+    seen = through_processor([one for one in frames if one.group not in groups])
+    (work / "data").mkdir(parents=True)
+    lines = []
+    for number, frame in enumerate(seen):
+        if wrong := missed_by(built_in, frame):
+            write_png(work / f"data/{number}.png", frame.view)
+            lines += [(f"{number}.png", label, frame.group) for label in wrong]
+    cost = train_on(lines, settings, work)
+    test = [one for one in frames if one.group in groups] + outside_frames()
+    return {
+        "train": cost,
+        "corrections": Counter(label for _, label, _ in lines),
+        "notes": Evaluation.read(work / "model").run_notes,
+        "built_in_retrained_and_all": right_by_class(through_processor(test), work / "model"),
+        "on_the_usual_look": right_by_class(test, work / "model"),
     }
 
 
@@ -106,6 +207,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         work = given.keep or Path(scratch)
         figures = measure(rows, [*settings, f"folds={given.folds}"], work)
+        if not given.folds and not any(one.startswith("backbone=") for one in settings):
+            figures["shifted"] = shifted(settings, work / "shifted")
         speed = {"cpu_ms_a_frame": cpu_ms_a_frame(work / "model")}
     print(json.dumps({"options": settings} | figures | speed))
 

@@ -46,7 +46,7 @@ def predict(model: Path, source: Path, out: Path) -> None:
     if card.features:
         raise BadInput("This model reads measurements, not pictures: use it in its project.")
     with progress_bar() as progress, staged(out) as scratch:
-        if card.output == "classes":
+        if card.gives_classes:
             _write_classes(model, stills.pictures(files, progress), scratch)
         else:
             stills.require_free_names(files, out)

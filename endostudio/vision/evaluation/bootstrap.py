@@ -58,6 +58,10 @@ def ratio(parts: ArrayLike, wholes: ArrayLike) -> Statistic:
     return lambda weights: share(weights @ above, weights @ below)
 
 
+def among(cases: NDArray[np.bool_], statistic: Statistic) -> Statistic:
+    return lambda weights: statistic(weights * cases)
+
+
 def mean(values: ArrayLike | Sequence[float | None]) -> Statistic:
     """Of the cases where it is defined."""
     numbers = np.array(values, float)

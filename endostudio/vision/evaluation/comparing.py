@@ -3,11 +3,13 @@
 from pydantic import BaseModel
 
 from endostudio.vision.errors import BadInput
-from endostudio.vision.evaluation.bootstrap import Bootstrap, Statistic, mean
+from endostudio.vision.evaluation.bootstrap import Bootstrap, Statistic, among, mean
+from endostudio.vision.evaluation.frame_filters import aspects_of
 from endostudio.vision.evaluation.record import Case, Estimate, Evaluation
 from endostudio.vision.evaluation.sections import Section, Table
 from endostudio.vision.evaluation.study import FEW_PATIENTS, SPLIT_NAMES, counted
 from endostudio.vision.evaluation.verdicts import Verdicts
+from endostudio.vision.frame_classes import ASPECT_NAMES
 from endostudio.vision.serving.card import ModelLabel, Task
 from endostudio.vision.serving.qualities import quality_of
 from endostudio.vision.types import Quality
@@ -19,6 +21,7 @@ LEAST_PATIENTS = 6
 ROUNDING = 1e-9
 
 SORTING = "Balanced accuracy in keeping and discarding frames"
+RECALLS = {aspect: f"{name}: mean recall" for aspect, name in ASPECT_NAMES.items()}
 
 
 class FilterCheck(BaseModel):
@@ -70,7 +73,11 @@ def compare(candidate: Evaluation, deployed: Evaluation) -> Comparison:
         raise BadInput("The models were not evaluated on the same cases with the same answers.")
     bootstrap = Bootstrap([case.patient for case in ours])
     new, old = _statistics(candidate, ours), _statistics(deployed, theirs)
-    names = {key: figure.name for key, figure in candidate.figures.items()} | {"sorting": SORTING}
+    names = (
+        {key: figure.name for key, figure in candidate.figures.items()}
+        | {"sorting": SORTING}
+        | RECALLS
+    )
     rows = {key: _row(names[key], new[key], old[key], bootstrap) for key in new}
     first, second, difference = next(iter(rows.values()))
     added_alarms = (rows["false_alarms"][2].value or 0) if "false_alarms" in rows else 0
@@ -98,20 +105,35 @@ def compare(candidate: Evaluation, deployed: Evaluation) -> Comparison:
         verdict=verdict,
         sections=[Section(title="Against the deployed model", text=text, tables=[table])],
         patient_count=len({case.patient for case in ours if case.score is not None}),
-        filter_check=_filter_check(rows["f1"], rows["sorting"]) if "sorting" in rows else None,
+        filter_check=_filter_check(rows) if "sorting" in rows else None,
     )
 
 
-def _filter_check(f1: list[Estimate], sorting: list[Estimate]) -> FilterCheck:
-    if sorting[0].value is None:
+def against_built_in(candidate: Evaluation, built_in: Evaluation) -> Section:
+    """For a frame filter's own report."""
+    (section,) = compare(candidate, built_in).sections
+    section.title = "Against the built-in network"
+    section.tables[0].header[1:3] = ["This model", "Built-in"]
+    return section
+
+
+def _filter_check(rows: dict[str, list[Estimate]]) -> FilterCheck:
+    sorting, others = (
+        rows["sorting"],
+        [rows[one] for one in ("modality", "location") if one in rows],
+    )
+    # A network that has only learnt the light need not be shown faulty frames.
+    gains_elsewhere = any((difference.value or 0) > ROUNDING for *_, difference in others)
+    if sorting[0].value is None and not gains_elsewhere:
         need = "A comparison needs both informative frames and frames that should be discarded."
         return FilterCheck(objection=need, is_conclusive=False)
-    for ours, theirs, difference in (f1, sorting):
+    for ours, theirs, difference in (rows["f1"], sorting, *others):
         if (difference.value or 0) < -ROUNDING:
             figures = f"{ours.name}: {ours.value:.3f}, against {theirs.value:.3f}."
             return FilterCheck(objection=f"It is worse than the filter in service. {figures}")
     # Corrected frames are those that the filter in service got wrong, so it is easily beaten.
-    if sorting[0].value <= 0.5 + ROUNDING:
+    is_chance = sorting[0].value is not None and sorting[0].value <= 0.5 + ROUNDING
+    if is_chance and not (gains_elsewhere and abs(sorting[2].value or 0) <= ROUNDING):
         return FilterCheck(
             objection="It tells informative frames from others no better than chance."
         )
@@ -125,11 +147,16 @@ def _identity(case: Case) -> tuple[str, str, str]:
 def _statistics(evaluation: Evaluation, cases: list[Case]) -> dict[str, Statistic]:
     """The headline's is the first."""
     if not evaluation.task.is_segmentation:
-        verdicts = Verdicts.of_cases(cases, evaluation.labels)
+        is_filter = evaluation.task == Task.FRAME_QUALITY
+        aspects = aspects_of(evaluation.labels) if is_filter else []
+        verdicts = Verdicts.of_cases(cases, evaluation.labels, aspects)
         overall = verdicts.overall()
         statistics = {key: overall[key] for key in ("f1", "accuracy", "g_mean", "roc_auc")}
-        if evaluation.task == Task.FRAME_QUALITY:
+        if is_filter:
             statistics["sorting"] = _sorting(verdicts)
+            for aspect in ASPECT_NAMES:
+                if (own := verdicts.cases_of(aspect)).any():
+                    statistics[aspect] = among(own, overall["recall"])
         return statistics
     return {
         "dice": mean([case.score for case in cases]),

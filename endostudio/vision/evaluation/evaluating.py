@@ -10,9 +10,10 @@ from statistics import median
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from endostudio.vision.errors import BadInput
-from endostudio.vision.evaluation import classification, segmentation, worst
+from endostudio.vision.evaluation import classification, frame_filters, segmentation, worst
 from endostudio.vision.evaluation.groups import group_sections
 from endostudio.vision.evaluation.labels import Matched, matched
 from endostudio.vision.evaluation.record import Case, Estimate, Evaluation, Overlay
@@ -21,13 +22,12 @@ from endostudio.vision.evaluation.study import SPLIT_NAMES, study_of, warnings_o
 from endostudio.vision.evaluation.verdicts import Verdicts
 from endostudio.vision.examples import Example, ExampleSet
 from endostudio.vision.formats import Split
-from endostudio.vision.serving.built_in_filter import BuiltInFilter
-from endostudio.vision.serving.card import ModelCard, ModelLabel, Task
+from endostudio.vision.serving.card import ModelCard, Task
 from endostudio.vision.serving.findings import Finding
 from endostudio.vision.serving.loading import load_classifier, load_outliner
-from endostudio.vision.serving.qualities import quality_of
+from endostudio.vision.serving.qualities import BUILT_IN_CARD, class_of
 from endostudio.vision.shapes import Kind
-from endostudio.vision.types import Progress, Quality
+from endostudio.vision.types import Progress
 
 Answer = TypeVar("Answer")
 Results = tuple[dict[str, Estimate], list[Section], list[Case], list[Overlay]]
@@ -45,12 +45,15 @@ def evaluate(
 
     With no folder, the model is the built-in frame filter.
     """
-    card = ModelCard.read(model_folder) if model_folder else BuiltInFilter.card
+    card = ModelCard.read(model_folder) if model_folder else BUILT_IN_CARD
     if not data.of(split):
         raise BadInput(f"The dataset has no {SPLIT_NAMES[split]} patients to evaluate on.")
-    labels = matched(_labels_of(card), data.labels)
-    trial = _Trial(model_folder, data.of(split), labels, progress)
+    labels, examples = matched(card.labels, data.labels), data.of(split)
     run = _outlines if card.task.is_segmentation else _classes
+    if card.task == Task.FRAME_QUALITY:
+        labels = matched(frame_filters.labels_for(card, data.labels), data.labels)
+        examples, run = list(frame_filters.cases_in(examples, data.labels)), _frame_classes
+    trial = _Trial(model_folder, examples, labels, progress)
     figures, sections, cases, overlays = run(trial)
     time_taken = Estimate(name="Median time a case, ms", value=1000 * median(trial.seconds))
     groups = group_sections(cases, "Dice" if card.task.is_segmentation else "Accuracy")
@@ -71,13 +74,6 @@ def evaluate(
         cases=cases,
         worst=overlays,
     )
-
-
-def _labels_of(card: ModelCard) -> list[ModelLabel]:
-    """A frame filter from elsewhere has its own words for our classes."""
-    if card.task != Task.FRAME_QUALITY:
-        return card.labels
-    return [one.model_copy(update={"code": quality_of(one) or one.code}) for one in card.labels]
 
 
 @dataclass(frozen=True)
@@ -135,34 +131,56 @@ def _outlines(trial: _Trial) -> Results:
 
 
 def _classes(trial: _Trial) -> Results:
-    model = load_classifier(trial.folder) if trial.folder else BuiltInFilter()
-    names = trial.labels.names
+    assert trial.folder
+    model = load_classifier(trial.folder)
+    _require_classes(trial, model.card)
+    cases = [_case(trial, *answered) for answered in trial.answers(model.probabilities)]
+    verdicts = Verdicts.of_cases(cases, trial.labels.names)
+    sections = classification.sections_of(verdicts, modalities=_modalities(cases))
+    return classification.figures_of(verdicts), sections, cases, _worst_classes(trial, cases)
+
+
+def _frame_classes(trial: _Trial) -> Results:
+    from endostudio.vision.serving.frame_filter import FrameFilter  # Late: slow to import.
+
+    model, labels = FrameFilter(trial.folder), trial.labels
+    _require_classes(trial, model.card)
+    aspects, cases = frame_filters.aspects_of(labels.names), []
+    meant = [(class_of(labels.labels[at]), aspects[at]) for at in labels.positions]
+    for example, found in trial.answers(model.probabilities):
+        asked = aspects[example.label]
+        given = [found[one] if one and aspect == asked else 0 for one, aspect in meant]
+        cases.append(_case(trial, example, np.array(given)))
+    verdicts = Verdicts.of_cases(cases, labels.names, aspects)
+    sections = frame_filters.sections_of(verdicts, labels.labels, _modalities(cases))
+    return classification.figures_of(verdicts), sections, cases, _worst_classes(trial, cases)
+
+
+def _require_classes(trial: _Trial, card: ModelCard) -> None:
     for example in trial.examples:
         if sum(shape.kind == Kind.FRAME for shape in example.shapes) != 1:
             raise BadInput("This model gives classes, so each case must have exactly one class.")
-        if len(example.features) != len(model.card.features):
+        if len(example.features) != len(card.features):
             raise BadInput("The model reads other measurements than this dataset has.")
-    cases = []
-    for example, given in trial.answers(model.probabilities):
-        if len(given) != len(model.card.labels) or not np.isfinite(given).all():
-            raise BadInput("The model does not give a probability for each of its labels.")
-        chances = np.zeros(len(names))
-        chances[trial.labels.positions] = given
-        answer = trial.labels.positions[given.argmax()]
-        found = {"truth": example.label, "answer": answer, "probabilities": chances.tolist()}
-        cases.append(trial.case(example, score=float(answer == example.label), **found))
-    verdicts = Verdicts.of_cases(cases, names)
-    sections = classification.sections_of(
-        verdicts,
-        modalities=[case.facts.get("modality", "") for case in cases],
-        informative=_informative(trial.labels) if model.card.task == Task.FRAME_QUALITY else None,
-    )
-    overlays = [
+
+
+def _case(trial: _Trial, example: Example, given: NDArray[np.floating]) -> Case:
+    positions = trial.labels.positions
+    if len(given) != len(positions) or not np.isfinite(given).all():
+        raise BadInput("The model does not give a probability for each of its labels.")
+    chances = np.zeros(len(trial.labels.labels))
+    chances[positions] = given
+    answer = positions[given.argmax()]
+    found = {"truth": example.label, "answer": answer, "probabilities": chances.tolist()}
+    return trial.case(example, score=float(answer == example.label), **found)
+
+
+def _modalities(cases: Sequence[Case]) -> list[str]:
+    return [case.facts.get("modality", "") for case in cases]
+
+
+def _worst_classes(trial: _Trial, cases: Sequence[Case]) -> list[Overlay]:
+    names = trial.labels.names
+    return [
         worst.misclassified(trial.examples[at], cases[at], names) for at in worst.worst_of(cases)
     ]
-    return classification.figures_of(verdicts), sections, cases, overlays
-
-
-def _informative(labels: Matched) -> int | None:
-    qualities = [quality_of(label) for label in labels.labels]
-    return qualities.index(Quality.INFORMATIVE) if Quality.INFORMATIVE in qualities else None

@@ -18,7 +18,7 @@ MODALITIES = {"nbi": "NBI", "wl": "White light"}
 OBJECTIVES = {
     Task.OUTLINES: "Segmentation: outlining findings on endoscopic frames",
     Task.VISIBLE_NUCLEI: "Segmentation: where nuclei can be seen in a microendoscopy image",
-    Task.FRAME_QUALITY: "Classification of frames by their quality",
+    Task.FRAME_QUALITY: "Classification of frames by their quality, light and location",
     Task.TISSUE: "Classification of tissue patches",
     Task.MOTILITY: "Classification of vocal-fold motility, from angles between five points",
 }

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from endostudio.vision.evaluation.bootstrap import (
     Numbers,
     Statistic,
+    among,
     mean,
     ratio,
     share,
@@ -25,6 +26,8 @@ class Verdicts:
     probabilities: Numbers
     names: Sequence[str]
     patients: Sequence[str]
+    aspects: Sequence[str] = ()
+    """Of each class, if a case answers one of several questions, such as quality or light."""
 
     @classmethod
     def of(
@@ -35,10 +38,12 @@ class Verdicts:
         return cls(np.asarray(truth, int), table.argmax(axis=1), table, names, patients)
 
     @classmethod
-    def of_cases(cls, cases: Sequence[Case], names: Sequence[str]) -> Self:
+    def of_cases(
+        cls, cases: Sequence[Case], names: Sequence[str], aspects: Sequence[str] = ()
+    ) -> Self:
         truth, answers = np.array([(case.truth, case.answer) for case in cases], int).T
         chances = np.array([case.probabilities for case in cases])
-        return cls(truth, answers, chances, names, [case.patient for case in cases])
+        return cls(truth, answers, chances, names, [case.patient for case in cases], aspects)
 
     def only(self, kept: NDArray[np.bool_]) -> Self:
         return replace(
@@ -47,6 +52,22 @@ class Verdicts:
             answers=self.answers[kept],
             probabilities=self.probabilities[kept],
             patients=np.array(self.patients)[kept].tolist(),
+        )
+
+    def cases_of(self, aspect: str) -> NDArray[np.bool_]:
+        return np.array(self.aspects)[self.truth] == aspect
+
+    def of_aspect(self, aspect: str) -> Self:
+        """With only its cases and its classes."""
+        some, labels = self.only(self.cases_of(aspect)), np.array(self.aspects) == aspect
+        position = labels.cumsum() - 1
+        return replace(
+            some,
+            truth=position[some.truth],
+            answers=position[some.answers],
+            probabilities=some.probabilities[:, labels],
+            names=np.array(self.names)[labels].tolist(),
+            aspects=(),
         )
 
     def against_the_rest(self, label: int, rest: str) -> Self:
@@ -71,7 +92,7 @@ class Verdicts:
     def of_class(self, label: int) -> dict[str, Statistic]:
         true, said, ranking = self.truth == label, self.answers == label, self.ranking(label)
         recall, specificity = ratio(true & said, true), ratio(~true & ~said, ~true)
-        return {
+        statistics: dict[str, Statistic] = {
             "precision": ratio(true & said, said),
             "recall": recall,
             "f1": ratio(2 * (true & said), true.astype(int) + said),
@@ -80,6 +101,10 @@ class Verdicts:
             "roc_auc": ranking.roc_area,
             "pr_auc": ranking.average_precision,
         }
+        if not self.aspects:
+            return statistics
+        rivals = self.cases_of(self.aspects[label])
+        return {key: among(rivals, statistic) for key, statistic in statistics.items()}
 
     def overall(self) -> dict[str, Statistic]:
         """Means are over the classes that occur, so that two models share their denominator."""

@@ -1,7 +1,7 @@
 """The frame network's scores for each frame. Frames that look the same share one run of it."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from endostudio.vision.pipeline.analysis import EMBEDDING_SCALE
 from endostudio.vision.pipeline.detection import Detector, Frame, Values
 from endostudio.vision.pipeline.thumbnail import Thumbnail
-from endostudio.vision.quality import shipped_model
+from endostudio.vision.quality import Assessment, shipped_model
 from endostudio.vision.types import NO_COLOUR, Quality, Rgb
 
 _SHARED_FOR_S = 0.3
@@ -20,10 +20,10 @@ _SHARED_FOR_S = 0.3
 
 
 @cache
-def _frame_filter(folder: Path) -> Callable[[Rgb], Quality]:
-    from endostudio.vision.pipeline.frame_filter import FrameFilter  # Late: slow to import.
+def _frame_filter(folder: Path) -> Callable[[Sequence[Rgb]], list[Assessment]]:
+    from endostudio.vision.serving.frame_filter import FrameFilter  # Late: slow to import.
 
-    return FrameFilter(folder).quality_of
+    return FrameFilter(folder).assess
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,14 @@ class FrameScore:
 
 
 def score_view(picture: Rgb, frame_filter: Path | None = None) -> FrameScore:
-    (found,) = shipped_model().assess([picture])
-    quality = _frame_filter(frame_filter)(picture) if frame_filter else found.quality
+    assess = _frame_filter(frame_filter) if frame_filter else shipped_model().assess
+    (found,) = assess([picture])
     return FrameScore(
-        quality, found.sharpness, found.nbi_probability, found.outside_probability, found.embedding
+        found.quality,
+        found.sharpness,
+        found.nbi_probability,
+        found.outside_probability,
+        found.embedding,
     )
 
 

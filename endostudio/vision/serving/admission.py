@@ -52,7 +52,9 @@ def _require_files(folder: Path) -> None:
 
 
 def _consistent(card: ModelCard) -> ModelCard:
-    if card.task.is_segmentation == (card.output == "classes"):
+    if card.output == "frame-network":
+        return _of_retrained_network(card)
+    if card.task.is_segmentation == card.gives_classes:
         needed = "pixels, instances or yolo" if card.task.is_segmentation else "classes"
         raise BadInput(
             f"{CARD}: the task {card.task} needs the output {needed}, not {card.output}."
@@ -74,6 +76,17 @@ def _consistent(card: ModelCard) -> ModelCard:
         for label, code in zip(card.labels, codes, strict=True)
     ]
     return card.model_copy(update={"labels": labels})
+
+
+def _of_retrained_network(card: ModelCard) -> ModelCard:
+    """It decides what is hidden, and only the recipe sees to it that faces are still found."""
+    is_ours = card.provenance and card.provenance.recipe == card.task == Task.FRAME_QUALITY
+    if not is_ours or list(map(quality_of, card.labels)) != list(Quality):
+        raise BadInput(
+            f"{CARD}: the output frame-network is only for a model as the frame-quality recipe "
+            "wrote it. A classifier from elsewhere has the output classes."
+        )
+    return card
 
 
 def _try_in_a_child(folder: Path, time_limit_s: float) -> None:

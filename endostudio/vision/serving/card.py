@@ -77,8 +77,11 @@ class Provenance(Strict):
 class ModelCard(Strict):
     format: Literal[1] = 1
     task: Task
-    output: Literal["pixels", "instances", "yolo", "classes"]
-    """What the graph gives. `pixels` has a channel for the background before the labels'."""
+    output: Literal["pixels", "instances", "yolo", "classes", "frame-network"]
+    """What the graph gives. `pixels` has a channel for the background before the labels'.
+
+    A `frame-network` has the input and the outputs of the built-in network in `vision.quality`.
+    """
     activation: Literal["none", "softmax", "sigmoid"] = "none"
     """What turns the output of `pixels` or `classes` into probabilities."""
     labels: list[ModelLabel] = Field(min_length=1, max_length=255)
@@ -96,6 +99,10 @@ class ModelCard(Strict):
             raise BadInput(f"A model is a folder with {CARD} and {GRAPH}.") from None
         except ValidationError as error:
             raise BadInput(f"{CARD} is not valid. {explained(error)}") from None
+
+    @property
+    def gives_classes(self) -> bool:
+        return self.output in ("classes", "frame-network")
 
     def write(self, folder: Path) -> None:
         (folder / CARD).write_text(self.model_dump_json(indent=2, exclude_none=True), "utf-8")

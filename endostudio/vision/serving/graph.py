@@ -37,7 +37,7 @@ class Graph:
         self._input = self._session.get_inputs()[0].name
         self.is_on_gpu = "CUDAExecutionProvider" in self._session.get_providers()
 
-    def run(self, batch: Floats) -> list[Floats]:
+    def run(self, batch: Floats | Rgb) -> list[Floats]:
         return self._session.run(None, {self._input: batch})
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError, Message
+from numpy.typing import DTypeLike
 
 from endostudio.vision.errors import BadInput
 from endostudio.vision.serving.card import CARD, GRAPH
@@ -12,7 +14,9 @@ from endostudio.vision.serving.card import CARD, GRAPH
 _STANDARD_DOMAINS = {"", "ai.onnx", "ai.onnx.ml"}
 
 
-def inspect_graph(file: Path, input_shape: tuple[int, ...]) -> None:
+def inspect_graph(
+    file: Path, input_shape: tuple[int, ...], input_type: DTypeLike = np.float32
+) -> None:
     try:
         model = onnx.ModelProto.FromString(file.read_bytes())
     except DecodeError:
@@ -20,7 +24,7 @@ def inspect_graph(file: Path, input_shape: tuple[int, ...]) -> None:
     if not model.graph.output:
         raise BadInput(f"{GRAPH} is not an ONNX file, or is cut short.")
     _require_self_contained(model)
-    _require_input(model.graph, input_shape)
+    _require_input(model.graph, input_shape, np.dtype(input_type))
 
 
 def _parts(message: Message) -> Iterator[Message]:
@@ -54,7 +58,7 @@ def _require_self_contained(model: onnx.ModelProto) -> None:
                 )
 
 
-def _require_input(graph: onnx.GraphProto, shape: tuple[int, ...]) -> None:
+def _require_input(graph: onnx.GraphProto, shape: tuple[int, ...], dtype: np.dtype) -> None:
     weights = {tensor.name for tensor in graph.initializer}
     inputs = [one.type.tensor_type for one in graph.input if one.name not in weights]
     if len(inputs) != 1:
@@ -62,8 +66,8 @@ def _require_input(graph: onnx.GraphProto, shape: tuple[int, ...]) -> None:
             f"{GRAPH} has {len(inputs)} inputs, and must have one. Keras' own export can turn "
             "constants into inputs: use tf2onnx.convert.from_keras."
         )
-    if inputs[0].elem_type != onnx.TensorProto.FLOAT:
-        raise BadInput(f"The input of {GRAPH} must be of type float32.")
+    if inputs[0].elem_type != onnx.helper.np_dtype_to_tensor_dtype(dtype):
+        raise BadInput(f"The input of {GRAPH} must be of type {dtype}.")
     sides = [side.dim_value if side.dim_value > 0 else "any" for side in inputs[0].shape.dim]
     if sides and (
         len(sides) != len(shape)

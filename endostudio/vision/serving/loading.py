@@ -14,6 +14,10 @@ OUTLINERS = {
     "instances": "endostudio.vision.serving.instances:InstanceOutliner",
     "yolo": "endostudio.vision.serving.yolo:YoloOutliner",
 }
+CLASSIFIERS = {
+    "classes": "endostudio.vision.serving.classes:Classifier",
+    "frame-network": "endostudio.vision.serving.frame_filter:NetworkClassifier",
+}
 
 
 def load_outliner(folder: Path, threads: int = 0) -> Outliner:
@@ -25,6 +29,6 @@ def load_outliner(folder: Path, threads: int = 0) -> Outliner:
 
 def load_classifier(folder: Path, threads: int = 0) -> Classifier:
     card = ModelCard.read(folder)
-    if card.output != "classes":
+    if card.output not in CLASSIFIERS:
         raise BadInput("This model gives outlines, not classes.")
-    return Classifier(card, Graph(folder, threads))
+    return pkgutil.resolve_name(CLASSIFIERS[card.output])(card, Graph(folder, threads))

@@ -2,7 +2,7 @@
 
 from endostudio.vision.formats import LabelKind
 from endostudio.vision.frame_classes import NAMES, FrameClass, class_called
-from endostudio.vision.serving.card import ModelLabel
+from endostudio.vision.serving.card import ModelCard, ModelLabel, Task
 from endostudio.vision.types import Quality
 
 
@@ -17,3 +17,8 @@ def quality_of(label: ModelLabel) -> Quality | None:
 
 def label_of(frame_class: FrameClass) -> ModelLabel:
     return ModelLabel(name=NAMES[frame_class], code=frame_class.value, kind=LabelKind.FRAME)
+
+
+BUILT_IN_CARD = ModelCard(
+    task=Task.FRAME_QUALITY, output="frame-network", labels=list(map(label_of, Quality))
+)

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from endostudio.vision.errors import BadInput
+from endostudio.vision.quality import network_input
 from endostudio.vision.serving.card import CARD, GRAPH, ModelCard
 from endostudio.vision.serving.graph import Floats, Graph, activated, graph_input
-from endostudio.vision.types import Progress
+from endostudio.vision.types import Progress, Rgb
 
 MOST_MEMORY = 8 * 2**30
 _ROUNDING = 0.01
@@ -26,7 +27,7 @@ def check_model(folder: Path) -> None:
 
     card = ModelCard.read(folder)
     batch = _probe(card)
-    inspect_graph(folder / GRAPH, batch.shape)
+    inspect_graph(folder / GRAPH, batch.shape, batch.dtype)
     graph = Graph(folder, threads=2)
     try:
         outputs = graph.run(batch)
@@ -38,11 +39,22 @@ def check_model(folder: Path) -> None:
     _CHECKS[card.output](outputs, card)
 
 
-def _probe(card: ModelCard) -> Floats:
+def _probe(card: ModelCard) -> Floats | Rgb:
+    noise = np.random.default_rng(0).normal((170, 100, 90), 15, (48, 64, 3))
+    mucosa = noise.clip(0, 255).astype(np.uint8)
+    if card.output == "frame-network":
+        return network_input(mucosa)[np.newaxis]
     if not card.preprocessing:
         return np.zeros((1, len(card.features)), np.float32)
-    mucosa = np.random.default_rng(0).normal((170, 100, 90), 15, (48, 64, 3))
-    return graph_input(mucosa.clip(0, 255).astype(np.uint8), card.preprocessing)
+    return graph_input(mucosa, card.preprocessing)
+
+
+def _check_frame_network(outputs: list[Floats], card: ModelCard) -> None:
+    outside, nbi, qualities, _ = arrays = _arrays(outputs, 4)
+    if [one.shape for one in arrays] != [(1,), (1,), (1, len(card.labels)), (1, 64)]:
+        raise _misfit(arrays, "1, 1, 1 x 4 and 1 x 64")
+    if not (_are_shares(outside) and _are_shares(nbi) and _add_up(qualities[0])):
+        raise BadInput(f"{GRAPH} does not give probabilities.")
 
 
 def _check_classes(outputs: list[Floats], card: ModelCard) -> None:
@@ -83,6 +95,7 @@ def _check_yolo(outputs: list[Floats], card: ModelCard) -> None:
 
 _CHECKS = {
     "classes": _check_classes,
+    "frame-network": _check_frame_network,
     "pixels": _check_pixels,
     "instances": _check_instances,
     "yolo": _check_yolo,

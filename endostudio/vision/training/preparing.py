@@ -27,7 +27,7 @@ def prepared(
             f"Too few patients: {recipe.name} needs at least {sum(least.values())} ({needed}). "
             f"This dataset has {found}."
         )
-    return noting_unlearnt_labels(data)
+    return data if recipe.knows_labels(options) else noting_unlearnt_labels(data)
 
 
 def outlined_frames(data: ExampleSet, options: Options) -> ExampleSet:

@@ -52,6 +52,8 @@ class Recipe:
     gives it examples whose files are not there."""
     check: Callable[[ExampleSet], None] = lambda data: None
     """Raises BadInput if the examples are too few to learn from, past `least_patients`."""
+    knows_labels: Callable[[Any], bool] = lambda options: False
+    """Whether it starts from a model that finds every label, even one that the data lacks."""
     more_sections: str = ""
     """(ExampleSet, options, Session) -> list[Section], after the fit and with every split."""
     fit_share: Callable[[Any], float] = lambda options: 1.0

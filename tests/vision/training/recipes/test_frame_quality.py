@@ -57,18 +57,20 @@ def test_only_the_upper_layers_learn_and_the_graph_agrees(data, tmp_path):
 
 
 def test_the_labels_are_our_four_under_the_dataset_s_names(tmp_path):
-    data = checked(class_set(tmp_path, ("Too dark", "abducted", "INFORMATIVE"), size=(8, 8)))
+    given = class_set(tmp_path, ("Too dark", "abducted", "INFORMATIVE"), size=(8, 8))
+    data = checked(given, backbone=TINY)
 
     assert [label.code for label in data.labels] == list(Quality)
     assert [data.labels[one.label].name for one in data.examples[:2]] == ["Too dark", "INFORMATIVE"]
     assert data.notes[0].startswith("12 of 36 left out")
     assert "“Blurred”, so the model cannot find it" in data.notes[1]
+    assert checked(given).notes == data.notes[:1]
 
 
 def test_data_that_cannot_do_is_refused(data):
     faults = [example for example in data.examples if NAMES[example.label] != "Informative"]
     with pytest.raises(BadInput, match="must have frames labelled informative"):
-        checked(replace(data, examples=faults))
+        checked(replace(data, examples=faults), backbone=TINY)
     with pytest.raises(BadInput, match="10 folds need at least 10"):
         checked(data, folds=10)
 
@@ -92,14 +94,16 @@ def test_a_rare_class_is_drawn_as_often_and_makes_the_score_less_sure(data):
     common = [one for one in data.examples if one.label == 0]
     rare = next(one for one in data.examples if one.label == 1)
 
-    assert odds_of([rare, *common])[0] == pytest.approx(0.5)
+    patients, labels = zip(*((one.patient, one.label) for one in (rare, *common)), strict=True)
+    assert odds_of(patients, labels)[0] == pytest.approx(0.5)
     assert noise_of([rare, *common]) > 2 * noise_of(data.examples)
 
 
 @pytest.mark.thorough
-def test_the_default_backbone_learns(data, tmp_path):
+def test_a_pretrained_backbone_learns(data, tmp_path):
     try:
-        evaluation, epochs = fit("frame-quality", data, tmp_path, size=64, epochs=3)
+        options = {"backbone": "efficientnet_b0.ra_in1k", "size": 64, "epochs": 3}
+        evaluation, epochs = fit("frame-quality", data, tmp_path, **options)
     except Unavailable as refusal:
         pytest.skip(str(refusal))
 

@@ -1,4 +1,4 @@
-"""One network, from its pretrained start to a classifier of frames."""
+"""A timm network, from its pretrained start to a classifier of frames."""
 
 import math
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from timm.models import group_parameters
 from torch import Tensor, nn
 
@@ -42,12 +42,13 @@ def preprocessing_of(options: QualityOptions) -> Preprocessing:
     )
 
 
-def odds_of(examples: Sequence[Example]) -> NDArray[np.float64]:
+def odds_of(patients: ArrayLike, labels: ArrayLike) -> NDArray[np.float64]:
     """Every class is drawn equally often, and no one patient's long video stands for a class."""
-    frames = Counter((one.patient, one.label) for one in examples)
-    labels = np.array([one.label for one in examples])
-    odds = np.array([frames[one.patient, one.label] for one in examples]) ** -0.5
-    odds /= np.bincount(labels, odds)[labels]
+    classes = np.unique(labels, return_inverse=True)[1]
+    pairs = list(zip(np.asarray(patients).tolist(), classes.tolist(), strict=True))
+    frames = Counter(pairs)
+    odds = np.array([frames[pair] for pair in pairs], float) ** -0.5
+    odds /= np.bincount(classes, odds)[classes]
     return odds / odds.sum()
 
 
@@ -123,7 +124,8 @@ class Learner:
             # Statistics of small batches would hide how dark a frame is.
             self.network.apply(_keep_statistics)
         labels = np.array([example.label for example in training])
-        for drawn in chance.choice(len(labels), (steps, self._options.batch), p=odds_of(training)):
+        odds = odds_of([example.patient for example in training], labels)
+        for drawn in chance.choice(len(labels), (steps, self._options.batch), p=odds):
             pictures = (self._pictures[training[at].name] for at in drawn)
             changed = [AUGMENTATION.apply(picture, [], chance)[0] for picture in pictures]
             yield self._batch(changed), torch.from_numpy(labels[drawn]).to(loop.device())
