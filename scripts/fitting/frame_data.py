@@ -13,6 +13,7 @@ from tqdm import trange
 from endostudio.vision import faces
 from endostudio.vision.quality import INPUT_SIDE, network_input
 from endostudio.vision.training.frame_augmentation import FrameLabels, augmented
+from endostudio.vision.training.frame_augmentation.pixels import to_rgb
 from endostudio.vision.types import Modality, Quality, Rgb
 from endostudio.vision.view_statistics import sharpness
 from scripts.fitting import drawn_views
@@ -45,7 +46,8 @@ _SHARES = {
     "mouth and nose": 0.14,
     "quality labelled": 0.2,
     "nbi": 0.12,
-    "endoscopy": 0.17,
+    "endoscopy": 0.155,
+    "foam moved": 0.015,
     "larynx drawn": 0.03,
     "vessels drawn": 0.04,
     "pattern": 0.02,
@@ -57,6 +59,7 @@ class Picture:
     view: Rgb
     labels: FrameLabels
     source: str
+    """Or two, joined by a plus sign."""
     kind: str
     """A key of `_SHARES`."""
     collection: str = GENERATED
@@ -105,8 +108,24 @@ def training_pictures(public: Sequence[Picture], random: Generator) -> list[Pict
     return [
         *real,
         *(face for one in real if one.kind == "people" for face in _faces_in(one)),
+        *_behind_real_foam(real, random),
         *(Picture(*one, GENERATED, kind) for kind, some in drawn.items() for one in some),
     ]
+
+
+def _behind_real_foam(real: Sequence[Picture], random: Generator) -> Iterator[Picture]:
+    """Nearly all real foam is from one capsule camera. Here it lies on other cameras' tissue."""
+    foams = [one for one in real if one.labels.quality is Quality.SPECULAR]
+    clear = [one for one in real if one.labels.quality is Quality.INFORMATIVE]
+    clear = [one for one in clear if not one.labels.outside]
+    for at, over in random.integers([len(clear), len(foams)], size=(400, 2)):
+        picture, foam = clear[at], foams[over]
+        rim = len(foam.view) // 7
+        grey = cv2.resize(foam.view[rim:-rim, rim:-rim, 1], picture.view.shape[1::-1]).astype("f")
+        relief = (grey - cv2.GaussianBlur(grey, (0, 0), 8))[..., np.newaxis]
+        view = to_rgb(cv2.GaussianBlur(picture.view, (0, 0), 2) + relief * random.uniform(1, 1.6))
+        labels = replace(picture.labels, quality=Quality.SPECULAR)
+        yield Picture(view, labels, f"{picture.source}+{foam.source}", "foam moved")
 
 
 def _faces_in(picture: Picture) -> Iterator[Picture]:

@@ -29,7 +29,7 @@ def fit(pool: Pool, held_out: set[str], tuning_views: int = TUNING_VIEWS) -> Fra
     torch.manual_seed(0)
     torch.set_flush_denormal(True)  # They make a CPU's backward pass twice as slow.
     random = np.random.default_rng(0)
-    rows = np.flatnonzero([source not in held_out for source in pool.sources])
+    rows = np.flatnonzero([held_out.isdisjoint(source.split("+")) for source in pool.sources])
     targets = targets_of(pool.labels)
     network = FrameNetwork(pretrained=True).to(memory_format=torch.channels_last)
     few = rows[:WARM_UP_VIEWS]

@@ -61,24 +61,26 @@ def glaring(view: Rgb, random: Generator) -> Rgb:
 
 
 def foamy(view: Rgb, random: Generator) -> Rgb:
-    """Half of it or more behind bubbles, each with a bright rim and glints."""
+    """A third of it or more behind bubbles, each with a bright, uneven rim and a glint."""
     side = len(view)
-    wet = blotches(view, random, 3, random.uniform(0.45, 0.95), 3)
+    wet = blotches(view, random, 3, random.uniform(0.35, 0.9), 3)
     film = np.zeros((side, side), np.uint8)
-    size = random.uniform(3, 9)
-    radii = np.sort(size * np.exp(random.normal(0, 0.6, int(random.uniform(0.6, 2) * 2500 / size))))
-    for radius in np.rint(radii).astype(int).clip(1, 40).tolist():
-        x, y = random.integers(side, size=2).tolist()
+    size = random.uniform(2.5, 8)
+    radii = size * np.exp(random.normal(0, 0.5, round(random.uniform(0.15, 0.4) * (side / size) ** 2)))
+    places = random.integers(side, size=(len(radii), 2)).tolist()
+    rim = int(random.integers(1, 3))
+    for radius, (x, y) in zip(np.sort(radii).round().astype(int).tolist(), places, strict=True):
         if wet[y, x, 0] > 0.5:
-            cv2.circle(film, (x, y), radius, 0, cv2.FILLED)
-            cv2.circle(film, (x, y), radius, int(random.integers(90, 230)), 1, cv2.LINE_AA)
-            cv2.circle(film, (x + radius // 4, y), radius // 8, 255, cv2.FILLED)
-    rims = cv2.GaussianBlur(film, (0, 0), random.uniform(0.5, 1.1))[..., np.newaxis] / np.float32(
-        255
-    )
-    behind = view + wet * (cv2.GaussianBlur(view, (0, 0), 2) * np.float32(0.8) - view)
-    froth = random.uniform([190, 180, 120], 255).astype(np.float32)
-    return to_rgb(behind + float(random.uniform(0.6, 1.2)) * rims * (froth - behind))
+            axes, tilt = (radius, round(radius * random.uniform(0.7, 1))), random.uniform(0, 180)
+            cv2.ellipse(film, ((x, y), (2 * axes[0], 2 * axes[1]), tilt), 0, cv2.FILLED)
+            cv2.ellipse(film, (x, y), axes, tilt, 0, 360, int(random.integers(90, 230)), rim)
+            cv2.circle(film, (x + radius // 4, y), radius // 6, 255, cv2.FILLED)
+    rims = cv2.GaussianBlur(film, (0, 0), random.uniform(0.6, 1.4))[..., np.newaxis] / np.float32(255)
+    rims *= 0.35 + blotches(view, random, int(random.integers(8, 70)), 0.5, 0.5)
+    shade = np.float32(random.uniform(0.55, 1))
+    behind = view + wet * (cv2.GaussianBlur(view, (0, 0), 2) * shade - view)
+    froth = random.uniform([170, 160, 90], 255).astype(np.float32)
+    return to_rgb(behind + float(random.uniform(0.5, 1.3)) * rims * (froth - behind))
 
 
 def _line(reach: float, angle: float) -> NDArray[np.float32]:
