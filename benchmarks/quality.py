@@ -1,7 +1,4 @@
-"""How well the frame filter tells informative frames from the rest. See docs/frame-classes.md.
-
-The held-out figures refit the detectors, and choose their settings, without the frames scored.
-"""
+"""How well the frame network tells informative frames from the rest. See docs/frame-classes.md."""
 
 import json
 import sys
@@ -14,42 +11,28 @@ from typing import Any
 import cv2
 import numpy as np
 from scipy.stats import binomtest
-from tqdm import tqdm
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from scripts.fitting.quality import FOAM_SOURCE, Example, examples, fit
-
-from endostudio.vision.quality import INPUT_SIDE, Backbone, QualityModel, classify
+from endostudio.vision.quality import QualityModel, shipped_model
 from endostudio.vision.types import Quality
-from scripts.fitting.public_data import Still, group_folds, stills
+from scripts.fitting.frame_data import Picture
+from scripts.fitting.held_out import pictures_with_models
 
+FOAM_SOURCE = "wcebleedgen"
+"""It holds 47 of the 49 specular frames, so its refit has seen no real foam at all."""
 UNLABELLED_SETS = [
     "glottis-bagls",
     "larynx-anatomy-laves",
     "larynx-contact-nbi",
     "polyps-cvc-clinicdb",
     "nbi-wl-edd2020",
+    "oral-and-throat",
 ]
-# Sources that are one hospital's or one challenge's, and so are left out together.
-SAME_ORIGIN = {"cvc-clinicdb": "cvc-colondb", "ead2019": "edd2020"}
 
 
-def held_out(
-    folds: Sequence[set[str]], scored: Sequence[Still], training: Sequence[Example]
-) -> dict[str, Any]:
-    backbone = Backbone()
-    answers = []
-    for groups in tqdm(folds, "Refitting", disable=None):
-        detectors = fit([example for example in training if example.group not in groups])
-        for still in scored:
-            if still.group in groups:
-                answer, _ = classify(backbone.describe(still.view()), detectors)
-                answers.append((Quality(still.labels["quality"]), answer))
-    return figures(answers)
-
-
-def figures(answers: Sequence[tuple[Quality, Quality]]) -> dict[str, Any]:
+def figures(scored: Sequence[tuple[Picture, QualityModel]]) -> dict[str, Any]:
+    answers = [(one.labels.quality, model.assess([one.view])[0].quality) for one, model in scored]
     good = Quality.INFORMATIVE
     right = sum((truth == good) == (answer == good) for truth, answer in answers)
     counts = Counter(answers)
@@ -64,40 +47,21 @@ def figures(answers: Sequence[tuple[Quality, Quality]]) -> dict[str, Any]:
     }
 
 
-def source_folds(scored: Sequence[Still], training: Sequence[Example]) -> list[set[str]]:
-    folds: dict[str, set[str]] = {}
-    for group in {each.group for each in [*scored, *training]}:
-        source = group.partition(":")[0]
-        # The clips are never fitted on, so one fold serves them all.
-        origin = "clips" if source.endswith("-video") else SAME_ORIGIN.get(source, source)
-        folds.setdefault(origin, set()).add(group)
-    return [fold for origin, fold in sorted(folds.items()) if origin != FOAM_SOURCE]
-
-
-def shipped_answers(name: str) -> Counter[Quality]:
-    model = QualityModel()
-    return Counter(model.assess([still.view()])[0].quality for still in stills(name))
-
-
-def milliseconds_per_frame(scored: Sequence[Still]) -> float:
-    model = QualityModel(threads=1)
-    views = [cv2.resize(still.view(), (INPUT_SIDE * 5 // 4, INPUT_SIDE)) for still in scored]
-    start = time.process_time()
-    model.assess(views)
-    return round(1000 * (time.process_time() - start) / len(views), 2)
-
-
 def main() -> None:
     cv2.setNumThreads(1)
-    scored = [still for still in stills("frame-quality") if still.source != FOAM_SOURCE]
-    speed = milliseconds_per_frame(scored)
-    training = examples(Backbone())
-    by_group = group_folds([still.group for still in scored], 5)
+    everything = pictures_with_models()
+    labelled = [(one, model) for one, model in everything if one.collection == "frame-quality"]
+    unlabelled = [one for one, _ in everything if one.collection in UNLABELLED_SETS]
+    start = time.process_time()
+    found = shipped_model().assess([one.view for one in unlabelled])
+    speed = round(1000 * (time.process_time() - start) / len(found), 2)
+    shipped_answers: dict[str, Counter[Quality]] = {name: Counter() for name in UNLABELLED_SETS}
+    for picture, assessment in zip(unlabelled, found, strict=True):
+        shipped_answers[picture.collection][assessment.quality] += 1
     results = {
-        "groups_held_out": held_out(by_group, scored, training),
-        "sources_held_out": held_out(source_folds(scored, training), scored, training),
-        "fitted_on_but_never_scored": FOAM_SOURCE,
-        "shipped_model_on": {name: shipped_answers(name) for name in UNLABELLED_SETS},
+        "sources_held_out": figures([pair for pair in labelled if pair[0].source != FOAM_SOURCE]),
+        "sources_held_out_with_foam": figures(labelled),
+        "shipped_model_on": shipped_answers,
         "ms_per_frame": speed,
     }
     print(json.dumps(results))

@@ -21,6 +21,7 @@ from scripts.fitting.public_data import Still, stills
 
 GENERATED = "generated"
 PEOPLE = {"face", "person"}
+POOL_SIZE = 30_000
 
 # The light of each set where it is known, and whether its authors chose frames fit to annotate.
 _SETS = {
@@ -95,6 +96,12 @@ def _picture(collection: str, still: Still) -> Picture:
     }.get(collection, "nbi" if modality is Modality.NBI else "endoscopy")
     labels = FrameLabels(collection == "outside-body", modality, quality)
     return Picture(view, labels, still.source, kind, collection, subject)
+
+
+def training_pool(public: Sequence[Picture]) -> Pool:
+    """It takes 3.3 GB."""
+    random = np.random.default_rng(0)
+    return pool_of(training_pictures(public, random), POOL_SIZE, random)
 
 
 def training_pictures(public: Sequence[Picture], random: Generator) -> list[Picture]:

@@ -20,8 +20,8 @@ from scripts.fitting.frame_data import Pool
 
 BATCH = 32
 WARM_UP_VIEWS = 4_000
-TUNING_VIEWS = 30_000
-BACKBONE_RATE, HEAD_RATE = 1.5e-4, 1e-3
+TUNING_VIEWS = 24_000
+BACKBONE_RATE, HEAD_RATE = 1.2e-4, 1e-3
 
 
 def fit(pool: Pool, held_out: set[str], tuning_views: int = TUNING_VIEWS) -> FrameNetwork:

@@ -3,13 +3,12 @@
 import csv
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 from endostudio.vision.decoding import read_stills
 from endostudio.vision.types import Rgb
@@ -40,11 +39,6 @@ class Still:
     def source(self) -> str:
         return self.group.partition(":")[0]
 
-    @property
-    def from_a_clip(self) -> bool:
-        """Cut from the clips that the models are checked on, and so never fitted on."""
-        return self.source.endswith("-video")
-
     def view(self) -> Rgb:
         image = _without_border(next(iter(read_stills(self.path))))
         scale = _LONGEST_SIDE / max(image.shape)
@@ -67,12 +61,6 @@ def stills(name: str) -> Iterator[Still]:
         for row in csv.DictReader(table):
             group = f"{source}:{row[group_column]}" if source else row[group_column]
             yield Still(root() / name / row[file_column], group, row)
-
-
-def group_folds(groups: Sequence[str], count: int) -> list[set[str]]:
-    """Deal the groups, given once per still, into folds of about equal numbers of stills."""
-    splits = GroupKFold(count).split(groups, groups=groups)
-    return [{groups[index] for index in held_out} for _, held_out in splits]
 
 
 def _without_border(image: Rgb) -> Rgb:

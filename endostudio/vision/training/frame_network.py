@@ -34,6 +34,17 @@ class Logits(NamedTuple):
     quality: Tensor
 
 
+class _Head(nn.Sequential):
+    """Reads the last `width` features."""
+
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__(nn.Dropout(0.1), nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, classes))
+        self._width = width
+
+    def forward(self, features: Tensor) -> Tensor:
+        return super().forward(features[:, -self._width :])
+
+
 class FrameNetwork(nn.Module):
     """Takes a batch of `quality.network_input`: uint8, by view, row, column and channel.
 
@@ -60,9 +71,9 @@ class FrameNetwork(nn.Module):
         )
         width = 2 * sum(_STAGE_WIDTHS) + _CONTENT_WIDTH + 2 * _COLOUR_WIDTH
         self.standardise = nn.BatchNorm1d(width, affine=False, eps=1e-3)
+        # Content would teach the quality head which hospital a frame came from.
         self.heads = nn.ModuleList(
-            nn.Sequential(nn.Dropout(0.2), nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, classes))
-            for classes in (2, len(Modality), len(Quality))
+            [_Head(width, 2), _Head(width, 2), _Head(width - _CONTENT_WIDTH, len(Quality))]
         )
         self.register_buffer("embedding_centre", torch.zeros(_CONTENT_WIDTH))
         self.register_buffer("embedding_axes", torch.eye(_CONTENT_WIDTH, EMBEDDING_SIZE))

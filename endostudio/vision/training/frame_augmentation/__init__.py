@@ -56,9 +56,9 @@ def _relit(view: Rgb, labels: FrameLabels, random: Generator) -> tuple[Rgb, Moda
         draw, is_known = random.random(), labels.modality is not None
         if draw < 0.17:
             return light.narrow_band(view, random), Modality.NBI if is_known else None
-        if draw < 0.23:
+        if draw < 0.25:
             view = light.dyed(view, random)
-        elif draw < 0.5:
+        elif draw < 0.52:
             return light.pale(view, random), labels.modality
     return light.rebalanced(view, random), labels.modality
 

@@ -51,6 +51,7 @@ def recorded(view: Rgb, random: Generator) -> Rgb:
         (0.2, _sharpened),
         (0.2, _softened),
         (0.15, _captioned),
+        (0.06, _with_inset),
         (0.3, _smeared_in_colour),
         (0.3, _noisy),
         (0.08, _interlaced),
@@ -95,6 +96,17 @@ def _captioned(view: Rgb, random: Generator) -> np.ndarray:
     return view
 
 
+def _with_inset(view: Rgb, random: Generator) -> np.ndarray:
+    """With a panel in a corner or along an edge, such as a map of where the scope lies."""
+    view = view.copy()
+    is_bar = random.random() < 0.4
+    height, width = (random.integers(8, 40), SIDE) if is_bar else random.integers(40, 95, 2)
+    np.rot90(view, random.integers(4))[:height, :width] = random.choice(
+        [random.integers(256, size=3), np.full(3, 255)]
+    )
+    return view
+
+
 def _smeared_in_colour(view: Rgb, random: Generator) -> np.ndarray:
     """As video at a low bit rate."""
     planes = cv2.cvtColor(view, cv2.COLOR_RGB2YCrCb)
@@ -114,7 +126,7 @@ def _noisy(view: Rgb, random: Generator) -> np.ndarray:
 
 def _interlaced(view: Rgb, random: Generator) -> np.ndarray:
     """With every other line from another moment."""
-    is_late = np.arange(SIDE) // random.uniform(1, 2.8) % 2 > 0
+    is_late = np.arange(SIDE) // random.uniform(1, 3.2) % 2 > 0
     later = cv2.convertScaleAbs(np.roll(view, random.integers(4), 1), alpha=random.uniform(0.9, 1))
     return np.where(is_late[:, np.newaxis, np.newaxis], later, view)
 

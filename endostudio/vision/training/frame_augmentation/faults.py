@@ -66,7 +66,9 @@ def foamy(view: Rgb, random: Generator) -> Rgb:
     wet = blotches(view, random, 3, random.uniform(0.35, 0.9), 3)
     film = np.zeros((side, side), np.uint8)
     size = random.uniform(2.5, 8)
-    radii = size * np.exp(random.normal(0, 0.5, round(random.uniform(0.15, 0.4) * (side / size) ** 2)))
+    radii = size * np.exp(
+        random.normal(0, 0.5, round(random.uniform(0.15, 0.4) * (side / size) ** 2))
+    )
     places = random.integers(side, size=(len(radii), 2)).tolist()
     rim = int(random.integers(1, 3))
     for radius, (x, y) in zip(np.sort(radii).round().astype(int).tolist(), places, strict=True):
@@ -75,7 +77,9 @@ def foamy(view: Rgb, random: Generator) -> Rgb:
             cv2.ellipse(film, ((x, y), (2 * axes[0], 2 * axes[1]), tilt), 0, cv2.FILLED)
             cv2.ellipse(film, (x, y), axes, tilt, 0, 360, int(random.integers(90, 230)), rim)
             cv2.circle(film, (x + radius // 4, y), radius // 6, 255, cv2.FILLED)
-    rims = cv2.GaussianBlur(film, (0, 0), random.uniform(0.6, 1.4))[..., np.newaxis] / np.float32(255)
+    rims = cv2.GaussianBlur(film, (0, 0), random.uniform(0.6, 1.4))[..., np.newaxis] / np.float32(
+        255
+    )
     rims *= 0.35 + blotches(view, random, int(random.integers(8, 70)), 0.5, 0.5)
     shade = np.float32(random.uniform(0.55, 1))
     behind = view + wet * (cv2.GaussianBlur(view, (0, 0), 2) * shade - view)

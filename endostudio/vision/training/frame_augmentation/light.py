@@ -47,9 +47,14 @@ def narrow_band(view: Rgb, random: Generator) -> Rgb:
     blood += float(random.uniform(0, 0.25)) * (blotches(view, random, 6, 0.5, 0.4)[..., 0] - 0.5)
     to_green, to_red, to_blue = random.uniform([-0.2, 0.25, -0.1], [0.3, 0.8, 0.1]).tolist()
     short = green - to_green * blood
-    planes = np.exp(cv2.merge([short + to_red * blood, short, short + to_blue * blood])) - 8
+    long = short + to_red * blood
     blueness = random.uniform(-0.42, -0.02)
     redness = random.uniform(-0.22, 0.1) - 0.5 * blueness * random.random()
+    if random.random() < 0.25:  # Deep vessels absorb 540 nm, and show green on a pinker field.
+        vessels = np.minimum(green - cv2.GaussianBlur(green, (0, 0), 6), 0)
+        long = short + 0.3 * to_red * blood + float(random.uniform(0.8, 2)) * vessels
+        redness = random.uniform(0, 0.22)
+    planes = np.exp(cv2.merge([long, short, short + to_blue * blood])) - 8
     shown = _balanced(np.maximum(planes, 0), redness, blueness)
     return _as_bright_as(view, shown, random.uniform(0.6, 0.95))
 
