@@ -26,7 +26,9 @@ def pictures_with_models() -> list[tuple[Picture, QualityModel]]:
     pictures = public_pictures()
     with TemporaryDirectory() as scratch:
         models = _refits(pictures, Path(os.environ.get("ENDOSTUDIO_REFITS", scratch)))
-    by_source = {source: model for fold, model in zip(FOLDS, models, strict=True) for source in fold}
+    by_source = {
+        source: model for fold, model in zip(FOLDS, models, strict=True) for source in fold
+    }
     return [(picture, by_source[picture.source]) for picture in pictures]
 
 

@@ -47,10 +47,10 @@ def exposed(view: Rgb, random: Generator) -> Rgb:
 def recorded(view: Rgb, random: Generator) -> Rgb:
     """With a processor's filters, captions and surround, our masks, noise and compression."""
     for probability, change in (
-        (0.2, _denoised),
+        (0.3, _denoised),
         (0.2, _sharpened),
         (0.2, _softened),
-        (0.15, _captioned),
+        (0.2, _captioned),
         (0.06, _with_inset),
         (0.3, _smeared_in_colour),
         (0.3, _noisy),
@@ -66,7 +66,7 @@ def recorded(view: Rgb, random: Generator) -> Rgb:
 
 
 def _denoised(view: Rgb, random: Generator) -> np.ndarray:
-    return cv2.bilateralFilter(view, 5, random.uniform(15, 50), 2)
+    return cv2.bilateralFilter(view, 7, random.uniform(15, 70), 2.5)
 
 
 def _sharpened(view: Rgb, random: Generator) -> np.ndarray:
@@ -85,9 +85,15 @@ def _captioned(view: Rgb, random: Generator) -> np.ndarray:
     """With lines of text, and at times a coloured box, as processors and polyp detectors add."""
     view = view.copy()
     left, top, width, height = random.integers([0, 10, 30, 30], [150, 220, 130, 130]).tolist()
-    if random.random() < 0.3:
+    if random.random() < 0.35:
         colour = (255 * random.integers(2, size=3)).tolist()
         cv2.rectangle(view, (left, top, width, height), colour, int(random.integers(1, 3)))
+    if random.random() < 0.3:  # One word in large letters.
+        word = "".join(random.choice(list(string.ascii_uppercase), random.integers(2, 7)))
+        scale, weight = random.uniform(0.7, 1.7), int(random.integers(1, 4))
+        return cv2.putText(
+            view, word, (left, top), cv2.FONT_HERSHEY_SIMPLEX, scale, (255,) * 3, weight
+        )
     scale, colour = random.uniform(0.25, 0.7), random.integers(170, 256, 3).tolist()
     for line in range(random.integers(1, 4)):
         letters = random.choice(list(string.ascii_letters + string.digits + "   /:"), 14)
@@ -160,5 +166,10 @@ def _lifted(view: Rgb, random: Generator) -> np.ndarray:
 
 
 def _compressed(view: Rgb, random: Generator) -> np.ndarray:
-    options = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(40, 96))]
-    return np.asarray(cv2.imdecode(cv2.imencode(".jpg", view[..., ::-1], options)[1], 1))[..., ::-1]
+    """WebP is one frame of a video codec: it wipes out faint texture, and keeps edges."""
+    if random.random() < 0.45:
+        suffix, options = ".webp", [cv2.IMWRITE_WEBP_QUALITY, int(random.integers(8, 70))]
+    else:
+        suffix, options = ".jpg", [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(40, 96))]
+    encoded = cv2.imencode(suffix, view[..., ::-1], options)[1]
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))

@@ -11,7 +11,7 @@ from endostudio.vision.types import Rgb
 
 def defocused(view: Rgb, random: Generator) -> Rgb:
     """Out of focus, at times but for one side, as when the lens nearly touches a fold."""
-    sigma = len(view) * 0.0075 * 4 ** random.random()
+    sigma = len(view) * 0.0085 * 3.5 ** random.random()
     blurred = np.asarray(cv2.GaussianBlur(view, (0, 0), sigma), np.uint8)
     if random.random() < 0.75:
         return blurred
@@ -21,7 +21,7 @@ def defocused(view: Rgb, random: Generator) -> Rgb:
 
 def smeared(view: Rgb, random: Generator) -> Rgb:
     """Moved during the exposure."""
-    path = _line(len(view) * random.uniform(0.016, 0.06), random.uniform(0, np.pi))
+    path = _line(len(view) * random.uniform(0.02, 0.06), random.uniform(0, np.pi))
     return np.asarray(cv2.GaussianBlur(cv2.filter2D(view, -1, path), (0, 0), 0.7), np.uint8)
 
 
