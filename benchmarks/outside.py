@@ -1,16 +1,18 @@
 """How much from outside the patient gets through the whole pipeline, and how much inside is lost.
 
 ENDOSTUDIO_PUBLIC_DATA=... python benchmarks/outside.py [stills] [faces] [composed] [clips]
+    [held_out]
 
 The shipped frame network was fitted on many of these pictures, so `stills` and `composed` test the
 pipeline around it. `faces` measures the face detector alone, which was fitted on none of them.
+`held_out` refits the network without the sources that it scores.
 """
 
 import csv
 import json
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
 from pathlib import Path
@@ -19,12 +21,16 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 from endostudio.vision.decoding import Video, read_stills
 from endostudio.vision.encoding import VideoWriter, write_jpeg
 from endostudio.vision.faces import face_score
 from endostudio.vision.pipeline import Selection, analyse, choose, render
-from endostudio.vision.pipeline.outside import FACE, MARGIN_S
+from endostudio.vision.pipeline.analysis import Location
+from endostudio.vision.pipeline.outside import FACE, MARGIN_S, OutsideStretches
 from endostudio.vision.types import Rgb
+from scripts.fitting.held_out import pictures_with_models, tally
 
 INSIDE_SETS = {
     "oral-and-throat": 1,
@@ -106,6 +112,29 @@ def stills(data: Path, scratch: Path) -> dict:
         "people_let_through_in_a_scope": kept(saved(scoped(people), scratch)),
         "other_outside_let_through": kept(others),
         "inside_kept": {name: kept(files) for name, files in inside.items()},
+    }
+
+
+def held_out(data: Path, scratch: Path) -> dict:
+    """Both networks on single stills, each judged by a refit that never saw its source."""
+    random, marks = np.random.default_rng(1), defaultdict(list)
+    for picture, model in pictures_with_models():
+        if picture.source == "moccia":  # Patches are not judged.
+            continue
+        kind = picture.kind if picture.labels.outside else "inside"
+        views = {kind: picture.view}
+        if picture.labels.outside or picture.kind == "mouth and nose":
+            views[f"{kind}_in_a_scope"] = Scope(random).view(picture.view)[:, 60:-60]
+        for name, view in views.items():
+            probability = model.assess([view])[0].outside_probability
+            scores = {"outside_probability": probability, "face_score": face_score(view)}
+            results = {key: np.array([score]) for key, score in scores.items()}
+            still = results | {"times_s": np.zeros(1), "quality": np.zeros(1)}
+            is_outside = OutsideStretches().finish(still)["location"][0] == Location.OUTSIDE
+            marks[name].append((picture.source, is_outside == picture.labels.outside))
+    return {
+        name: dict(zip(("stills", "share_right", "right"), tally(some), strict=True))
+        for name, some in sorted(marks.items())
     }
 
 
@@ -195,7 +224,7 @@ def clips(data: Path, scratch: Path) -> dict:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (stills, faces, composed, clips)}
+    parts = {part.__name__: part for part in (stills, faces, composed, clips, held_out)}
     data, figures = Path(os.environ["ENDOSTUDIO_PUBLIC_DATA"]), {}
     cv2.setNumThreads(1)
     with TemporaryDirectory() as scratch:

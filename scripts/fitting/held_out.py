@@ -1,4 +1,4 @@
-"""The frame network's answers on every public picture, each by a refit that never saw its source."""
+"""Each public picture, with a refit of the frame network that never saw its source."""
 
 import os
 from collections.abc import Iterable, Sequence
