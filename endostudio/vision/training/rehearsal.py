@@ -64,7 +64,7 @@ class Rehearsal:
     def load(cls, folder: Path = SHIPPED) -> Self:
         with np.load(folder / FILE) as stored:
             if stored["graph_sha256"] != _sha256_of(folder):
-                raise RuntimeError(f"{FILE} is of other weights. Run scripts.fit_rehearsal.")
+                raise RuntimeError(f"{FILE} is of other weights. Run scripts.fit_frame_network.")
             return cls(*(stored[name].astype(np.float32) for name in ("centres", "axes", "noise")))
 
 

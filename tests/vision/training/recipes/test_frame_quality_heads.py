@@ -182,5 +182,5 @@ def test_statistics_of_other_weights_are_refused(tmp_path):
     shutil.copytree(SHIPPED, folder := tmp_path / "network")
     Rehearsal.load(folder)
     (folder / GRAPH).write_bytes(b"other")
-    with pytest.raises(RuntimeError, match="fit_rehearsal"):
+    with pytest.raises(RuntimeError, match="fit_frame_network"):
         Rehearsal.load(folder)
