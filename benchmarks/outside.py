@@ -150,6 +150,9 @@ def faces(data: Path, scratch: Path) -> dict:
         figures[f"{label}_found_turned"] = found(turned)
         figures[f"{label}_found_in_a_scope"] = found(scoped(files * 4))
     alarms = {name: found(read(pictures_in(data / name))) for name in INSIDE_SETS}
+    for clip in sorted((data / "videos").iterdir()):
+        with Video(clip) as video:
+            alarms[clip.stem] = found(frame.rgb() for frame in video.frames())
     return figures | {"false_alarms": alarms}
 
 

@@ -23,6 +23,7 @@ _SEARCHES = ((128, range(0, 360, 60)), (256, range(1)))
 """Sides in pixels, and angles. The second finds the small face of an inset or across a room."""
 _STRIDES = (8, 16, 32)
 _LEAST_SCORE, _MOST_CANDIDATES = 0.3, 3
+_WORTH_A_SECOND_LOOK = 0.5
 _CLOSE_UP = 96
 _UPRIGHT = np.array([37 + 38j, 59 + 38j, 48 + 51j, 39 + 62j, 57 + 62j])
 """Where a close-up has the eyes, the nose and the corners of the mouth, as x + yj."""
@@ -63,14 +64,20 @@ def candidates(picture: Rgb, side: int, angles: range) -> Iterator[Candidate]:
     levels = _run([_sampled(small, turn, centre - turn * middle, side) for turn in turns])
     for stride, level in zip(_STRIDES, levels, strict=True):
         for turn, maps in zip(turns, level, strict=True):
-            row, column = np.unravel_index(maps[0].argmax(), maps[0].shape)
-            score, *offsets = maps[:, row, column].tolist()
+            score, found = _best(maps, stride)
             if score >= _LEAST_SCORE:
-                found = (np.array(offsets).view(complex) + complex(column, row)) * stride
                 yield Candidate(score, (centre + turn * (found - middle)) / scale)
 
 
 def _checked(picture: Rgb, landmarks: NDArray[np.complex128]) -> float:
+    """A face passes again when cut out by its new landmarks. A fold that resembles one drifts."""
+    first = _close_up(picture, landmarks)
+    if first.score < _WORTH_A_SECOND_LOOK:
+        return first.score
+    return (first.score + _close_up(picture, first.landmarks).score) / 2
+
+
+def _close_up(picture: Rgb, landmarks: NDArray[np.complex128]) -> Candidate:
     upright = _UPRIGHT - _UPRIGHT.mean()
     # The least-squares rotation and scale, as one complex number.
     turn = np.vdot(upright, landmarks - landmarks.mean()) / np.vdot(upright, upright)
@@ -81,7 +88,17 @@ def _checked(picture: Rgb, landmarks: NDArray[np.complex128]) -> float:
     low, high = np.percentile(grey[16:-16:2, 16:-16:2], [2, 98])
     stretched = np.clip((grey - low) * min(200 / max(high - low, 1), 4) + 25, 0, 255)
     levels = _run([colour, np.dstack([stretched] * 3)])
-    return float(np.max([level[:, 0].max(axis=(1, 2)) for level in levels], axis=0).mean())
+    in_colour, in_grey = (
+        max(map(_best, (level[at] for level in levels), _STRIDES), key=lambda one: one.score)
+        for at in range(2)
+    )
+    return Candidate((in_colour.score + in_grey.score) / 2, origin + turn * in_grey.landmarks)
+
+
+def _best(maps: NDArray[np.float32], stride: int) -> Candidate:
+    row, column = np.unravel_index(maps[0].argmax(), maps[0].shape)
+    score, *offsets = maps[:, row, column].tolist()
+    return Candidate(score, (np.array(offsets).view(complex) + complex(column, row)) * stride)
 
 
 def _scaled(picture: Rgb, scale: float) -> Rgb:

@@ -9,8 +9,8 @@ from endostudio.vision.types import Quality
 
 DOUBTFUL, LIKELY, SURE = 0.2, 0.5, 0.9
 """Of `outside_probability`."""
-POSSIBLE_FACE, FACE = 0.7, 0.85
-"""Of `face_score`. Folds and polyps reach 0.8, so less than `FACE` counts only in doubt."""
+POSSIBLE_FACE, FACE = 0.65, 0.8
+"""Of `face_score`. Folds and polyps reach 0.7, so less than `FACE` counts only in doubt."""
 MARGIN_S = 0.5
 """A stretch begins this much early and ends this much late."""
 _SUSTAINED_S = 0.3

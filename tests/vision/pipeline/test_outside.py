@@ -15,8 +15,8 @@ FRAMES = {  # The probability of being outside, the face score and the quality.
     "o": (0.7, 0, SHARP),
     "O": (0.99, 0, SHARP),
     "F": (0.01, 0.9, SHARP),
-    "f": (0.01, 0.8, SHARP),
-    "g": (0.3, 0.8, SHARP),
+    "f": (0.01, 0.7, SHARP),
+    "g": (0.3, 0.7, SHARP),
 }
 
 
