@@ -14,10 +14,13 @@ from endostudio.platform.models import Job
 from endostudio.training.models import Report, Retraining, Run
 from endostudio.training.services import policies, reports, runs
 from endostudio.training.services.retraining import keep_retraining
+from endostudio.vision.encoding import write_png
+from endostudio.vision.quality import shipped_model
 from tests.datasets.support import finished, freeze
 from tests.support.hospital import SIZE
 from tests.support.models import colour_model
 from tests.training.support import _repaint
+from tests.vision.training.recipes.test_frame_quality_heads import larynx, odd_light
 
 NAMES = ("Informative", "dark", "blurry", "glare")
 PINK, BLACK, GREEN, BLUE, WHITE = (170, 90, 80), (8, 4, 4), (0, 255, 0), (0, 0, 255), (255,) * 3
@@ -117,3 +120,28 @@ def test_a_trained_filter_is_compared_without_being_asked(hospital):
     assert report.comparison and report.model.filter_comparisons.get().rival is None
     page = hospital.browser(hospital.engineer).get(hospital.url("run", run.pk)).text
     assert hospital.url("report", report.pk) in page
+
+
+@pytest.mark.thorough
+def test_corrections_of_light_become_a_network_that_judges_uploads(hospital, tmp_path):
+    (before,) = shipped_model().assess([unseen := odd_light(larynx(9, 0))])
+    wanted, other = ("nbi", "wl") if before.nbi_probability < 0.5 else ("wl", "nbi")
+    for number, split in enumerate(["test", "val", *["train"] * 4]):
+        pictures = [odd_light(larynx(number, 0)), odd_light(larynx(number, 3))]
+        pictures.append(larynx(number, 6 if other == "wl" else 60))
+        frames = hospital.frames(3, f"P-{number}")
+        for frame, picture, light in zip(frames, pictures, (wanted, wanted, other), strict=True):
+            _repaint(frame, cv2.resize(picture, SIZE))
+            correct_frame(frame, light, hospital.annotator)
+        splits.keep({f"P-{number}": split})
+
+    runs.start(hospital.engineer, freeze(hospital, frame_quality=True))
+    hospital.work()
+
+    model = Run.objects.get().model
+    assert model, Run.objects.get().job.error
+    page = hospital.browser(hospital.engineer).get(hospital.url("model-report", model.pk)).text
+    assert "Against the built-in network" in page and "Light: epoch" in page
+    assert refusal(hospital, model) == ""
+    write_png(still := tmp_path / "still.png", unseen)
+    assert hospital.ingest(still).frames.get().modality == wanted
