@@ -140,5 +140,5 @@ def write_png(path: Path | str, rgb: DeepRgb) -> None:
 def write_thumbnail(path: Path | str | IO[bytes], rgb: DeepRgb, side: int = 360) -> None:
     """A JPEG whose longer side is at most `side`."""
     image = Image.fromarray(to_8_bit(rgb))
-    image.thumbnail((side, side))
+    image.thumbnail((side, side), reducing_gap=1.5)  # So HD is halved first, which is quick.
     image.save(path, "JPEG", quality=85)

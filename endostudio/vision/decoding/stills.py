@@ -69,7 +69,7 @@ def _read_picture(path: Path, limits: Limits) -> Iterator[DeepRgb]:
 
 
 def _colours(image: Image.Image) -> Rgb:
-    if image.mode != "CMYK":
+    if image.mode not in ("CMYK", "RGB"):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB").convert("RGB")
     if profile := image.info.get("icc_profile"):
         # A profile that is broken, or is for grey, is ignored, as browsers do.
@@ -79,4 +79,4 @@ def _colours(image: Image.Image) -> Rgb:
                 ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
                 or image
             )
-    return np.array(image.convert("RGB"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
