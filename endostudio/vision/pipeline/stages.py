@@ -87,9 +87,11 @@ def analyse_video(
     screens = map(Screen.of_frame, video.frames())  # 1. Decode and scale down.
     spotted = ((screen, _spotter().look(screen.rgb)) for screen in screens)  # 2. Spot text.
     with closing(ahead(spotted, _frames_that_fit)) as ready:
-        for shot in shots(starmap(overlay.follow, ready)):  # 3. Confirm it, and read the badge.
-            _detect_in(shot, follower, detection, masks)  # 4. Find the view, and what is in it.
-            report(shot[-1].index)
+        followed = shots(starmap(overlay.follow, ready))  # 3. Confirm it, and read the badge.
+        with closing(ahead(followed, lambda shot: 1)) as ready_shots:
+            for shot in ready_shots:
+                _detect_in(shot, follower, detection, masks)  # 4. Find the view, and what is in it.
+                report(shot[-1].index)
 
     # 5. Settle what takes the whole video to know.
     views, view_ids = follower.finish()
