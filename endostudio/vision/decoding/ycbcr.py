@@ -43,7 +43,7 @@ def from_rgb(rgb: Rgb, matrix: int) -> Plane:
     return np.concatenate([plane.ravel() for plane in (luma, *halves)]).reshape(-1, width)
 
 
-def _scaled(plane: Plane, size: tuple[int, int], luma_width: int) -> NDArray:
+def _scaled(plane: NDArray, size: tuple[int, int], luma_width: int) -> NDArray:
     across, down = plane.shape[1] / size[0], plane.shape[0] / size[1]
     # In video, a chroma sample lies on the left one of the two pixels that share it.
     left = (across - plane.shape[1] / luma_width) / 2

@@ -110,7 +110,7 @@ def _await_outcome(lines: queue.SimpleQueue[str], progress: Progress) -> dict[st
     """Returns once the fork that read the file is gone."""
     started = heard = time.monotonic()
     stage, done = "Opening the file", 0.0
-    outcome: dict[str, Any] = {}
+    outcome: Any = None
     while True:
         progress(stage, done)
         if time.monotonic() - started > TIME_LIMIT_S:
