@@ -17,6 +17,7 @@ from endostudio.vision.synthetic import Exam
 from tests.support.audit import lift_audit_triggers
 from tests.support.hospital import Hospital
 from tests.support.services import IN_USE, Services, shared
+from tests.support.site import keep_migrated_database
 from tests.support.transactions import file_work_in_transactions
 
 hypothesis.register_profile(
@@ -80,6 +81,7 @@ def django_db_setup(django_db_setup):
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     post_migrate.disconnect(create_contenttypes)
     if not IN_USE:
+        keep_migrated_database(connection.settings_dict["NAME"])
         yield
         return
     media.check()

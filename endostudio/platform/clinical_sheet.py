@@ -14,8 +14,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from openpyxl import load_workbook
-
 from endostudio.platform.errors import TooLarge
 from endostudio.vision.errors import BadInput
 from endostudio.vision.pseudonyms import PSEUDONYM_RULE, is_well_formed
@@ -184,6 +182,9 @@ def read_sheet(content: bytes) -> Sheet:
 
 
 def _worksheets(content: bytes) -> list[Table]:
+    # Imported late, as every process of a site loads this module.
+    from openpyxl import load_workbook
+
     try:
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
         if sum(member.file_size for member in members) > MOST_UNPACKED_BYTES:

@@ -16,7 +16,7 @@ from tests.support.site import Site
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("demo"), "demo") as site:
+    with Site(tmp_path_factory.mktemp("demo"), "demo").already_migrated() as site:
         site.institutions = json.loads((site.data_dir / "demo.json").read_text())["institutions"]
         yield site
 

@@ -56,7 +56,7 @@ KEEP_RUNNING = f"{MIGRATE}; print('ready', flush=True); input()"
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    site = Place(tmp_path_factory.mktemp("source"))
+    site = Place(tmp_path_factory.mktemp("source")).already_migrated()
     site.python(FURNISH)
     site.backup = site.folder / "site.tar"
     site.does("backup", site.backup)

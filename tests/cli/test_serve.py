@@ -35,7 +35,7 @@ def run(*arguments):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("serve")
-    with Site(folder, JOB_LEASE_SECONDS=8, DROP_QUIET_SECONDS=0.5) as site:
+    with Site(folder, JOB_LEASE_SECONDS=8, DROP_QUIET_SECONDS=0.5).already_migrated() as site:
         manage = [sys.executable, "manage.py", "shell", "--no-imports", "-c", SEED]
         environment = os.environ | {
             "ENDOSTUDIO_DATA_DIR": str(site.data_dir),

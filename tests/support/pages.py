@@ -1,5 +1,6 @@
 """What a person does in the browser."""
 
+from axe_playwright_python.base import AxeResults
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -10,6 +11,9 @@ ON_SCREEN = """([x, y]) => {
 }"""
 # Label Studio finishes a gesture in timers, and draws it at the next paint.
 SETTLED = "new Promise((done) => setTimeout(() => requestAnimationFrame(() => setTimeout(done))))"
+# The rules that passed stay in the page: they are most of the result, and slow to fetch.
+VIOLATIONS = """axe.run({ exclude: [["#canvas"]] }, { resultTypes: ["violations"] })
+  .then(({ violations }) => ({ violations }))"""
 
 
 def sign_in(page, email, password):
@@ -23,7 +27,9 @@ def sign_in(page, email, password):
 
 def assert_accessible(page):
     """No axe violation outside the embedded editor, and nothing wider than the window."""
-    results = Axe().run(page, context={"exclude": [["#canvas"]]})
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    results = AxeResults(page.evaluate(VIOLATIONS))
     assert results.violations_count == 0, f"{page.url}\n{results.generate_report()}"
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
 

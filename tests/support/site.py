@@ -17,15 +17,29 @@ from tests.support.processes import Process, free_port
 from tests.support.processes import wait_until as wait_until
 
 # The first two lines are the browser's own address bar, which costs a second in every new context.
+# The third starts a process for each context, and a compositor for each page that is loaded.
 # The switch replaces Playwright's, so the rest repeats what Playwright turns off.
 UNUSED_FEATURES = """
     WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup
     InitialWebUI WebUIReloadButton PreloadTopChromeWebUI
+    SpareRendererForSitePerProcess RenderDocument
     AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose HttpsUpgrades
     HttpsFirstBalancedModeAutoEnable LensOverlay MediaRouter PaintHolding OptimizationHints
     ThirdPartyStoragePartitioning AvoidCorsURLLoaderRestartOnRedirect NetworkTimeServiceQuerying
     AimEnabled PreconnectToSearch
 """
+# Emulating a graphics card costs more than drawing without one.
+NO_GPU = ("--disable-gpu", "--disable-software-rasterizer")
+
+
+_migrated = []
+
+
+def keep_migrated_database(path):
+    """For `Running.already_migrated`. Call it while the tests' own database is still empty."""
+    _migrated[:] = [Path(path).with_name("migrated.sqlite3")]
+    with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(*_migrated)) as copy:
+        source.backup(copy)
 
 
 def command(*arguments):
@@ -39,7 +53,9 @@ def launch_chromium(playwright):
     names = (os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, (shutil.which(name) for name in names if name)), None)
     features = ",".join(UNUSED_FEATURES.split())
-    return playwright.chromium.launch(executable_path=path, args=[f"--disable-features={features}"])
+    return playwright.chromium.launch(
+        executable_path=path, args=[f"--disable-features={features}", *NO_GPU]
+    )
 
 
 class Running:
@@ -56,6 +72,13 @@ class Running:
             f"ENDOSTUDIO_{name}": str(value) for name, value in settings.items()
         }
         self.environment["DJANGO_SETTINGS_MODULE"] = "endostudio.config.settings"
+
+    def already_migrated(self):
+        """Spares a new site its migrations, if this process has run them on SQLite."""
+        if _migrated and not self.settings.get("DATABASE_URL"):
+            self.data_dir.mkdir(mode=0o700, parents=True)
+            shutil.copy(*_migrated, self.data_dir / "endostudio.sqlite3")
+        return self
 
     def add(self, name, *arguments):
         log, options = self.folder / f"{name}.txt", {"cwd": self.folder, "env": self.environment}
