@@ -1,18 +1,21 @@
 """How much text gets through de-identification, and how much tissue it costs.
 
-ENDOSTUDIO_PUBLIC_DATA=... python benchmarks/deidentify.py [planted] [outputs] [tissue] [badges]
+ENDOSTUDIO_PUBLIC_DATA=... python benchmarks/deidentify.py [PART]... [--seed N]...
+
+The parts are planted, slanted, outputs, tissue and badges. Each seed draws other names.
 """
 
+import argparse
 import csv
 import json
 import os
 import random
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,7 +53,9 @@ TEXT_FREE_STILLS = {
     "polyps-cvc-clinicdb": "*",
     "glottis-bagls": "*",
     "larynx-anatomy-laves": "patient2*",
+    "oral-and-throat": "*",
 }
+SEEDS = [1]
 
 
 @dataclass
@@ -59,19 +64,25 @@ class Caption:
     ink: np.ndarray
     colour: str
     frames: range
+    contrast: float = 0.0
+    """By how many levels its strokes changed the brightness, in the frame where they did most."""
 
     def draw_on(self, frame: Rgb) -> None:
         colour, opacity = INKS[self.colour]
         area = frame[self.place.slices]
-        area[:] = area + (np.float32(colour) - area) * (opacity * self.ink[..., None])
+        change = (np.float32(colour) - area) * (opacity * self.ink[..., None])
+        area[:] = area + change
+        brightness = np.abs(change @ (0.3, 0.59, 0.11))
+        self.contrast = max(self.contrast, float(np.average(brightness, weights=self.ink)))
 
 
-def lettering(text: str, font_name: str, size: int) -> np.ndarray:
+def lettering(text: str, font_name: str, size: int, angle: float) -> np.ndarray:
     font = ImageFont.load_default(size)
     with suppress(OSError):
         font = ImageFont.truetype(f"{font_name}.ttf", size)
     page = Image.new("L", (size * len(text), 2 * size))
     ImageDraw.Draw(page).text((2, 0), text, 255, font)
+    page = page.rotate(angle, Image.Resampling.BICUBIC, expand=True)
     return np.asarray(page.crop(page.getbbox())) / np.float32(255)
 
 
@@ -81,7 +92,7 @@ def captions(size: tuple[int, int], frame_count: int, rng: random.Random) -> Ite
     for start in range(5, frame_count - 30, 60):
         for row in (0.2, 0.45, 0.7):
             letter = max(round(height * rng.choice([0.016, 0.02, 0.03, 0.045, 0.07])), 10)
-            ink = lettering(rng.choice(NAMES), rng.choice(FONTS), letter)
+            ink = lettering(rng.choice(NAMES), rng.choice(FONTS), letter, 0)
             left = rng.randint(width // 6, width * 5 // 6 - ink.shape[1])
             top = round(height * (row + rng.uniform(0, 0.06)))
             first = start + rng.randint(0, 5)
@@ -89,6 +100,20 @@ def captions(size: tuple[int, int], frame_count: int, rng: random.Random) -> Ite
             yield Caption(
                 Rect(0, 0, *ink.shape[::-1]).moved(left, top), ink, rng.choice(list(INKS)), frames
             )
+
+
+def slanted_captions(
+    size: tuple[int, int], frame_count: int, rng: random.Random
+) -> Iterator[Caption]:
+    """One at a time, as they take up more room, at any angle."""
+    width, height = size
+    for start in range(5, frame_count - 15, 20):
+        letter = max(round(height * rng.choice([0.016, 0.02, 0.03, 0.045, 0.07])), 10)
+        ink = lettering(rng.choice(NAMES), rng.choice(FONTS), letter, rng.uniform(0, 360))
+        left = rng.randint(width // 6, width * 5 // 6 - ink.shape[1])
+        top = rng.randint(height // 6, height * 5 // 6 - ink.shape[0])
+        place, frames = Rect(0, 0, *ink.shape[::-1]), range(start, start + rng.choice([1, 5, 12]))
+        yield Caption(place.moved(left, top), ink, rng.choice(list(INKS)), frames)
 
 
 def frames_of(clip: Path) -> Iterator[Rgb]:
@@ -115,16 +140,29 @@ def lines_read(picture: Rgb) -> int:
     return sum(sum(map(str.isalnum, text)) >= 3 and score > 0.7 for text, score in lines)
 
 
-def planted(data: Path, scratch: Path) -> dict[str, object]:
+def planted(
+    data: Path, scratch: Path, seeds: list[int], draw: Callable[..., Iterator[Caption]] = captions
+) -> dict[str, object]:
     """Names drawn over real video. One counts as masked if 98% of its ink is, in every frame."""
-    rng, total, misses = random.Random(1), 0, []
+    draws = {seed: one_draw(data, scratch, random.Random(seed), draw) for seed in seeds}
+    names = sum(count for count, _ in draws.values())
+    misses = [miss | {"seed": seed} for seed, (_, some) in draws.items() for miss in some]
+    by_seed = {seed: count - len(some) for seed, (count, some) in draws.items()}
+    return {"names": names, "masked": names - len(misses), "by_seed": by_seed, "misses": misses}
+
+
+def one_draw(
+    data: Path, scratch: Path, rng: random.Random, draw: Callable[..., Iterator[Caption]]
+) -> tuple[int, list[dict[str, object]]]:
+    """How many names were planted, and those that were missed."""
+    total, misses = 0, []
     for name, plays in (("laparoscopy", 2), ("colon_polyp", 12), ("larynx_highspeed", 8)):
         clip = data / "videos" / f"{name}.mp4"
-        original = analyse(clip)
-        size, count = original.view(0).screen, plays * original.frame_count
-        plants = list(captions(size, count, rng))
+        originals = list(frames_of(clip))
+        size = originals[0].shape[1::-1]
+        plants = list(draw(size, plays * len(originals), rng))
         with VideoWriter(scratch / "planted.mp4", size) as video:
-            for index, frame in enumerate(f for _ in range(plays) for f in frames_of(clip)):
+            for index, frame in enumerate(map(np.copy, originals * plays)):
                 for caption in plants:
                     if index in caption.frames:
                         caption.draw_on(frame)
@@ -144,12 +182,13 @@ def planted(data: Path, scratch: Path) -> dict[str, object]:
                     {
                         "ink": caption.colour,
                         "height_px": caption.place.height,
+                        "contrast": round(caption.contrast),
                         "frames": len(caption.frames),
                         "share_left": round(float(max(shown) / caption.ink.sum()), 2),
                         "legible": lines_read(frame[caption.place.grown(100, 100).slices]) > 0,
                     }
                 )
-    return {"names": total, "masked": total - len(misses), "misses": misses}
+    return total, misses
 
 
 def outputs(data: Path, scratch: Path) -> dict[str, object]:
@@ -166,11 +205,13 @@ def outputs(data: Path, scratch: Path) -> dict[str, object]:
     return {"pictures": pictures, "legible_lines": legible}
 
 
-def lost(analysis: Analysis, index: int, picture: Rgb) -> float:
-    """The share of the lit pixels that is masked, blanked or cropped away."""
-    lit = (picture.max(axis=2) > 60)[..., None].repeat(3, axis=2)
-    kept = analysis.view(index).cut_from((lit & ~masked(analysis, index)[..., None]).view(np.uint8))
-    return 1 - np.count_nonzero(kept) / np.count_nonzero(lit) if lit.any() else 0.0
+def lost(analysis: Analysis, index: int, picture: Rgb) -> tuple[float, float]:
+    """The shares of the lit pixels that are masked, blanked or cropped away, and only masked."""
+    lit, mask = picture.max(axis=2) > 60, masked(analysis, index)
+    kept = analysis.view(index).cut_from((lit & ~mask)[..., None].repeat(3, axis=2).view(np.uint8))
+    if not lit.any():
+        return 0.0, 0.0
+    return 1 - np.count_nonzero(kept[..., 0]) / np.count_nonzero(lit), float(mask[lit].mean())
 
 
 def tissue(data: Path, scratch: Path) -> dict[str, object]:
@@ -181,14 +222,18 @@ def tissue(data: Path, scratch: Path) -> dict[str, object]:
     for folder, pattern in TEXT_FREE_STILLS.items():
         files = sorted((data / folder / "images").glob(pattern))[::4]
         losses[folder] = [lost(analyse(file), 0, *read_stills(file)) for file in files]
-    return {
-        name: {
+    figures: dict[str, object] = {}
+    for name, shares in losses.items():
+        in_all, under_masks = 100 * np.transpose(shares)
+        figures[name] = {
             "pictures": len(shares),
-            "mean_percent": round(100 * float(np.mean(shares)), 2),
-            "worst_percent": round(100 * max(shares), 1),
+            "mean_percent": round(in_all.mean(), 2),
+            "worst_percent": round(in_all.max(), 1),
+            "pictures_masked": int(np.count_nonzero(under_masks)),
+            "mean_masked_percent": round(under_masks.mean(), 3),
+            "worst_masked_percent": round(under_masks.max(), 1),
         }
-        for name, shares in losses.items()
-    }
+    return figures
 
 
 def shows_badge(file: Path, reader: BadgeReader) -> bool:
@@ -218,9 +263,18 @@ def main() -> None:
         print(json.dumps({"skipped": "set ENDOSTUDIO_PUBLIC_DATA"}))
         return
     cv2.setNumThreads(1)
-    parts = {part.__name__: part for part in (planted, outputs, tissue, badges)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--seed", type=int, action="append")
+    arguments = parser.parse_args()
+    seeds = arguments.seed or SEEDS
+    parts = {
+        "planted": partial(planted, seeds=seeds),
+        "slanted": partial(planted, seeds=seeds, draw=slanted_captions),
+        **{part.__name__: part for part in (outputs, tissue, badges)},
+    }
     figures = {}
-    for name in sys.argv[1:] or parts:
+    for name in arguments.parts or parts:
         with TemporaryDirectory() as scratch:
             figures[name] = parts[name](Path(folder), Path(scratch))
         print(name, figures[name], file=sys.stderr)

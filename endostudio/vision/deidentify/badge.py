@@ -10,6 +10,7 @@ import numpy as np
 
 from endostudio.vision.deidentify.geometry import Rect
 from endostudio.vision.deidentify.imprint import Imprint
+from endostudio.vision.deidentify.lines import Line
 from endostudio.vision.deidentify.ocr import LINE_HEIGHT, Ocr
 from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.errors import BadInput
@@ -20,6 +21,7 @@ Reader = Callable[[Rgb], str]
 # The whole line must match: "SW2 NBI" names a button, and stays on screen in white light.
 _NBI = re.compile(r"\W*N ?[B8] ?[I1L!|\]]\W*")
 _SAME = 0.7
+_MOST_CHARACTERS = 4
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.3, 8.0
 
 
@@ -64,7 +66,7 @@ class BadgeWatcher:
     def follow(self, history: Sequence[Screen], lines: Sequence[Rect]) -> None:
         """`history` ends with the present screen, and `lines` is the text on that."""
         screen = history[-1]
-        shown = any(badge.likeness(screen) > _SAME for badge in self._badges)
+        shown = any(badge.likeness(screen).whole > _SAME for badge in self._badges)
         self._shown.append(shown)
         self._others = {line: self._others[line] for line in lines if line in self._others}
         if not shown and (badge := self._find(screen, lines)):
@@ -78,12 +80,14 @@ class BadgeWatcher:
     def _find(self, screen: Screen, lines: Sequence[Rect]) -> Imprint | None:
         for line in lines:
             if 0.9 < line.width / line.height < 4.5 and self._is_due(screen, line):
-                imprint = Imprint(screen, line)
+                imprint = Imprint(screen, Line.of(line))
                 words = self._read(screen.close_up(line, LINE_HEIGHT / line.height))
                 if _NBI.fullmatch(words.upper()):
                     return imprint
                 # Text that keeps changing is a counter, and is read ever more rarely.
                 wait_s = min(2 * self._others[line].wait_s, _LONGEST_WAIT_S)
+                if len(words) > _MOST_CHARACTERS:  # A badge would hardly pass for this line.
+                    wait_s = _LONGEST_WAIT_S
                 self._others[line] = _Other(imprint, screen.time_s, wait_s)
         return None
 
@@ -93,11 +97,11 @@ class BadgeWatcher:
         other = self._others.setdefault(line, _Other(None, screen.time_s, _FIRST_WAIT_S))
         if screen.time_s - other.since_s < other.wait_s and len(self._shown) > 1:
             return False
-        return other.imprint is None or other.imprint.likeness(screen) < _SAME
+        return other.imprint is None or other.imprint.likeness(screen).whole < _SAME
 
     def _look_back(self, badge: Imprint, history: Sequence[Screen]) -> None:
         for back, earlier in enumerate(reversed(history), start=1):
-            if back > 1 and badge.likeness(earlier) <= _SAME:
+            if back > 1 and badge.likeness(earlier).whole <= _SAME:
                 return
             self._shown[-back] = True
         # It came up at some time before the history begins.

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from onnxruntime import InferenceSession
 
 from endostudio.vision.deidentify.geometry import Rect
+from endostudio.vision.deidentify.lines import Line
 from endostudio.vision.deidentify.runtime import session
 from endostudio.vision.deidentify.screen import resized
 from endostudio.vision.types import Rgb
@@ -26,36 +27,33 @@ _INK, _LEAST_SCORE, _GROWTH = 0.3, 0.45, 1.6
 
 
 class Ocr:
-    def detect(self, picture: Rgb) -> list[tuple[Rect, float]]:
+    def detect(self, picture: Rgb) -> list[tuple[Line, float]]:
         """What may be lines of text, each with the detector's confidence."""
         height, width = picture.shape[:2]
         padded = np.pad(picture, ((0, -height % _STEP), (0, -width % _STEP), (0, 0)))
-        chances = _run(self._detector, padded)[0]
-        ink = cv2.dilate((chances > _INK).view(np.uint8), np.ones((2, 2), np.uint8))
+        probabilities = _run(self._detector, padded)[0]
+        ink = cv2.dilate((probabilities > _INK).view(np.uint8), np.ones((2, 2), np.uint8))
         lines = []
         for contour in cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             x, y, across, down = cv2.boundingRect(contour)
-            core = Rect(x, y, x + across, y + down)
-            score = float(chances[core.slices][ink[core.slices] > 0].mean())
-            if min(across, down) > 3 and score > _LEAST_SCORE:
+            window, core = Rect(x, y, x + across, y + down).slices, Line.around(contour + 0.5, 0.5)
+            score = float(probabilities[window][ink[window] > 0].mean())
+            if min(core.length, core.height) > 3 and score > _LEAST_SCORE:
                 # The network marks a line's core, which is thinner than the line by this much.
-                margin = _GROWTH * core.area / (2 * (across + down))
+                margin = _GROWTH * core.length * core.height / (2 * (core.length + core.height))
                 lines.append((core.grown(margin, margin), score))
         return lines
 
     def read(self, line: Rgb) -> tuple[str, float]:
-        """The text of one line, and the recogniser's confidence."""
+        """The text of one level line, and the recogniser's confidence."""
         height, width = line.shape[:2]
-        if height > 1.5 * width:  # It runs up or down the screen.
-            readings = (self.read(np.rot90(line, turns)) for turns in (1, -1))
-            return max(readings, key=lambda reading: reading[1] * len(reading[0]))
         line = resized(line, (round(width * LINE_HEIGHT / height), LINE_HEIGHT))
-        chances = _run(self._recogniser, line[:, :_LONGEST_LINE])
+        probabilities = _run(self._recogniser, line[:, :_LONGEST_LINE])
         # One guess for each slice of the line. Repeats and blanks (0) are not characters.
-        guesses = chances.argmax(axis=1)
+        guesses = probabilities.argmax(axis=1)
         kept = (guesses != 0) & (np.diff(guesses, prepend=0) != 0)
         text = "".join(self._alphabet[guess] for guess in guesses[kept])
-        return text, float(chances[kept].max(axis=1).mean()) if text else 0.0
+        return text, float(probabilities[kept].max(axis=1).mean()) if text else 0.0
 
     @cached_property
     def _detector(self) -> InferenceSession:

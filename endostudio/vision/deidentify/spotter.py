@@ -1,14 +1,20 @@
 """A tiny network that says where a picture looks like text, cheap enough for every frame."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cache, lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from onnxruntime import InferenceSession
 
 from endostudio.vision.deidentify.geometry import Rect
+from endostudio.vision.deidentify.lines import Line
 from endostudio.vision.deidentify.runtime import session
+from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.types import Rgb
 
 MODEL = Path(__file__).parents[1] / "models" / "text" / "spotter.onnx"
@@ -17,6 +23,14 @@ SUSPECT = 0.2
 """The score from which a cell is looked into."""
 _FAR = 4
 """The network knows letters up to 45 pixels high, so it looks again from this much farther."""
+_NOISE = 3
+"""A pixel that changes by no more levels than this shows nothing new."""
+_REACH, _CONTEXT = 2, 3
+"""In cells: how far round a change scores are renewed, and how much more the network is shown."""
+_HOPELESS, _DOUBTFUL, _LIKELY, _CERTAIN = -2.5, -0.5, 1.5, 3.0
+_MORE_IF_SLANTED, _MORE_IF_LARGE = 2.0, 5.0
+"""Logits."""
+_LARGE = 56
 
 
 @dataclass(frozen=True)
@@ -25,24 +39,55 @@ class Suspicion:
 
     scores: NDArray[np.float32]
     cell: int
+    changed: NDArray[np.bool_]
+    """The cells whose pixels may differ from the last picture's."""
 
-    def cells(self, rect: Rect) -> tuple[slice, slice]:
-        """Those whose centres lie in `rect`."""
-        return Rect(*((side + self.cell // 2) // self.cell for side in rect)).slices
+    def has_changed(self, rect: Rect) -> bool:
+        return bool(self.changed[rect.scaled(1 / self.cell, 1 / self.cell).slices].any())
 
-    def suits(self, line: Rect) -> bool:
+    def suits(self, line: Line) -> bool:
         """Whether these cells are fine enough to tell that line from its neighbours."""
         return self.cell == CELL or line.height > self.cell
 
-    def share(self, rect: Rect) -> float:
-        """How much of `rect` looks like text."""
-        cells = self.scores[self.cells(rect)]
-        return np.count_nonzero(cells > SUSPECT) / max(cells.size, 1)
+    def share(self, line: Line) -> float:
+        """How much of `line` looks like text."""
+        scores = self.scores[cells_in(line, self.scores.shape, self.cell)]
+        return np.count_nonzero(scores > SUSPECT) / max(scores.size, 1)
+
+    def span_of(self, line: Line) -> tuple[float, float] | None:
+        """From where to where, measured from its start, the text in `line` runs on unbroken."""
+        reach = 12 * line.height
+        row = replace(line.grown(reach, 0), height=max(line.height / 2, CELL))
+        rows, columns = cells_in(row, self.scores.shape, self.cell)
+        scores = self.scores[rows, columns]
+        centres = (np.column_stack([columns, rows]) + 0.5) * self.cell
+        along = (centres - line.corners[0]) @ line.axes[0]
+        inside = along[(along >= 0) & (along <= line.length) & (scores > SUSPECT)]
+        if not inside.size:
+            return None
+        start, end, gap = inside.min(), inside.max(), max(line.height, 2 * CELL)
+        beyond = np.sort(along[scores > 0.5])
+        for place in beyond:
+            end = place if 0 < place - end <= gap else end
+        for place in beyond[::-1]:
+            start = place if 0 < start - place <= gap else start
+        return float(start - self.cell / 2), float(end + self.cell / 2)
+
+
+@lru_cache(maxsize=256)
+def cells_in(line: Line, shape: tuple[int, ...], cell: int) -> tuple[NDArray[np.intp], ...]:
+    """The rows and columns of the cells whose centres lie in `line`."""
+    window = line.bounds.scaled(1 / cell, 1 / cell).within(Rect(0, 0, shape[1], shape[0]))
+    rows, columns = np.indices((max(window.height, 0), max(window.width, 0))).reshape(2, -1)
+    cells = np.column_stack([columns, rows]) + window[:2]
+    return tuple(cells[line.contains((cells + 0.5) * cell)].T[::-1])
 
 
 class Spotter:
+    """For the frames of one video, or for one still."""
+
     def __init__(self) -> None:
-        self._network = session(MODEL, one_size=True)
+        self._near, self._far = _ScoreMap(CELL), _ScoreMap(CELL * _FAR)
 
     def look(self, picture: Rgb) -> tuple[Suspicion, Suspicion]:
         """For ordinary and for large text."""
@@ -52,12 +97,102 @@ class Spotter:
             whole = picture[: height - height % _FAR, : width - width % _FAR]
             half = cv2.resize(whole, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
             far = np.asarray(cv2.resize(half, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-        return Suspicion(self._scores(picture), CELL), Suspicion(self._scores(far), CELL * _FAR)
+        return self._near.update(picture), self._far.update(far)
 
-    def _scores(self, picture: Rgb) -> NDArray[np.float32]:
+
+class _ScoreMap:
+    """The scores at one scale. The network runs only where the picture has changed."""
+
+    def __init__(self, cell: int) -> None:
+        self._cell = cell
+        self._scored: Rgb = np.zeros((0, 0, 3), np.uint8)
+        """Each pixel as it was when it last counted as changed, so that a slow fade adds up."""
+        self._scores = np.zeros((0, 0), np.float32)
+
+    def update(self, picture: Rgb) -> Suspicion:
         height, width = picture.shape[:2]
-        padded = cv2.copyMakeBorder(
-            picture, 0, -height % CELL, 0, -width % CELL, cv2.BORDER_REPLICATE
-        )
-        planes = np.array([cv2.split(padded)], np.float32)
-        return self._network.run(None, {"rgb": planes})[0][0, 0]
+        if height % CELL or width % CELL:
+            margins = 0, -height % CELL, 0, -width % CELL
+            picture = np.asarray(cv2.copyMakeBorder(picture, *margins, cv2.BORDER_REPLICATE))
+        bounds = Rect(0, 0, picture.shape[1] // CELL, picture.shape[0] // CELL)
+        if picture.shape == self._scored.shape:
+            places, self._scores = self._changes(picture), self._scores.copy()
+        else:
+            places, self._scored = [bounds], np.empty_like(picture)
+            self._scores = np.zeros((bounds.height, bounds.width), np.float32)
+        changed = np.zeros(self._scores.shape, bool)
+        for place in places:
+            shown, pixels = place.grown(_CONTEXT, _CONTEXT).within(bounds), place.scaled(CELL, CELL)
+            scores = _scores_of(picture[shown.scaled(CELL, CELL).slices])
+            self._scores[place.slices] = scores[place.moved(-shown.left, -shown.top).slices]
+            self._scored[pixels.slices] = picture[pixels.slices]
+            changed[place.slices] = True
+        return Suspicion(self._scores, self._cell, changed)
+
+    def _changes(self, picture: Rgb) -> list[Rect]:
+        """In cells."""
+        rows, columns = self._scores.shape
+        # No letter fits between two rows of pixels, so every other row will do.
+        difference = cv2.absdiff(picture[::2], self._scored[::2])
+        in_rows = difference.reshape(rows, CELL // 2, -1).max(axis=1)
+        # The 24 samples that are left of a cell are read as three numbers, which is quicker.
+        differs = (in_rows > _NOISE).view(np.uint64)
+        cells = (differs[:, ::3] | differs[:, 1::3] | differs[:, 2::3]) > 0
+        # Changes that are close to each other share their context.
+        joined = cv2.dilate(cells.view(np.uint8), np.ones((2 * (_REACH + _CONTEXT) + 1,) * 2, "u1"))
+        bounds, places = Rect(0, 0, columns, rows), []
+        for contour in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            left, top, width, height = cv2.boundingRect(contour)
+            x, y, across, down = cv2.boundingRect(
+                cells[top : top + height, left : left + width].astype(np.uint8)
+            )
+            place = Rect(x, y, x + across, y + down).moved(left, top)
+            places.append(place.grown(_REACH, _REACH).within(bounds))
+        return places
+
+
+class Verdict(IntEnum):
+    NO = 0
+    DOUBTFUL = 1
+    LIKELY = 2
+    CERTAIN = 3
+
+
+def closer_look(screen: Screen, line: Line, zoom: float) -> Verdict:
+    """From three more looks at one place, turned level.
+
+    Text is text at every size and either way up. Highlights pass for it by accident, and seldom
+    twice.
+    """
+    logits = [_logit_of(screen, replace(line, angle=line.angle + 180), zoom)]
+    if logits[0] < _HOPELESS:
+        return Verdict.NO
+    logits += [_logit_of(screen, line, 1.4 * zoom), _logit_of(screen, line, 1.15 * zoom)]
+    mean = sum(logits) / len(logits)
+    # Folds and anatomy run every way and are large, as text seldom is.
+    is_large, is_broad_and_slanted = line.height > _LARGE, line.angle and line.height > _LARGE / 2
+    more = _MORE_IF_LARGE if is_large else _MORE_IF_SLANTED if is_broad_and_slanted else 0
+    if mean > _CERTAIN + more and min(logits) > _LIKELY + more:
+        return Verdict.CERTAIN
+    if mean > _LIKELY + more:
+        return Verdict.LIKELY
+    return Verdict.DOUBTFUL if mean > (_LIKELY if is_large else _DOUBTFUL) else Verdict.NO
+
+
+def _logit_of(screen: Screen, line: Line, zoom: float) -> float:
+    """The mean of the three cells in `line` that look most like text."""
+    along, across = (max(math.ceil(side * zoom / CELL), 1) for side in (line.length, line.height))
+    length, height = ((cells + 2 * _CONTEXT) * CELL / zoom for cells in (along, across))
+    scores = _scores_of(replace(line, length=length, height=height).close_up(screen, zoom))
+    best = np.sort(scores[_CONTEXT:-_CONTEXT, _CONTEXT:-_CONTEXT], axis=None)[-3:]
+    best = best.clip(1e-5, 1 - 1e-5)
+    return float(np.log(best / (1 - best)).mean())
+
+
+def _scores_of(picture: Rgb) -> NDArray[np.float32]:
+    return _network().run(None, {"rgb": np.ascontiguousarray(picture[None])})[0][0, 0]
+
+
+@cache
+def _network() -> InferenceSession:
+    return session(MODEL, keep_memory=True)

@@ -1,80 +1,79 @@
 """Finds the text on one screen.
 
-The spotter points at places, and RapidOCR looks only there. Text need not be legible to be
-masked: it is enough that both take it for text, or that the spotter is certain.
+The spotter points at places and looks at them more closely, and RapidOCR looks only at what is
+left. Text need not be legible to be masked: it is enough that both take it for text, or that the
+spotter is certain.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from endostudio.vision.deidentify.geometry import Rect
+from endostudio.vision.deidentify.lines import Line
+from endostudio.vision.deidentify.masks import GLARE, covered_by, is_covered, uncovered_part
 from endostudio.vision.deidentify.ocr import LINE_HEIGHT, Ocr
 from endostudio.vision.deidentify.screen import Screen
-from endostudio.vision.deidentify.spotter import CELL, SUSPECT, Suspicion
+from endostudio.vision.deidentify.spotter import (
+    CELL,
+    SUSPECT,
+    Suspicion,
+    Verdict,
+    cells_in,
+    closer_look,
+)
+from endostudio.vision.types import Mask, Rgb
 
-_STRONG = 0.8
-_LIKELY_CELLS, _CERTAIN_CELLS = 4, 8
 _CONFIDENT = 0.75
-_CLOSE_UP_PIXELS = 40_000
+_TALLEST_LINE = 40
+"""A taller one is shrunk to this before the spotter is asked about it."""
+_CLOSE_UP_PIXELS = 25_000
 _SWEEP_PIXELS = 600_000
+_FLAT = 8
+"""In levels."""
 
 
 @dataclass(frozen=True)
 class Suspect:
     """A patch of cells that look like text."""
 
-    rect: Rect
+    line: Line
     cell: int
-    cells: int
-    strong_cells: int
-
-    @property
-    def likely(self) -> bool:
-        return self.strong_cells >= _LIKELY_CELLS
-
-    @property
-    def certain(self) -> bool:
-        return self.strong_cells >= _CERTAIN_CELLS
+    verdict: Verdict
 
 
-def suspects(suspicion: Suspicion, known: Sequence[Rect]) -> Iterator[Suspect]:
-    """Those outside the known lines of text."""
-    scores, masks = suspicion.scores.copy(), [_covered_by(line) for line in known]
-    for mask in masks:
-        scores[suspicion.cells(mask.grown((suspicion.cell - CELL) / 2, suspicion.cell / 2 - 2))] = 0
-    flagged = (scores > SUSPECT).view(np.uint8)
-    words = cv2.dilate(flagged, np.ones((1, 3), np.uint8))
-    for contour in cv2.findContours(words, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        x, y, width, height = cv2.boundingRect(contour)
-        cells = scores[y : y + height, x : x + width]
-        count, strong = int((cells > SUSPECT).sum()), int((cells > _STRONG).sum())
-        rect = Rect(x, y, x + width, y + height).scaled(suspicion.cell, suspicion.cell)
-        clear = count > 2 or (count == 2 and cells.max() > 2 * SUSPECT)
-        # Beside a line, one cell is enough: a name may be being typed.
-        if clear or (suspicion.cell == CELL and any(rect.within(mask).area for mask in masks)):
-            yield Suspect(rect, suspicion.cell, count, strong)
+def suspects(screen: Screen, suspicion: Suspicion, known: Sequence[Line]) -> Iterator[Suspect]:
+    """Those outside the known lines of text that bear a closer look."""
+    cell = suspicion.cell
+    covered, at_an_end = _cells_of(tuple(known), suspicion.scores.shape, cell)
+    flagged = (suspicion.scores > SUSPECT) & ~covered
+    seeds = flagged & (suspicion.scores > 1.5 * SUSPECT)
+    if not seeds.any():
+        return
+    words = cv2.connectedComponents(cv2.dilate(flagged.view(np.uint8), np.ones((1, 3), "u1")))[1]
+    for word in np.unique(words[seeds]):
+        cells = flagged & (words == word)
+        line = Line.around((np.argwhere(cells)[:, ::-1] + 0.5) * cell, cell / 2)
+        # The spotter makes little of one letter, but a name may be being typed.
+        is_typed = (suspicion.scores[cells & at_an_end] > 0.5).any()
+        least = Verdict.DOUBTFUL if is_typed else Verdict.NO
+        if verdict := max(closer_look(screen, line, CELL / cell), least):
+            yield Suspect(line, cell, verdict)
 
 
-def padded(line: Rect) -> Rect:
-    """The mask of a line: wider than it is counted on to be, as it may gain a character unseen."""
-    return _covered_by(line).grown(0.3 * min(line.height, line.width, 32), 0)
-
-
-def _covered_by(line: Rect) -> Rect:
-    """With room for accents and for the halo of compression."""
-    height = min(line.height, line.width, 32)
-    return line.grown(2 + 0.2 * height, 0.08 * height)
-
-
-def is_covered(rect: Rect, known: Sequence[Rect]) -> bool:
-    """Whether the masks of the known lines hide it between them."""
-    showing = np.ones((rect.height, rect.width), bool)
+@lru_cache(maxsize=4)
+def _cells_of(known: tuple[Line, ...], shape: tuple[int, int], cell: int) -> tuple[Mask, Mask]:
+    """The cells that the known lines account for, and those where one more letter would go."""
+    covered, at_an_end = np.zeros((2, *shape), bool)
     for line in known:
-        showing[_covered_by(line).moved(-rect.left, -rect.top).slices] = False
-    return not showing.any()
+        cover = covered_by(line).grown(cell / 2 - 2, cell / 2 - 1)
+        covered[cells_in(cover, shape, cell)] = True
+        if cell == CELL:
+            at_an_end[cells_in(cover.grown(cell, -cell), shape, cell)] = True
+    return covered, at_an_end
 
 
 @dataclass(frozen=True)
@@ -86,52 +85,108 @@ class Search:
     suspicion: Suspicion
     """The spotter's, for ordinary text."""
 
-    def examine(self, suspect: Suspect, known: Sequence[Rect]) -> list[Rect]:
+    def examine(self, suspect: Suspect, known: Sequence[Line]) -> list[Line]:
         """The new lines of text at a suspect place."""
         bounds = self.screen.bounds
-        place = suspect.rect.grown(3 * suspect.cell, 2 * suspect.cell).within(bounds)
+        place = suspect.line.grown(3 * suspect.cell, 2 * suspect.cell).bounds.within(bounds)
         zoom = float(np.clip((_CLOSE_UP_PIXELS / place.area) ** 0.5, 1, 2))
         zoom = zoom if suspect.cell == CELL else 0.5
-        found = self._lines_in(place, zoom, known)
-        if any(
-            0 < line.left <= place.left or place.right <= line.right < bounds.right
-            for line in found
-        ):
-            # The spotter noticed only part of a line.
-            row = Rect(0, place.top, bounds.right, place.bottom)
-            found += self._lines_in(row, min(zoom, 1.5), [*known, *found])
+        found = self._lines_in(place, zoom, known, read_all=False)
+        for line in found[:]:
+            if line.bounds.within(place) != line.bounds.within(bounds):  # It may run on.
+                row = line.grown(10 * line.height, line.height / 2).bounds.within(bounds)
+                found += self._lines_in(row, min(zoom, 1.5), [*known, *found])
         if found or suspect.cell > CELL:  # Large text is easy to detect, and costly to imagine.
             return found
         # The detector breaks a short name into letters, and overlooks faint print.
-        whole = suspect.rect.grown(0, CELL / 2).within(bounds)
-        worth_reading = suspect.strong_cells or suspect.cells >= _CERTAIN_CELLS
-        if suspect.certain or (worth_reading and self._is_legible(whole)):
-            return [whole.grown(CELL / 2, 0).within(bounds)]
-        return []
+        whole = suspect.line.grown(CELL / 2, CELL / 2)
+        is_text = suspect.verdict == Verdict.CERTAIN or self._is_legible(whole, suspect.verdict)
+        return [whole] if is_text else []
 
-    def sweep(self, known: Sequence[Rect]) -> list[Rect]:
+    def sweep(self, known: Sequence[Line]) -> list[Line]:
         """New lines anywhere on the screen: the net under the spotter, at 50 times its cost."""
         zoom = min((_SWEEP_PIXELS / self.screen.bounds.area) ** 0.5, 1)
-        return self._lines_in(self.screen.bounds, zoom, known)
+        return [
+            line
+            for place in _not_flat(self.screen.rgb)
+            for line in self._lines_in(place, zoom, known)
+        ]
 
-    def _lines_in(self, place: Rect, zoom: float, known: Sequence[Rect]) -> list[Rect]:
-        found: list[Rect] = []
+    def _lines_in(
+        self, place: Rect, zoom: float, known: Sequence[Line], *, read_all: bool = True
+    ) -> list[Line]:
+        """`read_all` includes what the spotter rules out."""
+        found: list[Line] = []
         for detected, score in self.ocr.detect(self.screen.close_up(place, zoom)):
-            line = detected.scaled(1 / zoom, 1 / zoom).moved(place.left, place.top).within(place)
-            margin = min(line.width, line.height) // 8  # The detector's boxes are loose.
-            if not line.area or is_covered(line.grown(-margin, -margin), [*known, *found]):
+            line, others = detected.placed(zoom, place), [*known, *found]
+            margin = line.height / 8  # The detector's boxes are loose.
+            if is_covered(line.grown(-margin, -margin), others):
                 continue
-            if (score > _CONFIDENT and self._spotter_agrees(line)) or self._is_legible(line):
-                found.append(line)
+            # Known text must not vouch for the highlights that the detector has joined to it.
+            new = uncovered_part(line, others)
+            is_one_more_letter = new.length < min(line.height, line.length / 3)
+            if self._is_text(line if is_one_more_letter else new, score, read_all):
+                found.append(self._with_true_ends(line))
         return found
 
-    def _spotter_agrees(self, line: Rect) -> bool:
-        cells = self.suspicion.scores[self.suspicion.cells(line)]
-        return bool(np.count_nonzero(cells > _STRONG) >= max(_LIKELY_CELLS, 0.15 * cells.size))
+    def _is_text(self, line: Line, detector_score: float, read_all: bool) -> bool:
+        verdict = closer_look(self.screen, line, min(_TALLEST_LINE / line.height, 1))
+        is_usual = not line.angle and line.length > 1.5 * line.height
+        if verdict >= (
+            Verdict.LIKELY if is_usual and detector_score > _CONFIDENT else Verdict.CERTAIN
+        ):
+            return True
+        return (read_all or verdict > Verdict.NO) and self._is_legible(line, verdict)
 
-    def _is_legible(self, line: Rect) -> bool:
+    def _with_true_ends(self, line: Line) -> Line:
+        """Among highlights the detector stops short, or takes them in. The spotter knows better."""
+        span = self.suspicion.span_of(line) if line.height <= _TALLEST_LINE else None
+        if span is None:
+            return line
+        start, end = span[0] - CELL / 2, span[1] + CELL / 2
+        if start > 0 and not self._is_highlights(line.part(0, start)):
+            start = 0
+        if end < line.length and not self._is_highlights(line.part(end, line.length)):
+            end = line.length
+        # A cell or so beyond the detector's end is only the spotter's blur.
+        start = 0 if -CELL < start < 0 else start
+        return line.part(start, line.length if 0 < end - line.length < CELL else end)
+
+    def _is_highlights(self, unspotted: Line) -> bool:
+        """Letters that the spotter misses at the end of a line are faint ones, or can be read."""
+        return (
+            unspotted.length > 0.75 * unspotted.height
+            and (unspotted.cut_from(self.screen.rgb).min(axis=2) > GLARE).mean() > 0.02
+            and not self._is_legible(unspotted, Verdict.DOUBTFUL)
+        )
+
+    def _is_legible(self, line: Line, verdict: Verdict) -> bool:
         """Highlights and vessels are read as a character or two, and without conviction."""
-        zoom = LINE_HEIGHT / min(line.width, line.height)
-        text, confidence = self.ocr.read(self.screen.close_up(line, zoom))
-        characters = sum(map(str.isalnum, text))
-        return characters >= 2 and confidence > (0.85 if characters == 2 else 0.65)
+        fewest = 2 if verdict else 3
+        if line.length < fewest * line.height / 4:
+            return False
+        strip = line.close_up(self.screen, LINE_HEIGHT / line.height)
+        for picture in (strip, strip[::-1, ::-1]) if line.angle else (strip,):
+            text, confidence = self.ocr.read(picture)
+            characters = sum(map(str.isalnum, text))
+            if characters >= fewest and confidence > (0.85 if characters == fewest else 0.65):
+                return True
+        return False
+
+
+def _not_flat(picture: Rgb) -> list[Rect]:
+    """The screen in columns, less the empty surround, as between a side panel and the view."""
+    height, width = picture.shape[:2]
+    busy = cv2.dilate(_varies(picture).view(np.uint8)[None], np.ones((1, 4 * CELL + 1), np.uint8))
+    places = []
+    for left, right in np.flatnonzero(np.diff(busy.ravel(), prepend=0, append=0)).reshape(-1, 2):
+        rows = np.flatnonzero(_varies(np.asarray(cv2.transpose(picture[:, left:right]))))
+        if len(rows):
+            place = Rect.around(left, rows[0], right, rows[-1] + 1).grown(0, 2 * CELL)
+            places.append(place.within(Rect(0, 0, width, height)))
+    return places
+
+
+def _varies(picture: Rgb) -> Mask:
+    """For each column of pixels."""
+    return np.ptp(picture, axis=0).max(axis=1) > _FLAT

@@ -40,7 +40,7 @@ DETECTORS: list[Callable[[], Detector]] = [
 ]
 """Run in this order after `FrameScorer`, on all pictures but microendoscopy and tissue patches."""
 
-_spotter, _ocr = cache(Spotter), cache(Ocr)
+_ocr = cache(Ocr)
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,12 @@ class Overlay:
     """The text and the badge of one video, or of one still. With no reader, no badge is seen."""
 
     def __init__(self, badge_reader: BadgeReader | None) -> None:
-        self.text = TextTracker(_ocr())
+        self.spotter, self.text = Spotter(), TextTracker(_ocr())
         read = badge.reader(badge_reader, _ocr()) if badge_reader else lambda line: ""
         self.badge = badge.BadgeWatcher(read)
 
     def follow(self, screen: Screen, suspicions: Sequence[Suspicion] = ()) -> Screen:
-        self.text.follow(screen, suspicions or _spotter().look(screen.rgb))
+        self.text.follow(screen, suspicions or self.spotter.look(screen.rgb))
         self.badge.follow(self.text.history, self.text.lines)
         return screen
 
@@ -85,7 +85,7 @@ def analyse_video(
     follower = microscopy.ProbeFollower() if method.is_microscopy else ViewFollower()
 
     screens = map(Screen.of_frame, video.frames())  # 1. Decode and scale down.
-    spotted = ((screen, _spotter().look(screen.rgb)) for screen in screens)  # 2. Spot text.
+    spotted = ((screen, overlay.spotter.look(screen.rgb)) for screen in screens)  # 2. Spot text.
     with closing(ahead(spotted, _frames_that_fit)) as ready:
         followed = shots(starmap(overlay.follow, ready))  # 3. Confirm it, and read the badge.
         with closing(ahead(followed, lambda shot: 1)) as ready_shots:

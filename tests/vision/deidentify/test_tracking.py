@@ -31,6 +31,8 @@ STYLES = {
     "green": {"font": "opencv", "colour": (0, 220, 0)},
     "dark": {"colour": (0, 0, 0), "at": (20, 20)},
     "faint": {"opacity": 0.3, "height": 20},
+    "small and faint": {"opacity": 0.35, "height": 10},
+    "with an initial apart": {"text": "I   ROSSI   M"},
     "in a corner": {"at": (0, 252)},
 }
 
@@ -85,6 +87,57 @@ def test_upright_text_is_masked_in_a_still(tmp_path):
     ink = stamp(picture, NAME, (40, 200), 20)
     write_png(tmp_path / "still.png", np.rot90(picture).copy())
     assert np.rot90(masked(analyse(tmp_path / "still.png"), 0), -1)[ink.slices].all()
+
+
+def stamp_slanted(picture, angle):
+    """Through the middle of the picture. Returns the pixels that it inked."""
+    page = np.zeros_like(picture)
+    x, y = picture.shape[1] // 2, picture.shape[0] // 2
+    stamp(page, NAME, (x - 70, y - 10))
+    ink = cv2.warpAffine(page, cv2.getRotationMatrix2D((x, y), angle, 1), (2 * x, 2 * y)) / 255
+    picture[:] = picture + (255 - picture) * ink
+    return ink[..., 0] > 0
+
+
+@pytest.mark.parametrize("angle", [8, 30, 45, 90, 125, 180, 290])
+def test_slanted_text_in_a_single_frame_is_masked_closely(tmp_path, angle):
+    pictures = [tissue(index=index) for index in range(6)]
+    ink = stamp_slanted(pictures[3], angle)
+    analysis = analyse(write_video(tmp_path / "clip.mp4", pictures))
+    assert masked(analysis, 3)[ink].all()
+    assert masked(analysis, 3).mean() < 0.11
+    assert analysis.text_frames() == [3]
+
+
+def test_slanted_text_is_masked_in_a_still(tmp_path):
+    picture = tissue()
+    ink = stamp_slanted(picture, -40)
+    write_png(tmp_path / "still.png", picture)
+    assert masked(analyse(tmp_path / "still.png"), 0)[ink].all()
+
+
+def test_a_name_that_runs_into_glare_is_masked_to_its_end(tmp_path):
+    def draw(picture, at):
+        picture[150:220, 250:400] = 252
+        return at == 2 and stamp(picture, NAME, (150, 180))
+
+    analysed(tmp_path, 4, draw)
+
+
+@pytest.mark.parametrize("gap", [12, -40], ids=["beside", "over"])
+def test_highlights_by_a_name_are_not_masked_once_it_has_gone(tmp_path, gap):
+    """Nothing moves, so the place looks much the same with the name and without it."""
+    rng, wet = np.random.default_rng(1), tissue()
+    name = stamp(wet.copy(), NAME, (100, 180))
+    for x, y in rng.normal((name.right + gap + 18, 190), (9, 7), (14, 2)).astype(int).tolist():
+        cv2.ellipse(wet, (x, y), (4, 1 + x % 2), y * 37, 0, 360, (255,) * 3, -1, cv2.LINE_AA)
+    pictures = [wet.copy() for _ in range(9)]
+    stamp(pictures[4], NAME, (100, 180))
+    analysis = analyse(write_video(tmp_path / "clip.mp4", pictures))
+    assert masked(analysis, 4)[name.slices].all()
+    assert [at for at in range(9) if masked(analysis, at).any()] == [3, 4, 5]
+    if gap > 0:
+        assert not masked(analysis, 4)[:, name.right + gap + 18 :].any()
 
 
 def test_highlights_and_vessels_are_not_text(tmp_path):
