@@ -22,8 +22,8 @@ BATCH = 32
 WARM_UP_VIEWS = 4_000
 TUNING_VIEWS = 24_000
 BACKBONE_RATE, HEAD_RATE = 1.2e-4, 1e-3
-INFORMATIVE_PRIOR = 0.5
-"""In log-odds. Half of the training views have a fault, and fewer of a recording's frames do."""
+WHITE_LIGHT_PRIOR = 0.4
+"""In log-odds. A third of the training views are NBI, and fewer of a clinic's frames are."""
 
 
 def fit(pool: Pool, held_out: set[str], tuning_views: int = TUNING_VIEWS) -> FrameNetwork:
@@ -37,7 +37,7 @@ def fit(pool: Pool, held_out: set[str], tuning_views: int = TUNING_VIEWS) -> Fra
     few = rows[:WARM_UP_VIEWS]
     fit_heads(network, features_of(network, pool.views[few]), targets[few], random)
     _tune(network, pool, targets, random.permuted(np.resize(rows, tuning_views)), random)
-    network.state_dict()["heads.2.3.bias"][0] += INFORMATIVE_PRIOR
+    network.state_dict()["heads.1.3.bias"][0] += WHITE_LIGHT_PRIOR
     _fit_embedding(network, pool, rows[(targets[rows, 0] == 0) & (targets[rows, 2] == 0)])
     return network.eval()
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import onnx
 import pytest
+import skimage.data
 from onnx import numpy_helper
 
 from endostudio.vision.decoding import read_stills
@@ -122,10 +123,57 @@ def test_another_folder_gives_another_model(tmp_path, view):
     assert QualityModel(tmp_path).assess([view])[0].quality is Quality.BLURRED
 
 
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("change", [np.copy, grey, rounded, smeared], ids=lambda one: one.__name__)
+def test_border_colour_blur_and_rotation_do_not_tell_the_side(model, view, change, turns):
+    face = skimage.data.astronaut()[20:260, 100:340]  # The network was never fitted on her.
+    outside, inside = model.assess([change(np.rot90(one, turns).copy()) for one in (face, view)])
+    assert outside.outside_probability > 0.5
+    assert inside.outside_probability < 0.2
+
+
+def assessed(model, folder):
+    """The shipped network was fitted on these sets. Held-out figures are in `benchmarks/`."""
+    rows = list(csv.DictReader((folder / "labels.csv").read_text().splitlines()))
+    files = [folder / (row.get("image") or row["file"]) for row in rows]
+    return rows, [model.assess([next(read_stills(file))])[0] for file in files]
+
+
 @pytest.mark.parametrize(
-    "name", ["larynx-anatomy-laves", "larynx-contact-nbi", "polyps-cvc-clinicdb"]
+    ("name", "floor"),
+    [
+        ("larynx-anatomy-laves", 0.99),
+        ("larynx-contact-nbi", 0.81),
+        ("polyps-cvc-clinicdb", 0.96),
+        ("oral-and-throat", 0.96),
+    ],
 )
-def test_frames_that_researchers_annotated_are_mostly_informative(model, public_data, name):
-    rows = list(csv.DictReader((public_data / name / "labels.csv").read_text().splitlines()))
-    views = [view for row in rows[1::12] for view in read_stills(public_data / name / row["image"])]
-    assert np.mean([each.quality is Quality.INFORMATIVE for each in model.assess(views)]) > 0.65
+def test_frames_that_researchers_chose_are_inside_and_informative(model, public_data, name, floor):
+    _, found = assessed(model, public_data / name)
+    assert np.mean([one.quality is Quality.INFORMATIVE for one in found]) >= floor
+    assert np.mean([one.outside_probability < 0.5 for one in found]) >= 0.99
+
+
+def test_labelled_frames_get_their_quality(model, public_data):
+    rows, found = assessed(model, public_data / "frame-quality")
+    assert (
+        np.mean([one.quality == row["quality"] for row, one in zip(rows, found, strict=True)])
+        >= 0.94
+    )
+
+
+def test_every_person_and_nearly_every_thing_is_outside(model, public_data):
+    rows, found = assessed(model, public_data / "outside-body")
+    missed = [
+        row["label"] for row, one in zip(rows, found, strict=True) if one.outside_probability < 0.5
+    ]
+    assert not {"face", "person"} & set(missed)
+    assert len(missed) <= 4
+
+
+def test_pale_mucosa_is_not_nbi_and_nbi_is(model, public_data):
+    _, found = assessed(model, public_data / "oral-and-throat")
+    assert max(one.nbi_probability for one in found) < 0.5
+    rows, found = assessed(model, public_data / "nbi-wl-edd2020")
+    told = [one.nbi_probability > 0.5 for one in found]
+    assert np.mean(np.equal(told, [row["modality"] == "nbi" for row in rows])) >= 0.98
