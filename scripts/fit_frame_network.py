@@ -1,10 +1,10 @@
 """Write the shipped frame network. It needs the `train` extra and the public data."""
 
 import numpy as np
-from endostudio.vision.training.rehearsal import Rehearsal
 
 from endostudio.vision.quality import SHIPPED
 from endostudio.vision.training.frame_network import FrameNetwork, export
+from endostudio.vision.training.rehearsal import Rehearsal
 from scripts.fitting.frame_data import Pool, public_pictures, training_pool
 from scripts.fitting.frame_network import features_of, fit
 

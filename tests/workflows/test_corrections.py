@@ -1,6 +1,7 @@
 from endostudio.datasets import quality
 from endostudio.ingest.models import Edit, Frame, QualityCorrection
 from endostudio.ingest.selectors import analysis_of, video_of
+from endostudio.platform import media
 from endostudio.workflows import redaction
 from tests.datasets.support import coco_of, freeze
 from tests.datasets.test_quality import classes_in
@@ -117,6 +118,19 @@ def test_a_still_is_hidden_unless_its_file_has_other_pages(hospital):
     assert "one page of a file" in hide(page).text
     take_back(hospital, location="outside")
     assert not Frame.objects.filter(status="cut").exists()
+
+
+def test_frames_that_are_black_for_being_outside_give_no_picture(hospital, tmp_path):
+    recording = clip(hospital)
+    upload = video_of(recording)
+    analysis_of(upload).with_outside([(11, 12)]).save(tmp_path / "analysis.npz")
+    media.store(upload.analysis_key, tmp_path / "analysis.npz")
+
+    refusal = correct(hospital, recording, time_s=5.5, end_s=6, location="inside")
+    assert "bring it back in the privacy check" in refusal.json()["detail"]
+    correct(hospital, recording, time_s=4.5, end_s=6, modality="wl")
+    hospital.work()
+    assert [one.index for one in recording.frames.filter(modality="wl")] == [9, 10]
 
 
 def test_what_makes_no_sense_is_refused(hospital):

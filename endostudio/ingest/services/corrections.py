@@ -11,7 +11,7 @@ from django.db import transaction
 from numpy.typing import NDArray
 
 from endostudio.ingest.models import Frame, QualityCorrection, Recording, Upload
-from endostudio.ingest.selectors import edits_of, stored_analysis, video_of
+from endostudio.ingest.selectors import analysis_of, edits_of, stored_analysis, video_of
 from endostudio.ingest.services.frames import index_at
 from endostudio.ingest.times import clock_time
 from endostudio.platform.errors import Conflict, NotAllowed
@@ -37,8 +37,11 @@ class Span:
 
     upload: Upload
     analysis: Analysis
+    """The filter's own word."""
     first: int
     last: int
+    outside: NDArray[np.bool_]
+    """Which of them are black for being outside the patient, after people's decisions."""
 
     @property
     def times_s(self) -> NDArray[np.float64]:
@@ -58,7 +61,8 @@ def span_of(recording: Recording, time_s: float, end_s: float | None = None) -> 
             f"The video ends at {clock_time(recording.duration_s)}, before {clock_time(end_s)}."
         )
     analysis = stored_analysis(upload)
-    return Span(upload, analysis, index_at(analysis, time_s), index_at(analysis, end_s))
+    first, last = index_at(analysis, time_s), index_at(analysis, end_s)
+    return Span(upload, analysis, first, last, analysis_of(upload).outside[first : last + 1])
 
 
 @transaction.atomic
@@ -67,7 +71,7 @@ def correct_span(span: Span, said: str, member: Member) -> Job:
     cut = is_cut(span.times_s, edits_of(span.upload, pending=True).cuts)
     if cut.all():
         raise BadInput("This part of the video was cut.")
-    shown = np.flatnonzero(~cut & ~span.analysis.outside[span.first : span.last + 1])
+    shown = np.flatnonzero(~cut & ~span.outside)
     if not len(shown):
         raise BadInput(
             "This part is black, as it was taken to be outside the patient. "

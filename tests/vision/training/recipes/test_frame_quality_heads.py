@@ -16,14 +16,14 @@ from endostudio.vision.evaluation.evaluating import evaluate
 from endostudio.vision.formats import Split
 from endostudio.vision.pipeline import analyse
 from endostudio.vision.pipeline.outside import DOUBTFUL, LIKELY
-from endostudio.vision.quality import SHIPPED, shipped_model
+from endostudio.vision.quality import SHIPPED, QualityModel, shipped_model
 from endostudio.vision.serving.admission import admit
 from endostudio.vision.serving.card import CARD, GRAPH
 from endostudio.vision.serving.frame_filter import FrameFilter
 from endostudio.vision.serving.loading import load_classifier
 from endostudio.vision.serving.trial import check_model
 from endostudio.vision.synthetic import Exam
-from endostudio.vision.training.frame_network import UNKNOWN, FrameNetwork
+from endostudio.vision.training.frame_network import UNKNOWN, FrameNetwork, export
 from endostudio.vision.training.preparing import prepared
 from endostudio.vision.training.reading import read_examples
 from endostudio.vision.training.recipes.frame_quality import RECIPE, QualityOptions
@@ -176,6 +176,17 @@ def test_no_training_lets_a_doubtful_frame_pass_the_face_detector():
 
     assert after[[0, 1, 4, 5]] == pytest.approx(before[[0, 1, 4, 5]], abs=1e-4)
     assert all(DOUBTFUL < one < LIKELY for one in after[2:4])
+
+
+def test_a_served_head_that_has_learnt_to_call_all_inside_still_finds_a_face(tmp_path):
+    network = FrameNetwork.built_in()
+    network.heads[0] = head = AdaptedOutsideHead(network.heads[0], 8, 2)
+    head.change.bias.data = torch.tensor([100.0, -100.0])
+    export(network, tmp_path)
+
+    face, inside = QualityModel(tmp_path).assess([outside.face(), larynx(9, 0)])
+
+    assert face.outside_probability > DOUBTFUL > inside.outside_probability
 
 
 def test_statistics_of_other_weights_are_refused(tmp_path):
