@@ -101,7 +101,8 @@ class FrameNetwork(nn.Module):
     def features(self, views: Tensor) -> Tensor:
         """One row for each view. Its first columns are the content, which the embedding reads."""
         image = views.permute(0, 3, 1, 2).float()
-        maps, statistics = self.stem(image / 58 - 2), []
+        maps = self.stem(image / 58 - 2)
+        statistics: list[Tensor] = []
         for stage in (*self.lower, *self.upper):
             maps = stage(maps)
             if len(statistics) < len(_STAGE_WIDTHS):

@@ -107,7 +107,7 @@ def _with_inset(view: Rgb, random: Generator) -> np.ndarray:
     view = view.copy()
     is_bar = random.random() < 0.4
     height, width = (random.integers(8, 40), SIDE) if is_bar else random.integers(40, 95, 2)
-    np.rot90(view, random.integers(4))[:height, :width] = random.choice(
+    np.rot90(view, int(random.integers(4)))[:height, :width] = random.choice(
         [random.integers(256, size=3), np.full(3, 255)]
     )
     return view
@@ -124,7 +124,8 @@ def _smeared_in_colour(view: Rgb, random: Generator) -> np.ndarray:
 def _noisy(view: Rgb, random: Generator) -> np.ndarray:
     if random.random() < 0.15:  # The honeycomb of a fibrescope.
         wave = float(random.uniform(120, 260))
-        comb = sum(np.cos(wave * (_X * a + _Y * b)) for a, b in ((1, 0), (0.5, 0.87), (-0.5, 0.87)))
+        directions = (1, 0), (0.5, 0.87), (-0.5, 0.87)
+        comb = np.sum([np.cos(wave * (_X * a + _Y * b)) for a, b in directions], axis=0)
         return to_rgb(view * (1 + float(random.uniform(0.01, 0.05)) * comb[..., np.newaxis]))
     grain = random.standard_normal((SIDE, SIDE, 1), np.float32)
     return to_rgb(view + grain * float(random.uniform(1, 5)))

@@ -42,8 +42,8 @@ def narrow_band(view: Rgb, random: Generator) -> Rgb:
     """
     red, green, blue = cv2.split(np.log(view.astype(np.float32) + 8))
     lit = (red > np.log(48)).view(np.uint8)
-    blood = red - (green + blue) / 2
-    blood -= cv2.mean(blood, lit)[0]
+    blood: NDArray = red - (green + blue) / 2
+    blood = blood - cv2.mean(blood, lit)[0]
     blood += float(random.uniform(0, 0.25)) * (blotches(view, random, 6, 0.5, 0.4)[..., 0] - 0.5)
     to_green, to_red, to_blue = random.uniform([-0.2, 0.25, -0.1], [0.3, 0.8, 0.1]).tolist()
     short = green - to_green * blood
