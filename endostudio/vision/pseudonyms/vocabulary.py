@@ -15,9 +15,9 @@ STUDY_WORDS = _words("""
     patient patiente patients paz paziente person phase pilot polyp post pre proband probe
     project protocol pseudo pseudonym pt pz record recording registry research right sample scan
     scc scope screen screening series session set sinus site slide soggetto south specimen
-    studie studio study subj subject sujet sujeto test throat tissue tongue tonsil train
-    training trial tumor tumour unit upper val valid validation video visit vocal voice
-    volunteer west zentrum
+    studie studio study subj subject sujet sujeto temp test throat tissue tongue tonsil train
+    training trial tumor tumour typo unit unknown upper val valid validation video visit vocal
+    voice volunteer west zentrum
 """)
 
 # The beginnings of clinical words.
