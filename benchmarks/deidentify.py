@@ -55,7 +55,7 @@ TEXT_FREE_STILLS = {
     "larynx-anatomy-laves": "patient2*",
     "oral-and-throat": "*",
 }
-SEEDS = [1]
+SEEDS = [11]
 
 
 @dataclass
@@ -227,11 +227,11 @@ def tissue(data: Path, scratch: Path) -> dict[str, object]:
         in_all, under_masks = 100 * np.transpose(shares)
         figures[name] = {
             "pictures": len(shares),
-            "mean_percent": round(in_all.mean(), 2),
-            "worst_percent": round(in_all.max(), 1),
+            "mean_percent": round(float(in_all.mean()), 2),
+            "worst_percent": round(float(in_all.max()), 1),
             "pictures_masked": int(np.count_nonzero(under_masks)),
-            "mean_masked_percent": round(under_masks.mean(), 3),
-            "worst_masked_percent": round(under_masks.max(), 1),
+            "mean_masked_percent": round(float(under_masks.mean()), 3),
+            "worst_masked_percent": round(float(under_masks.max()), 1),
         }
     return figures
 

@@ -195,4 +195,4 @@ def _scores_of(picture: Rgb) -> NDArray[np.float32]:
 
 @cache
 def _network() -> InferenceSession:
-    return session(MODEL, keep_memory=True)
+    return session(MODEL)
