@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from django.conf import settings
-from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, Min, OuterRef, Prefetch, Q, QuerySet
 
 from endostudio.ingest.models import Blackout, Edit, Frame, Recording, ScanFinding, Upload
 from endostudio.platform import media
@@ -67,6 +67,12 @@ def declared_inside() -> QuerySet[Frame]:
         Exists(restored.filter(**on_frame)) | Exists(dismissed.filter(**on_frame)),
         recording__is_confirmed=True,
     ).exclude(status=Frame.Status.CUT)
+
+
+def left_out(path: str = "blackouts") -> Prefetch:
+    """Gives recordings a list `left_out`, of what is hidden for being outside the patient."""
+    rows = Blackout.objects.filter(kind=Blackout.Kind.OUTSIDE).exclude(state__in=Blackout.WANTED)
+    return Prefetch(path, rows, to_attr="left_out")
 
 
 def with_twins(files: QuerySet[Upload]) -> QuerySet[Upload]:

@@ -16,6 +16,7 @@ from endostudio.annotation.selectors import PROGRESS, read_shapes, released_stat
 from endostudio.annotation.services import queue
 from endostudio.annotation.services.states import outcome_of
 from endostudio.ingest.models import Frame
+from endostudio.ingest.selectors import left_out
 from endostudio.platform.forms import RowsField
 from endostudio.platform.models import Member, Patient, Project
 from endostudio.platform.pages import ACT, MemberRequest, go_to, member_page, page_of, values_of
@@ -97,7 +98,7 @@ def patient(request: MemberRequest, pk: int, patient_id: int) -> HttpResponse:
         "page": page,
         "recordings": [
             (recording, tiles.get(recording.pk, []))
-            for recording in recordings.order_by("pk")
+            for recording in recordings.prefetch_related(left_out()).order_by("pk")
             if recording.pk in tiles or not (recording.is_confirmed and recording.chosen)
         ],
         "total": states.aggregate(**PROGRESS),

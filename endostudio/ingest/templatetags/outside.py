@@ -1,8 +1,10 @@
 from typing import Any
 
 from django import template
+from django.db.models import prefetch_related_objects
 
-from endostudio.ingest.models import Blackout, Recording, Scan
+from endostudio.ingest.models import Recording, Scan
+from endostudio.ingest.selectors import left_out
 from endostudio.ingest.services import findings
 from endostudio.platform.models import Job
 
@@ -14,9 +16,8 @@ MOST_PLACES = 10
 @register.inclusion_tag("ingest/_outside_note.html")
 def outside_note(recording: Recording, upload_id: int | None = None) -> dict[str, Any]:
     """What is left out of a recording, or of one of its files, for being outside the patient."""
-    rows = recording.blackouts.filter(kind=Blackout.Kind.OUTSIDE)
-    rows = rows.filter(upload=upload_id) if upload_id else rows
-    hidden = list(rows.exclude(state__in=Blackout.WANTED))
+    prefetch_related_objects([recording], left_out())  # A list has done it for all of its rows.
+    hidden = [row for row in vars(recording)["left_out"] if upload_id in (None, row.upload_id)]
     return {
         "is_video": recording.is_video,
         "count": len(hidden),

@@ -11,6 +11,7 @@ from endostudio.ingest.models import Blackout, Edit, Frame, Recording
 from endostudio.ingest.selectors import (
     distinct_edits,
     edits_of,
+    left_out,
     newest_frame_id,
     unfinished_jobs,
     video_of,
@@ -41,6 +42,7 @@ def privacy_checks(request: MemberRequest) -> HttpResponse:
         .annotate(needs_a_look=Exists(notable.filter(recording=OuterRef("pk"))))
         .prefetch_related(Prefetch("frames", sheet, to_attr="sheet"))
         .prefetch_related(Prefetch("blackouts", previewed[:PREVIEWS], to_attr="previews"))
+        .prefetch_related(left_out())
         .order_by("pk")
     )
     context = {

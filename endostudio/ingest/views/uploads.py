@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, render
 
 from endostudio.ingest import dropped_files
 from endostudio.ingest.models import DeviceProfile, Upload
+from endostudio.ingest.selectors import left_out
 from endostudio.ingest.services import uploads
 from endostudio.platform.confirmation import ask_first
 from endostudio.platform.models import Job, Patient, Project, Site
@@ -22,7 +23,7 @@ def upload(request: MemberRequest, pk: int) -> HttpResponse:
     open_uploads = project.uploads.filter(Q(recording=None) | Q(recording__is_confirmed=False))
     rows = open_uploads.select_related(
         "job", "patient", "recording", "duplicate_of__patient", "duplicate_of__project"
-    )
+    ).prefetch_related(left_out("recording__blackouts"))
     context = {
         "project": project,
         "page": page_of(request, rows.order_by("-pk"), 50),
