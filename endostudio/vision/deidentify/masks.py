@@ -78,10 +78,19 @@ def is_covered(line: Line, known: Sequence[Line]) -> bool:
     return bool(_are_covered(points, covers).all())
 
 
-def uncovered_part(line: Line, known: Sequence[Line]) -> Line:
+def _uncovered_part(line: Line, known: Sequence[Line]) -> Line:
     """The longest stretch of `line` whose middle no known line runs through. It may be empty."""
     steps = np.arange(math.ceil(line.length))
     middle = np.outer(steps - line.length / 2, line.axes[0]) + np.array([line.x, line.y])
     stops = np.array([-1, *steps[_are_covered(middle, known)], line.length])
     longest = np.diff(stops).argmax()
     return line.part(float(stops[longest] + 1), float(stops[longest + 1]))
+
+
+def part_to_judge(line: Line, known: Sequence[Line]) -> Line:
+    """Known text must not vouch for the highlights or tissue that the detector has joined to it."""
+    small = [one for one in known if one.height < line.height / 2]
+    inner = [one for one in small if line.contains(np.array([[one.x, one.y]])).any()]
+    new = _uncovered_part(line, [*known, *(one.grown(0, line.height) for one in inner)])
+    is_one_more_letter = not inner and new.length < min(line.height, line.length / 3)
+    return line if is_one_more_letter else new

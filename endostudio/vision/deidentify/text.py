@@ -14,7 +14,7 @@ import numpy as np
 
 from endostudio.vision.deidentify.geometry import Rect
 from endostudio.vision.deidentify.lines import Line
-from endostudio.vision.deidentify.masks import GLARE, covered_by, is_covered, uncovered_part
+from endostudio.vision.deidentify.masks import GLARE, covered_by, is_covered, part_to_judge
 from endostudio.vision.deidentify.ocr import LINE_HEIGHT, Ocr
 from endostudio.vision.deidentify.screen import Screen
 from endostudio.vision.deidentify.spotter import (
@@ -122,10 +122,7 @@ class Search:
             margin = line.height / 8  # The detector's boxes are loose.
             if is_covered(line.grown(-margin, -margin), others):
                 continue
-            # Known text must not vouch for the highlights that the detector has joined to it.
-            new = uncovered_part(line, others)
-            is_one_more_letter = new.length < min(line.height, line.length / 3)
-            if self._is_text(line if is_one_more_letter else new, score, read_all):
+            if self._is_text(part_to_judge(line, others), score, read_all):
                 found.append(self._with_true_ends(line))
         return found
 
