@@ -20,7 +20,7 @@ Shot = list[Screen]
 
 _SHOT_FRAMES = 25
 _SHOT_PIXELS = 25 * 960 * 540
-_BRIEF_FRAMES = 50
+_BRIEF_FRAMES = 2 * _SHOT_FRAMES
 _SAMPLES = 64
 
 
@@ -88,7 +88,7 @@ class _Layout:
             return False
         if other.outline.contains(self.outline):
             return True
-        return self.frames < min(_BRIEF_FRAMES, other.frames / 2)
+        return self.frames <= _BRIEF_FRAMES and self.frames < other.frames / 2
 
 
 class ViewFollower:
