@@ -1,3 +1,5 @@
+"""Files, their frames, and what hides parts of them."""
+
 from pathlib import Path
 from typing import Self
 
@@ -12,40 +14,13 @@ from endostudio.platform import media
 from endostudio.platform.models import Job, Member, Patient, Project, Site
 from endostudio.platform.staged import StageableModel
 from endostudio.platform.tenancy import TenantModel
-from endostudio.vision.frame_classes import ASPECTS, names_in
+from endostudio.vision.frame_classes import names_in
 from endostudio.vision.pipeline import Span
 
 MODALITY_NAMES = names_in("modality")
 QUALITY_NAMES = names_in("quality")
 LOCATION_NAMES = names_in("location")
 SET_ASIDE = ".taken"
-
-
-class DeviceProfile(TenantModel):
-    """Masks that a recorder always needs, as fractions of its screen."""
-
-    name = models.CharField(max_length=80)
-    masks = models.JSONField(default=list)
-    is_default = models.BooleanField(default=False)
-
-    class Meta(TenantModel.Meta):
-        ordering = ["name"]
-        constraints = [models.UniqueConstraint("institution", "name", name="one_profile_per_name")]
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class FormerProfile(TenantModel):
-    """A profile as it was before it was replaced or deleted."""
-
-    profile_id = models.BigIntegerField()
-    name = models.CharField(max_length=80)
-    masks = models.JSONField()
-    is_default = models.BooleanField()
-
-    class Meta(TenantModel.Meta):
-        ordering = ["-id"]
 
 
 class Recording(StageableModel):
@@ -346,140 +321,3 @@ class Blackout(FrameSpan):
         if self.recording.is_video:
             return self.times
         return f"file {self.file_number}" + (f", page {self.first + 1}" if self.first else "")
-
-
-class Scan(TenantModel):
-    """A file from before ingest could tell outside from inside, until it has been scanned."""
-
-    upload = models.OneToOneField(Upload, models.CASCADE, related_name="+")
-    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
-    # How far a video has been read, and the first and last frames of what was found up to there.
-    next_index = models.PositiveIntegerField(default=0)
-    stretches = models.JSONField(default=list)
-
-    class Meta(TenantModel.Meta):
-        ordering = ["id"]
-
-
-class ScanFinding(FrameSpan):
-    """What a scan took for outside the patient. A cut hides it until an admin has decided."""
-
-    class State(models.TextChoices):
-        UNDECIDED = "undecided"
-        INSIDE = "inside"
-        OUTSIDE = "outside"
-
-    # The group of its `Edit`.
-    cut = models.UUIDField(db_index=True)
-    state = models.CharField(max_length=9, choices=State, default=State.UNDECIDED)
-    decided_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
-
-
-class Signature(TenantModel):
-    """What a stored picture is recognised by. It is made when first needed."""
-
-    sha256 = models.CharField(max_length=64)
-    # As `vision.signatures` makes them.
-    cells = models.BinaryField()
-
-    class Meta(TenantModel.Meta):
-        constraints = [models.UniqueConstraint("institution", "sha256", name="one_signature_each")]
-
-
-class Appearance(TenantModel):
-    """A frame shows a picture that another file shows too, such as an export that came back."""
-
-    frame = models.ForeignKey(Frame, models.CASCADE, related_name="+")
-    # The id of the frame that was recognised. A plain number, so that its copies outlive it.
-    picture = models.BigIntegerField(db_index=True)
-    # Where the picture lies on this file's screen, in the form of a mask.
-    box = models.JSONField()
-
-    class Meta(TenantModel.Meta):
-        constraints = [models.UniqueConstraint("frame", "picture", name="one_appearance_each")]
-
-
-class QualityCorrection(TenantModel):
-    """An expert's word on one class of a frame or a stretch: training data for the frame filter.
-
-    Where two on the same aspect overlap, the later one counts.
-    """
-
-    upload = models.ForeignKey(Upload, models.CASCADE, related_name="corrections")
-    # The first frame and the last, which is included.
-    index = models.PositiveIntegerField()
-    last_index = models.PositiveIntegerField()
-    # What the filter said of most of these frames' quality or light.
-    predicted = models.CharField(max_length=12, choices=QUALITY_NAMES | MODALITY_NAMES, blank=True)
-    # Only one of the three is given.
-    quality = models.CharField(max_length=12, choices=QUALITY_NAMES, blank=True)
-    modality = models.CharField(max_length=3, choices=MODALITY_NAMES, blank=True)
-    location = models.CharField(max_length=7, choices=LOCATION_NAMES, blank=True)
-    member = models.ForeignKey(Member, models.PROTECT)
-    # The group of the `Edit` that hid frames for being outside.
-    cut = models.UUIDField(null=True)
-
-    class Meta(TenantModel.Meta):
-        ordering = ["id"]
-        constraints = [
-            models.CheckConstraint(
-                condition=models.Q(quality="", modality="", location__gt="")
-                | models.Q(quality="", modality__gt="", location="")
-                | models.Q(quality__gt="", modality="", location=""),
-                name="one_class_per_correction",
-            )
-        ]
-
-    @property
-    def aspect(self) -> str:
-        return next(aspect for aspect in ASPECTS if getattr(self, aspect))
-
-    @property
-    def said(self) -> str:
-        return self.quality or self.modality or self.location
-
-    @property
-    def said_name(self) -> str:
-        return names_in(self.aspect)[self.said]
-
-    @property
-    def span(self) -> slice:
-        """Of an analysis's arrays."""
-        return slice(self.index, self.last_index + 1)
-
-
-class DropFolder(TenantModel):
-    """A project's part of the drop folder. With no such row, its originals are kept."""
-
-    project = models.OneToOneField(Project, models.CASCADE, related_name="drop_folder")
-    deletes = models.BooleanField(default=False)
-
-
-class DroppedFile(TenantModel):
-    """A file that was read in the drop folder. The row outlasts the file and its recording."""
-
-    # A keyed hash of its place, size and times, by which it is known without being read again.
-    signature = models.CharField(max_length=64)
-    # A hash of its checksum, by which it is known under another name. Empty if it was not read.
-    digest = models.CharField(max_length=64, blank=True, db_index=True)
-    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
-    upload = models.ForeignKey(Upload, models.SET_NULL, null=True, related_name="+")
-    # An admin asked for it again, after its upload had been deleted.
-    is_wanted = models.BooleanField(default=False)
-    # The stored copy of its confirmed recording was read, and matched its checksums.
-    is_verified = models.BooleanField(default=False)
-    failed_at = models.DateTimeField(null=True)
-
-    class Meta(TenantModel.Meta):
-        constraints = [
-            models.UniqueConstraint("institution", "signature", name="one_row_per_dropped_file")
-        ]
-
-
-class ErasedFile(TenantModel):
-    """A file of an erased patient, which the drop folder never takes in. It does not say whose."""
-
-    digest = models.CharField(max_length=64)
-
-    class Meta(TenantModel.Meta):
-        constraints = [models.UniqueConstraint("institution", "digest", name="one_bar_per_file")]
