@@ -29,9 +29,10 @@ def test_text_past_its_length_is_kept_as_on_sqlite(hospital):
 def test_files_stay_when_a_commit_may_have_happened(hospital, services, tmp_path):
     (file := tmp_path / "file").write_text("A picture")
     folder = media.key_for("attempt")
-    with pytest.raises(CommitUnknown), media.purged_on_failure(folder), transaction.atomic():
+    with pytest.raises(CommitUnknown), media.purged_on_failure(folder):
         key = media.store(f"{folder}/1.jpg", file)
-        Project.objects.update(description=key)
-        backend = transaction.get_connection().connection.info.backend_pid
-        services.postgres.as_superuser("SELECT pg_terminate_backend(%s, 30000)", [backend])
+        with transaction.atomic():
+            Project.objects.update(description=key)
+            backend = transaction.get_connection().connection.info.backend_pid
+            services.postgres.as_superuser("SELECT pg_terminate_backend(%s, 30000)", [backend])
     assert stored_keys() == [key]
