@@ -40,6 +40,7 @@ class BusySite:
         if kept := self._decoder():
             kept.suspend()
         whole.send()
+        wait_until(self._decoder, PATIENCE).suspend()
         partial.send(len(self.video) // 3)
         self.upload_goes_on = partial.begin_piece(len(self.video) // 3)
         self.annotator = Annotator(self.api, self.rows)
@@ -47,7 +48,8 @@ class BusySite:
             with self._children_paused():
                 self.annotator.start()
                 wait_until(lambda: len(self.annotator.acknowledged) >= 5, PATIENCE)
-                wait_until(self._exports_meanwhile, PATIENCE)
+                batches = count(EXPORTS, EXPORTS)
+                wait_until(lambda: self._exports_meanwhile(batches), PATIENCE)
             assert self.annotator.is_alive() and partial.acknowledged < len(self.video)
             yield
             self.annotator.saves_again()
@@ -92,13 +94,15 @@ class BusySite:
                     found[one.cmdline()[-1]] = one
         return found
 
-    def _exports_meanwhile(self):
+    def _exports_meanwhile(self, batches):
         """Whether the three jobs run at one moment, with more exports waiting their turn."""
         jobs = self.site.query(
             "select kind, state from platform_job where state in ('queued', 'running')"
         )
-        if (waiting := jobs.count(("export", "queued"))) < EXPORTS - 1:
-            for _ in range(EXPORTS - waiting):
+        assert {kind for kind, _ in jobs} >= {"ingest", "train"}, "One ended before it was held."
+        if jobs.count(("export", "queued")) < EXPORTS - 1:
+            # An idle machine finishes a few between two looks, so each batch is larger.
+            for _ in range(next(batches)):
                 self.api.post("exports/", version=self.rows.to_export, format="coco")
             return False
         return {kind for kind, state in jobs if state == "running"} >= {"ingest", "export", "train"}
