@@ -51,11 +51,10 @@ def test_sam_can_be_asked_for_alone(fetch):
 @pytest.mark.thorough
 def test_the_defaults_are_the_recipes_own():
     from endostudio.vision.training import backbones, dinov2
-    from endostudio.vision.training.recipes.frame_quality import QualityOptions
     from endostudio.vision.training.recipes.lesion_mask_rcnn.network import IMAGENET
 
     assert set(DEFAULTS) == {
         dinov2.NAME,
-        backbones.weights_name(QualityOptions().backbone),
+        backbones.weights_name("efficientnet_b0"),
         IMAGENET,
     }

@@ -5,7 +5,7 @@ from pathlib import Path
 from endostudio.vision.errors import BadInput
 
 FILES = ["config.json", "model.safetensors"]
-# What the recipes start from, unless they are given another backbone.
+# What the recipes start from, and the timm backbone that `frame-quality` can train on a CPU.
 DEFAULTS = ("facebook/dinov2-small", "timm/efficientnet_b0.ra_in1k", "timm/resnet50.a1_in1k")
 
 
