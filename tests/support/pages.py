@@ -72,6 +72,7 @@ class Editor:
         self.page.evaluate(SETTLED)
 
     def click(self, x, y):
+        self.settle()  # What a key has just changed can be hit only once it is drawn.
         self.page.mouse.click(*self.on_screen(x, y))
         self.settle()
 
